@@ -1,0 +1,3 @@
+//! The one binary: `rex`, and every bundled tool.
+
+fn main() {}

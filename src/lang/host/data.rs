@@ -1,0 +1,69 @@
+//! Values on their way into or out of a workflow.
+
+use std::collections::BTreeMap;
+
+use super::{DateTime, Name, Primitive};
+
+/// A Rex value that holds no function.
+#[derive(Clone, Debug, PartialEq)]
+pub enum Data {
+    Bool(bool),
+    /// Any signed integer.
+    Int(i64),
+    /// Any unsigned integer.
+    UInt(u64),
+    F32(f32),
+    F64(f64),
+    Char(char),
+    String(String),
+    Uuid([u8; 16]),
+    Hash([u8; 32]),
+    DateTime(DateTime),
+    /// A compact `List u8`. Wherever that type is expected, this and `List` are both accepted.
+    Bytes(Vec<u8>),
+    List(Vec<Data>),
+    Tuple(Vec<Data>),
+    Dict(BTreeMap<String, Data>),
+    /// Fields, in any order.
+    Record(Vec<(Name, Data)>),
+    Option(Option<Box<Data>>),
+    Result(Result<Box<Data>, Box<Data>>),
+    /// A variant of a declared type. A record variant has one argument, a `Record`.
+    Variant(Name, Vec<Data>),
+}
+
+impl Data {
+    /// How deeply data may nest. Everything that walks it recurses, so this bounds the stack.
+    pub const MAX_DEPTH: usize = 1000;
+
+    /// The items of a list in either of its forms.
+    pub fn into_list(self) -> Option<Vec<Data>> {
+        match self {
+            Self::List(items) => Some(items),
+            Self::Bytes(bytes) => Some(bytes.into_iter().map(|byte| Self::UInt(byte.into())).collect()),
+            _ => None,
+        }
+    }
+
+    /// An integer of the type `primitive`, if it is in range.
+    pub fn integer(primitive: Primitive, value: i128) -> Option<Self> {
+        let range = primitive.integer_range().filter(|range| range.contains(&value))?;
+        Some(if *range.start() < 0 { Self::Int(value as i64) } else { Self::UInt(value as u64) })
+    }
+
+    /// Reads text as the prelude's `parse` does. A `String` is the text itself.
+    pub fn parse(primitive: Primitive, text: &str) -> Option<Self> {
+        Some(match primitive {
+            Primitive::F32 => Self::F32(text.parse().ok()?),
+            Primitive::F64 => Self::F64(text.parse().ok()?),
+            Primitive::Bool => Self::Bool(text.parse().ok()?),
+            Primitive::Char => Self::Char(text.parse().ok()?),
+            Primitive::String => Self::String(text.into()),
+            Primitive::Uuid => Self::Uuid(uuid::Uuid::try_parse(text).ok()?.into_bytes()),
+            Primitive::Hash => Self::Hash(blake3::Hash::from_hex(text).ok()?.into()),
+            Primitive::DateTime => Self::DateTime(DateTime::parse(text)?),
+            signed if signed.is_signed() => Self::integer(signed, text.parse::<i64>().ok()?.into())?,
+            unsigned => Self::integer(unsigned, text.parse::<u64>().ok()?.into())?,
+        })
+    }
+}

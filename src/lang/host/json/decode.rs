@@ -1,0 +1,370 @@
+//! JSON text to `Data`, in one pass.
+
+use std::borrow::Cow;
+use std::collections::BTreeMap;
+use std::fmt;
+
+use serde::de::{self, DeserializeSeed, Deserializer, IgnoredAny, MapAccess, SeqAccess, Unexpected, Visitor};
+
+use super::{JsonError, Trail};
+use crate::diagnostic::did_you_mean;
+use crate::host::{Adts, Data, Field, Primitive, Type, Variant};
+
+/// Reads `text` as a value of `ty`.
+pub fn decode(text: &str, ty: &Type, adts: &Adts) -> Result<Data, JsonError> {
+    let trail = Trail::default();
+    read(text, &trail, Typed { ty, within: Context { adts, trail: &trail, depth: 0 } })
+}
+
+/// Reads an object whose keys are some of `fields`, and gives each field's value if it is there.
+pub fn decode_fields(text: &str, fields: &[Field], adts: &Adts) -> Result<Vec<Option<Data>>, JsonError> {
+    let trail = Trail::default();
+    read(text, &trail, SomeFields { fields, within: Context { adts, trail: &trail, depth: 0 } })
+}
+
+/// The value of a field that is left out, if `ty` allows that: what `null` would give.
+pub fn absent(ty: &Type, adts: &Adts) -> Option<Data> {
+    match ty {
+        Type::Option(_) => Some(Data::Option(None)),
+        _ => decode("null", ty, adts).ok(),
+    }
+}
+
+fn read<'de, S: DeserializeSeed<'de>>(text: &'de str, trail: &Trail, seed: S) -> Result<S::Value, JsonError> {
+    let mut json = serde_json::Deserializer::from_str(text.trim_start_matches('\u{feff}'));
+    json.disable_recursion_limit();
+    seed.deserialize(&mut json)
+        .and_then(|value| json.end().map(|()| value))
+        .map_err(|error| trail.error(error))
+}
+
+#[derive(Clone, Copy)]
+struct Context<'a> {
+    adts: &'a Adts,
+    trail: &'a Trail,
+    depth: usize,
+}
+
+impl<'a> Context<'a> {
+    fn typed(self, ty: &'a Type) -> Typed<'a> {
+        Typed { ty, within: Self { depth: self.depth + 1, ..self } }
+    }
+}
+
+#[derive(Clone, Copy)]
+struct Typed<'a> {
+    ty: &'a Type,
+    within: Context<'a>,
+}
+
+impl<'de> DeserializeSeed<'de> for Typed<'_> {
+    type Value = Data;
+
+    fn deserialize<D: Deserializer<'de>>(self, json: D) -> Result<Data, D::Error> {
+        let within = self.within;
+        if within.depth > Data::MAX_DEPTH {
+            return Err(de::Error::custom(format!("data may nest at most {} levels deep", Data::MAX_DEPTH)));
+        }
+        match self.ty {
+            Type::Option(_) => json.deserialize_option(self),
+            Type::Tuple(items) => Ok(Data::Tuple(json.deserialize_any(Items { items, within })?)),
+            Type::Adt(name, args) => {
+                let variants = within.adts.variants(name, args);
+                let variants =
+                    variants.ok_or_else(|| de::Error::custom(format!("unknown type {}", self.ty)))?;
+                crate::grow_stack(|| match &*variants {
+                    [only] if !only.args.is_empty() => Payload { variant: only, within }.deserialize(json),
+                    variants => json.deserialize_any(Tagged { ty: self.ty, variants, within }),
+                })
+            }
+            Type::Opaque(_) | Type::Param(_) => {
+                Err(de::Error::custom(format!("JSON cannot hold a value of type {}", self.ty)))
+            }
+            _ => json.deserialize_any(self),
+        }
+    }
+}
+
+impl Typed<'_> {
+    fn integer<E: de::Error>(self, value: i128, found: Unexpected<'_>) -> Result<Data, E> {
+        match self.ty {
+            Type::Primitive(kind) if kind.is_float() => self.visit_f64(value as f64),
+            Type::Primitive(kind) => Data::integer(*kind, value).ok_or_else(|| mismatch(found, &self)),
+            _ => Err(mismatch(found, &self)),
+        }
+    }
+}
+
+impl<'de> Visitor<'de> for Typed<'_> {
+    type Value = Data;
+
+    fn expecting(&self, out: &mut fmt::Formatter<'_>) -> fmt::Result {
+        let form = match self.ty {
+            Type::Primitive(kind) => match (kind, kind.integer_range()) {
+                (_, Some(range)) => &format!("a whole number from {} to {}", range.start(), range.end()),
+                (Primitive::Bool, _) => "true or false",
+                (Primitive::Char, _) => "a string of one character",
+                (Primitive::String, _) => "a string",
+                (Primitive::Uuid, _) => "a string of 32 hex digits",
+                (Primitive::Hash, _) => "a string of 64 hex digits",
+                (Primitive::DateTime, _) => "a date, time and zone such as \"2031-03-04T05:06:07Z\"",
+                _ => "a number in range",
+            },
+            Type::List(_) => "an array",
+            Type::Result(..) => "an object with the one key \"Ok\" or \"Err\"",
+            _ => "an object",
+        };
+        write!(out, "{form} ({})", self.ty)
+    }
+
+    fn visit_none<E>(self) -> Result<Data, E> {
+        Ok(Data::Option(None))
+    }
+
+    fn visit_some<D: Deserializer<'de>>(self, json: D) -> Result<Data, D::Error> {
+        let Type::Option(item) = self.ty else { return Err(mismatch(Unexpected::Option, &self)) };
+        Ok(Data::Option(Some(Box::new(self.within.typed(item).deserialize(json)?))))
+    }
+
+    fn visit_unit<E: de::Error>(self) -> Result<Data, E> {
+        Err(mismatch(Unexpected::Other("null"), &self))
+    }
+
+    fn visit_bool<E: de::Error>(self, value: bool) -> Result<Data, E> {
+        match self.ty {
+            Type::Primitive(Primitive::Bool) => Ok(Data::Bool(value)),
+            _ => Err(mismatch(Unexpected::Bool(value), &self)),
+        }
+    }
+
+    fn visit_i64<E: de::Error>(self, value: i64) -> Result<Data, E> {
+        self.integer(value.into(), Unexpected::Signed(value))
+    }
+
+    fn visit_u64<E: de::Error>(self, value: u64) -> Result<Data, E> {
+        self.integer(value.into(), Unexpected::Unsigned(value))
+    }
+
+    fn visit_f64<E: de::Error>(self, value: f64) -> Result<Data, E> {
+        match self.ty {
+            Type::Primitive(Primitive::F64) => Ok(Data::F64(value)),
+            Type::Primitive(Primitive::F32) if (value as f32).is_finite() => Ok(Data::F32(value as f32)),
+            _ => Err(mismatch(Unexpected::Other(&format!("the number {value:?}")), &self)),
+        }
+    }
+
+    fn visit_str<E: de::Error>(self, text: &str) -> Result<Data, E> {
+        let data = match self.ty {
+            Type::Primitive(kind) if *kind > Primitive::Bool => Data::parse(*kind, text),
+            _ => None,
+        };
+        data.ok_or_else(|| mismatch(Unexpected::Str(&shorten(text)), &self))
+    }
+
+    fn visit_seq<A: SeqAccess<'de>>(self, mut array: A) -> Result<Data, A::Error> {
+        let Type::List(item) = self.ty else { return Err(mismatch(Unexpected::Other("an array"), &self)) };
+        let (item, mut items) = (self.within.typed(item), Vec::new());
+        while let Some(next) = self.within.trail.at_index(items.len(), array.next_element_seed(item))? {
+            items.push(next);
+        }
+        Ok(Data::List(items))
+    }
+
+    fn visit_map<A: MapAccess<'de>>(self, mut object: A) -> Result<Data, A::Error> {
+        let within = self.within;
+        match self.ty {
+            Type::Dict(item) => {
+                let mut entries = BTreeMap::new();
+                while let Some(Key(key)) = object.next_key()? {
+                    let value = within.trail.at_key(&key, object.next_value_seed(within.typed(item)))?;
+                    if entries.insert(key.to_string(), value).is_some() {
+                        return Err(repeated(&key));
+                    }
+                }
+                Ok(Data::Dict(entries))
+            }
+            Type::Record(fields) => {
+                let values = SomeFields { fields, within }.visit_map(object)?;
+                let complete = |(field, value): (&Field, Option<Data>)| {
+                    let value = value.or_else(|| absent(&field.ty, within.adts));
+                    let missing = || de::Error::custom(format!("`{}` ({}) is missing", field.name, field.ty));
+                    Ok((field.name.clone(), value.ok_or_else(missing)?))
+                };
+                fields.iter().zip(values).map(complete).collect::<Result<_, _>>().map(Data::Record)
+            }
+            Type::Result(ok, err) => only_entry(object, &self, |key, object| {
+                let mut payload = |ty| within.trail.at_key(key, object.next_value_seed(within.typed(ty)));
+                match key {
+                    "Ok" => Ok(Data::Result(Ok(Box::new(payload(ok)?)))),
+                    "Err" => Ok(Data::Result(Err(Box::new(payload(err)?)))),
+                    _ => Err(mismatch(Unexpected::Other(&format!("the key {:?}", shorten(key))), &self)),
+                }
+            }),
+            _ => Err(mismatch(Unexpected::Other("an object"), &self)),
+        }
+    }
+}
+
+#[derive(serde::Deserialize)]
+struct Key<'a>(#[serde(borrow)] Cow<'a, str>);
+
+struct SomeFields<'a> {
+    fields: &'a [Field],
+    within: Context<'a>,
+}
+
+impl<'de> DeserializeSeed<'de> for SomeFields<'_> {
+    type Value = Vec<Option<Data>>;
+
+    fn deserialize<D: Deserializer<'de>>(self, json: D) -> Result<Self::Value, D::Error> {
+        json.deserialize_map(self)
+    }
+}
+
+impl<'de> Visitor<'de> for SomeFields<'_> {
+    type Value = Vec<Option<Data>>;
+
+    fn expecting(&self, out: &mut fmt::Formatter<'_>) -> fmt::Result {
+        out.write_str("an object")
+    }
+
+    fn visit_map<A: MapAccess<'de>>(self, mut object: A) -> Result<Self::Value, A::Error> {
+        let mut values = vec![None; self.fields.len()];
+        while let Some(Key(key)) = object.next_key()? {
+            let Some(index) = self.fields.iter().position(|field| *field.name == *key) else {
+                return Err(unknown("key", &key, self.fields.iter().map(|field| &*field.name)));
+            };
+            let value = object.next_value_seed(self.within.typed(&self.fields[index].ty));
+            if values[index].replace(self.within.trail.at_key(&key, value)?).is_some() {
+                return Err(repeated(&key));
+            }
+        }
+        Ok(values)
+    }
+}
+
+/// An array of exactly these types.
+struct Items<'a> {
+    items: &'a [Type],
+    within: Context<'a>,
+}
+
+impl<'de> Visitor<'de> for Items<'_> {
+    type Value = Vec<Data>;
+
+    fn expecting(&self, out: &mut fmt::Formatter<'_>) -> fmt::Result {
+        write!(out, "an array of length {} for {}", self.items.len(), Type::Tuple(self.items.to_vec()))
+    }
+
+    fn visit_seq<A: SeqAccess<'de>>(self, mut array: A) -> Result<Vec<Data>, A::Error> {
+        let mut values = Vec::with_capacity(self.items.len());
+        for (index, ty) in self.items.iter().enumerate() {
+            let value = self.within.trail.at_index(index, array.next_element_seed(self.within.typed(ty)))?;
+            values.push(value.ok_or_else(|| mismatch(Unexpected::Other("a shorter one"), &self))?);
+        }
+        match array.next_element::<IgnoredAny>()? {
+            Some(_) => Err(mismatch(Unexpected::Other("a longer one"), &self)),
+            None => Ok(values),
+        }
+    }
+}
+
+/// The arguments of a variant that is already chosen.
+struct Payload<'a> {
+    variant: &'a Variant,
+    within: Context<'a>,
+}
+
+impl<'de> DeserializeSeed<'de> for Payload<'_> {
+    type Value = Data;
+
+    fn deserialize<D: Deserializer<'de>>(self, json: D) -> Result<Data, D::Error> {
+        let args = match &*self.variant.args {
+            [] => <() as serde::Deserialize>::deserialize(json).map(|()| vec![])?,
+            [only] => vec![self.within.typed(only).deserialize(json)?],
+            items => json.deserialize_any(Items { items, within: self.within })?,
+        };
+        Ok(Data::Variant(self.variant.name.clone(), args))
+    }
+}
+
+/// A variant that is chosen by its name.
+struct Tagged<'a> {
+    ty: &'a Type,
+    variants: &'a [Variant],
+    within: Context<'a>,
+}
+
+impl Tagged<'_> {
+    fn find<E: de::Error>(&self, name: &str) -> Result<&Variant, E> {
+        let names = self.variants.iter().map(|variant| &*variant.name);
+        let found = self.variants.iter().find(|variant| &*variant.name == name);
+        found.ok_or_else(|| unknown(&format!("{} variant", self.ty), name, names))
+    }
+}
+
+impl<'de> Visitor<'de> for Tagged<'_> {
+    type Value = Data;
+
+    fn expecting(&self, out: &mut fmt::Formatter<'_>) -> fmt::Result {
+        write!(out, "a variant of {}, as \"Name\" or {{\"Name\": value}}", self.ty)
+    }
+
+    fn visit_unit<E: de::Error>(self) -> Result<Data, E> {
+        match self.variants {
+            [only] => Ok(Data::Variant(only.name.clone(), vec![])),
+            _ => Err(mismatch(Unexpected::Other("null"), &self)),
+        }
+    }
+
+    fn visit_str<E: de::Error>(self, name: &str) -> Result<Data, E> {
+        match self.find(name)? {
+            variant if variant.args.is_empty() => Ok(Data::Variant(variant.name.clone(), vec![])),
+            _ => Err(E::custom(format!("`{name}` carries a value: write {{\"{name}\": value}}"))),
+        }
+    }
+
+    fn visit_map<A: MapAccess<'de>>(self, object: A) -> Result<Data, A::Error> {
+        only_entry(object, &self, |key, object| {
+            let payload = Payload { variant: self.find(key)?, within: self.within };
+            self.within.trail.at_key(key, object.next_value_seed(payload))
+        })
+    }
+}
+
+fn only_entry<'de, A: MapAccess<'de>>(
+    mut object: A,
+    expected: &dyn de::Expected,
+    value: impl FnOnce(&str, &mut A) -> Result<Data, A::Error>,
+) -> Result<Data, A::Error> {
+    let Key(key) = object.next_key()?.ok_or_else(|| mismatch(Unexpected::Other("{}"), expected))?;
+    let data = value(&key, &mut object)?;
+    match object.next_key::<IgnoredAny>()? {
+        Some(_) => Err(mismatch(Unexpected::Other("an object with several keys"), expected)),
+        None => Ok(data),
+    }
+}
+
+fn mismatch<E: de::Error>(found: Unexpected<'_>, expected: &dyn de::Expected) -> E {
+    E::custom(format!("expected {expected}, found {found}"))
+}
+
+fn repeated<E: de::Error>(key: &str) -> E {
+    E::custom(format!("the key {:?} is given twice", shorten(key)))
+}
+
+fn unknown<'a, E: de::Error>(what: &str, name: &str, known: impl Iterator<Item = &'a str>) -> E {
+    let known: Vec<_> = known.collect();
+    let hint = did_you_mean(name, known.iter().copied()).unwrap_or_else(|| match known.len() {
+        0 => "none is expected".into(),
+        _ => format!("expected one of {}", shorten(&known.join(", "))),
+    });
+    E::custom(format!("unknown {what} {:?}; {hint}", shorten(name)))
+}
+
+fn shorten(text: &str) -> String {
+    match text.char_indices().nth(200) {
+        Some((end, _)) => format!("{}...", &text[..end]),
+        None => text.into(),
+    }
+}

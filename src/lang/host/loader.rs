@@ -1,0 +1,33 @@
+//! How the checker asks its host for modules.
+
+use std::sync::Arc;
+
+use super::Interface;
+
+/// Finds imported modules. An `Err` is one plain sentence or a few, shown at the import.
+pub trait Loader {
+    /// The module with an ID such as `std.storage` or `tools.qpdf`, or `None` if there is none.
+    /// Modules that are written in Rex and built in, such as `std.list`, are not asked for.
+    fn module(&mut self, id: &str) -> Result<Option<ModuleSource>, String>;
+
+    /// The file that `import ./lib/stats;` means, given the importing file and `./lib/stats.rex`.
+    fn file(&mut self, importer: &SourceFile, relative: &str) -> Result<SourceFile, String>;
+
+    /// The IDs to choose from when an import is misspelt. Asked for only after a failure.
+    fn known_modules(&self) -> Vec<String>;
+}
+
+pub enum ModuleSource {
+    /// Functions that the host runs when the machine asks it to.
+    Host(Arc<Interface>),
+    Rex(SourceFile),
+}
+
+#[derive(Clone, Debug)]
+pub struct SourceFile {
+    /// The same for every way of reaching one file, such as its canonical path.
+    pub identity: String,
+    /// What messages call the file.
+    pub name: String,
+    pub text: String,
+}

@@ -1,0 +1,1 @@
+//! Write rex tools and embed rex workflows.

@@ -1,0 +1,1 @@
+//! The tools.graphviz module of rex.

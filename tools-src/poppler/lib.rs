@@ -1,0 +1,1 @@
+//! The tools.poppler module of rex.

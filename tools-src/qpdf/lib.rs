@@ -1,0 +1,1 @@
+//! The tools.qpdf module of rex.
