@@ -1,1 +1,3 @@
 //! Write rex tools and embed rex workflows.
+
+pub mod workflow;

@@ -1,1 +1,9 @@
 //! The tools.qpdf module of rex.
+
+use rex::workflow::{Recipe, Tool};
+
+pub const TOOL: Tool = Tool {
+    name: "qpdf",
+    recipe: Recipe { packages: &["qpdf"], files: &[] },
+    policy: r#"{ "schema_version": "rex.execution/v1" }"#,
+};

@@ -1,0 +1,18 @@
+//! The tools inside this binary. The one table feeds dispatch, `rex setup`, `rex image` and `rex tools`.
+
+use rex::workflow::Tool;
+
+use crate::error::{Error, Result};
+
+pub const TOOLS: &[Tool] = &[
+    rex_tool_qpdf::TOOL, //
+];
+
+pub fn find(name: &str) -> Result<&'static Tool> {
+    TOOLS.iter().find(|tool| tool.name == name).ok_or_else(|| {
+        let names: Vec<_> = TOOLS.iter().map(|tool| tool.name).collect();
+        let hint = rex_lang::did_you_mean(name, names.iter().copied())
+            .unwrap_or_else(|| format!("the bundled tools are {}", names.join(", ")));
+        Error::rejected(format!("`{name}` is not a bundled tool")).hint(hint)
+    })
+}

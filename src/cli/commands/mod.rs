@@ -1,0 +1,94 @@
+//! The command line of `rex`: global options here, and one file for each command.
+
+use std::path::PathBuf;
+use std::process::ExitCode;
+
+use argh::FromArgs;
+use rex::workflow::Places;
+
+use crate::error::{Error, Result};
+use crate::output;
+
+/// Declares each command's module, and dispatches to `MODULE::Command::run(self, &Places)`.
+macro_rules! commands {
+    ($($module:ident => $variant:ident,)*) => {
+        $(mod $module;)*
+
+        #[derive(FromArgs)]
+        #[argh(subcommand)]
+        enum Command {
+            $($variant($module::Command),)*
+        }
+
+        impl Command {
+            fn run(self, places: &Places) -> Result {
+                match self {
+                    $(Self::$variant(command) => command.run(places),)*
+                }
+            }
+        }
+    };
+}
+
+commands! {
+    run => Run,
+}
+
+/// Runs typed workflows whose steps are real programs in locked-down containers.
+#[derive(FromArgs)]
+#[argh(help_triggers("-h", "--help", "help"))]
+struct Rex {
+    /// the store (default: $REX_STORE, or $XDG_DATA_HOME/rex/store)
+    #[argh(option, arg_name = "dir")]
+    store_path: Option<PathBuf>,
+
+    /// where rex-tool-NAME files are (default: $REX_TOOL_DIR, or beside rex)
+    #[argh(option, arg_name = "dir")]
+    tool_dir: Option<PathBuf>,
+
+    /// print the version
+    #[argh(switch, short = 'V')]
+    version: bool,
+
+    #[argh(subcommand)]
+    command: Option<Command>,
+}
+
+pub fn run() -> Result {
+    let arguments = arguments()?;
+    let arguments: Vec<_> = arguments.iter().map(String::as_str).collect();
+    let rex = match Rex::from_args(&["rex"], &arguments) {
+        Ok(rex) => rex,
+        Err(exit) if exit.status.is_ok() => return output::line(exit.output.trim_end()).map(|()| 0.into()),
+        Err(exit) => return Err(usage_error(exit.output.trim_end(), &arguments)),
+    };
+    if rex.version {
+        output::line(concat!("rex ", env!("CARGO_PKG_VERSION")))?;
+        return Ok(ExitCode::SUCCESS);
+    }
+    let places = Places { store: rex.store_path, tools: rex.tool_dir };
+    rex.command.ok_or_else(|| usage_error("no command was given", &[]))?.run(&places)
+}
+
+fn arguments() -> Result<Vec<String>> {
+    let not_text = |argument| {
+        Error::rejected(format!("the argument {argument:?} is not UTF-8"))
+            .hint("rename the file, or pass a link to it".to_owned())
+    };
+    std::env::args_os().skip(1).map(|argument| argument.into_string().map_err(not_text)).collect()
+}
+
+fn usage_error(message: &str, arguments: &[&str]) -> Error {
+    let commands = || <Command as argh::SubCommands>::COMMANDS.iter().map(|command| command.name);
+    let command = arguments.iter().find(|argument| commands().any(|known| known == **argument));
+    let hint = match (message.strip_prefix("Unrecognized argument: "), command) {
+        (Some(global @ ("--store-path" | "--tool-dir")), Some(command)) => {
+            Some(format!("it comes before the command: `rex {global} DIR {command} ...`"))
+        }
+        (Some(file), None) if file.ends_with(".rex") => Some(format!("did you mean `rex run {file}`?")),
+        (Some(unknown), None) => rex_lang::did_you_mean(unknown, commands()),
+        _ => None,
+    };
+    let help = command.map_or("see `rex --help`".into(), |command| format!("see `rex {command} --help`"));
+    Error::rejected(message).hint(hint.unwrap_or(help))
+}

@@ -1,0 +1,102 @@
+//! The one error type of the command line, and the exit statuses.
+
+use std::fmt::Display;
+use std::process::ExitCode;
+
+use rex_lang::Report;
+
+use crate::output;
+
+pub type Result<T = ExitCode> = std::result::Result<T, Error>;
+
+/// The work was started and failed.
+pub const FAILED: u8 = 1;
+/// Nothing was started: a usage, parse, module, type or input error.
+pub const REJECTED: u8 = 2;
+/// The workflow's result, which was printed, is an `Err`.
+pub const RESULT_IS_ERR: u8 = 3;
+
+pub struct Error {
+    status: u8,
+    body: Body,
+}
+
+enum Body {
+    Message { text: String, hints: Vec<String> },
+    Report(Report),
+    Silent,
+}
+
+impl Error {
+    pub fn failed(message: impl Display) -> Self {
+        Self::new(FAILED, message)
+    }
+
+    pub fn rejected(message: impl Display) -> Self {
+        Self::new(REJECTED, message)
+    }
+
+    pub fn new(status: u8, message: impl Display) -> Self {
+        Self { status, body: Body::Message { text: message.to_string(), hints: vec![] } }
+    }
+
+    /// Diagnostics that point into a source file.
+    pub fn in_source(status: u8, report: Report) -> Self {
+        Self { status, body: Body::Report(report) }
+    }
+
+    /// Ends the command with nothing more to say.
+    pub fn silent(status: u8) -> Self {
+        Self { status, body: Body::Silent }
+    }
+
+    pub fn interrupted(signal: i32) -> Self {
+        Self::silent(128 + signal as u8)
+    }
+
+    /// Adds a `help:` line: the command or setting that mends the fault.
+    pub fn hint(mut self, hint: impl Into<Option<String>>) -> Self {
+        if let Body::Message { hints, .. } = &mut self.body {
+            hints.extend(hint.into());
+        }
+        self
+    }
+
+    /// Tells the user, and gives the exit status.
+    pub fn report(self) -> ExitCode {
+        match self.body {
+            Body::Message { text, hints } => {
+                output::tell("error", text);
+                hints.iter().for_each(|hint| output::tell("help", hint));
+            }
+            Body::Report(report) => output::diagnostics(&report),
+            Body::Silent => {}
+        }
+        self.status.into()
+    }
+}
+
+/// `?` on a library's error fails the command with that error's text.
+impl<E: std::error::Error> From<E> for Error {
+    fn from(error: E) -> Self {
+        Self::failed(error)
+    }
+}
+
+/// Says what was being done when an error came: `read(path).context("cannot read x")`.
+pub trait Context<T> {
+    fn context(self, doing: impl Display) -> Result<T>;
+
+    /// The same, for a fault in what the user gave.
+    fn reject(self, doing: impl Display) -> Result<T>;
+}
+
+impl<T, E: Display> Context<T> for std::result::Result<T, E> {
+    fn context(self, doing: impl Display) -> Result<T> {
+        self.map_err(|error| Error::failed(format!("{doing}: {error}")))
+    }
+
+    fn reject(self, doing: impl Display) -> Result<T> {
+        self.map_err(|error| Error::rejected(format!("{doing}: {error}")))
+    }
+}

@@ -1,0 +1,53 @@
+//! Standard output and standard error. Unlike `println!`, nothing here panics on a closed stream.
+
+use std::fmt::Display;
+use std::io::{self, BufWriter, ErrorKind, IsTerminal, Write};
+
+use rex_lang::Report;
+
+use crate::error::{Error, Result};
+
+/// Writes to standard output. A reader that has gone, as `head` does, ends the command with success.
+pub fn stdout(write: impl FnOnce(&mut dyn Write) -> io::Result<()>) -> Result<()> {
+    let mut out = BufWriter::new(io::stdout().lock());
+    write(&mut out).and_then(|()| out.flush()).map_err(|error| match error.kind() {
+        ErrorKind::BrokenPipe => Error::silent(0),
+        _ => Error::failed(format!("cannot write to standard output: {error}")),
+    })
+}
+
+/// One line on standard output.
+pub fn line(text: impl Display) -> Result<()> {
+    stdout(|out| writeln!(out, "{text}"))
+}
+
+/// One line on standard error.
+pub fn say(text: impl Display) {
+    let _ = io::stderr().write_all(format!("{text}\n").as_bytes());
+}
+
+/// `error: TEXT`, `warning: TEXT` or the like on standard error.
+pub fn tell(label: &str, text: impl Display) {
+    // Messages quote file names and programs' output, which must not drive the terminal.
+    let text = text.to_string().replace(|it: char| it.is_control() && it != '\n' && it != '\t', "\u{fffd}");
+    let shade = match label {
+        "error" => 91,
+        "warning" => 93,
+        _ => 96,
+    };
+    match colour() {
+        true => say(format_args!("\x1b[1;{shade}m{label}\x1b[0m: {text}")),
+        false => say(format_args!("{label}: {text}")),
+    }
+}
+
+pub fn diagnostics(report: &Report) {
+    if !report.is_empty() {
+        say(report.render(colour()).trim_end());
+    }
+}
+
+/// Whether standard error may be coloured.
+pub fn colour() -> bool {
+    io::stderr().is_terminal() && std::env::var_os("NO_COLOR").is_none_or(|value| value.is_empty())
+}
