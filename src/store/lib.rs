@@ -1,1 +1,68 @@
 //! The content-addressed store of rex.
+//!
+//! A store is one flat folder of objects, each named by the BLAKE3 hash of its bytes. An object
+//! gets its name only once it is on disk, and is checked against that name whenever it is read.
+//! Every call blocks, and every path is resolved beneath a [`cap_std::fs::Dir`].
+
+mod error;
+mod export;
+pub mod hex;
+mod import;
+mod layout;
+mod lease;
+mod meter;
+mod read;
+mod stage;
+mod tree;
+mod write;
+
+use std::path::{Path, PathBuf};
+use std::sync::{Arc, OnceLock};
+
+pub use blake3::Hash;
+pub use error::{Error, Result};
+pub use export::ExportOptions;
+pub use import::ImportOptions;
+pub use meter::Meter;
+pub use read::BlobReader;
+pub use stage::Scratch;
+pub use tree::{Entry, EntryKind, MAX_DEPTH, Tree, check_name};
+pub use write::{Batch, BlobWriter};
+
+/// A handle on a store. Clones share their open folders.
+#[derive(Clone)]
+pub struct Store(Arc<Shared>);
+
+struct Shared {
+    path: PathBuf,
+    root: OnceLock<cap_std::fs::Dir>,
+    lease: OnceLock<lease::Lease>,
+}
+
+impl Store {
+    /// The store at `path`. Nothing is opened until it is needed, nor created until it is written.
+    pub fn new(path: impl Into<PathBuf>) -> Self {
+        Self(Arc::new(Shared { path: path.into(), root: OnceLock::new(), lease: OnceLock::new() }))
+    }
+
+    /// The store at `path` if one is given, else at `$REX_STORE`, else at `$XDG_DATA_HOME/rex/store`.
+    pub fn locate(path: Option<PathBuf>) -> Self {
+        let variable = |name| std::env::var_os(name).filter(|value| !value.is_empty()).map(PathBuf::from);
+        let default = || {
+            let data = variable("XDG_DATA_HOME").filter(|data| data.is_absolute());
+            data.unwrap_or_else(|| std::env::home_dir().unwrap_or_default().join(".local/share"))
+                .join("rex/store")
+        };
+        Self::new(path.or_else(|| variable("REX_STORE")).unwrap_or_else(default))
+    }
+
+    pub fn path(&self) -> &Path {
+        &self.0.path
+    }
+}
+
+impl std::fmt::Debug for Store {
+    fn fmt(&self, out: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
+        out.debug_tuple("Store").field(&self.path()).finish()
+    }
+}

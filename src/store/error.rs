@@ -1,0 +1,105 @@
+//! What can go wrong in a store, and what mends it.
+
+use std::io;
+use std::path::{Path, PathBuf};
+
+use crate::{Hash, MAX_DEPTH};
+
+pub type Result<T, E = Error> = std::result::Result<T, E>;
+
+#[derive(Debug, thiserror::Error)]
+#[non_exhaustive]
+pub enum Error {
+    #[error("cannot {action} {}: {cause}", path.display())]
+    Io { action: &'static str, path: PathBuf, cause: io::Error },
+    /// A reader or writer that the caller gave has failed.
+    #[error("{0}")]
+    Stream(io::Error),
+    #[error("the store {} has no object {hash}", store.display())]
+    Missing { hash: Hash, store: PathBuf },
+    #[error("object {0} is damaged: its bytes do not match its name")]
+    Damaged(Hash),
+    #[error("object {0} is not a tree")]
+    NotATree(Hash),
+    #[error("{name:?} cannot name an entry of a tree: {reason}")]
+    BadName { name: String, reason: &'static str },
+    #[error("folders are nested more than {MAX_DEPTH} deep")]
+    TooDeep,
+    #[error("the size of the tree does not fit in 64 bits")]
+    TooLarge,
+    #[error("cannot import {}: it is a symbolic link", .0.display())]
+    Link(PathBuf),
+    #[error("cannot import {}: {reason}", path.display())]
+    Unimportable { path: PathBuf, reason: &'static str },
+    #[error("{} already exists, with other content", .0.display())]
+    Exists(PathBuf),
+    #[error("{} is a folder, and a file would take its place", .0.display())]
+    FolderInTheWay(PathBuf),
+    #[error("{} is a device, pipe or socket, which an export never replaces", .0.display())]
+    Special(PathBuf),
+    #[error("the store {} has format {found:?}, which this rex cannot use", store.display())]
+    Format { found: String, store: PathBuf },
+    #[error("interrupted")]
+    Interrupted,
+}
+
+impl Error {
+    /// What a person can do about it.
+    pub fn help(&self) -> Option<&'static str> {
+        Some(match self {
+            Self::Io { cause, .. } if is_full(cause) => "free some space; `rex store gc` removes old objects",
+            Self::Missing { .. } => {
+                "add it with `rex store import PATH`, or choose a store with --store-path"
+            }
+            Self::Damaged(_) => {
+                "import the original again, or run `rex store verify --remove` so that its job runs again"
+            }
+            Self::Link(_) => "pass --follow-links to import what links point to",
+            Self::Exists(_) => "choose another destination, or pass --force to replace it",
+            Self::FolderInTheWay(_) => "choose another destination, or move the folder away",
+            Self::Special(_) => "`rex store cat HASH` writes an object to standard output",
+            Self::Format { .. } => "use a newer rex, or choose another store with --store-path",
+            _ => return None,
+        })
+    }
+}
+
+fn is_full(error: &io::Error) -> bool {
+    matches!(error.kind(), io::ErrorKind::StorageFull | io::ErrorKind::QuotaExceeded)
+}
+
+/// Lets the store's `Read` and `Write` implementations report their own errors.
+impl From<Error> for io::Error {
+    fn from(error: Error) -> Self {
+        io::Error::other(error)
+    }
+}
+
+/// Recovers an error that passed through `Read` or `Write`.
+impl From<io::Error> for Error {
+    fn from(error: io::Error) -> Self {
+        error.downcast().unwrap_or_else(Self::Stream)
+    }
+}
+
+pub(crate) trait Context<T> {
+    /// Says what was being done, and to which path. An error of the store's own passes unchanged.
+    fn cannot(self, action: &'static str, path: &Path) -> Result<T>;
+
+    /// As `cannot`, but a path that does not exist is `None`.
+    fn if_found(self, action: &'static str, path: &Path) -> Result<Option<T>>;
+}
+
+impl<T, E: Into<io::Error>> Context<T> for Result<T, E> {
+    fn cannot(self, action: &'static str, path: &Path) -> Result<T> {
+        let explain = |cause| Error::Io { action, path: path.into(), cause };
+        self.map_err(|error| error.into().downcast().unwrap_or_else(explain))
+    }
+
+    fn if_found(self, action: &'static str, path: &Path) -> Result<Option<T>> {
+        match self.map_err(Into::into) {
+            Err(error) if error.kind() == io::ErrorKind::NotFound => Ok(None),
+            other => other.map(Some).cannot(action, path),
+        }
+    }
+}

@@ -1,0 +1,90 @@
+//! Where things are in a store's folder, and opening it.
+
+use std::io::{self, Write};
+use std::os::unix::fs::DirBuilderExt as _;
+use std::path::Path;
+
+use cap_std::ambient_authority;
+use cap_std::fs::{Dir, DirBuilder, DirBuilderExt, File, OpenOptions, OpenOptionsExt};
+use rustix::fs::OFlags;
+
+use crate::error::Context;
+use crate::{Error, Result, Store};
+
+/// The one folder that holds all but the objects.
+pub const META: &str = ".rex";
+const FORMAT_FILE: &str = ".rex/format";
+const FORMAT: &str = "1";
+/// Held shared to add or claim an object, and exclusively to remove one.
+pub const GATE: &str = ".rex/gate";
+/// A locked file for each process that is using the store.
+pub const LEASES: &str = ".rex/leases";
+/// A folder for each lease, with its unfinished objects and staged inputs.
+pub const TEMPORARY: &str = ".rex/tmp";
+/// An empty file for each object that was stored as a file although it reads as a tree.
+pub const FILES: &str = ".rex/files";
+
+impl Store {
+    /// The store's folder, unless nothing has been written yet.
+    pub(crate) fn root(&self) -> Result<Option<&Dir>> {
+        if let Some(root) = self.0.root.get() {
+            return Ok(Some(root));
+        }
+        let root = Dir::open_ambient_dir(self.path(), ambient_authority());
+        let Some(root) = root.if_found("open the store", self.path())? else { return Ok(None) };
+        self.check_format(&root)?;
+        Ok(Some(self.0.root.get_or_init(|| root)))
+    }
+
+    /// Creates what is missing of the store.
+    pub(crate) fn create(&self) -> Result<Dir> {
+        let create = || -> io::Result<Dir> {
+            std::fs::DirBuilder::new().recursive(true).mode(0o700).create(self.path())?;
+            let root = Dir::open_ambient_dir(self.path(), ambient_authority())?;
+            if !self.check_format(&root)? {
+                create_private_dir(&root, META)?;
+                // Racing creators write the same bytes, and a crash leaves them whole or absent.
+                let mut file = root.open_with(FORMAT_FILE, OpenOptions::new().write(true).create(true))?;
+                file.write_all(format!("{FORMAT}\n").as_bytes())?;
+                // The store's own name must survive a crash, or its objects would not.
+                if let Ok(parent) = root.open_parent_dir(ambient_authority()).and_then(|it| it.open(".")) {
+                    parent.sync_all()?;
+                }
+            }
+            Ok(root)
+        };
+        create().cannot("create the store", self.path())
+    }
+
+    /// Refuses another format, and tells whether the store has one yet.
+    fn check_format(&self, root: &Dir) -> Result<bool> {
+        let found = root.read(FORMAT_FILE).if_found("read the format of", self.path())?.unwrap_or_default();
+        match String::from_utf8_lossy(&found).trim() {
+            "" => Ok(false),
+            FORMAT => Ok(true),
+            found => Err(Error::Format { found: found.into(), store: self.path().into() }),
+        }
+    }
+}
+
+pub fn create_private_dir(parent: &Dir, path: impl AsRef<Path>) -> io::Result<()> {
+    parent.create_dir_with(path, DirBuilder::new().recursive(true).mode(0o700))
+}
+
+pub fn create_file(parent: &Dir, path: impl AsRef<Path>, mode: u32) -> io::Result<File> {
+    parent.open_with(path, OpenOptions::new().write(true).create_new(true).mode(mode))
+}
+
+/// Opens for reading without following a final link or waiting on a pipe.
+pub fn open_file(parent: &Dir, path: impl AsRef<Path>) -> io::Result<File> {
+    let flags = OFlags::NOFOLLOW | OFlags::NONBLOCK;
+    parent.open_with(path, OpenOptions::new().read(true).custom_flags(flags.bits() as i32))
+}
+
+/// A name that no other process will choose.
+pub fn unique_name() -> String {
+    let mut bytes = [0; 8];
+    // Eight bytes cannot be cut short, and the process ID sets the name apart without them.
+    let _ = rustix::rand::getrandom(&mut bytes, rustix::rand::GetRandomFlags::empty());
+    format!("{}-{:016x}", std::process::id(), u64::from_ne_bytes(bytes))
+}

@@ -1,0 +1,146 @@
+//! What a process holds while it writes to a store.
+//!
+//! A lease is a locked file, so the kernel ends it however the process dies. Garbage collection
+//! spares every object stored or claimed since the oldest live lease began, and the temporary
+//! folder of a dead lease is swept by the next process to take one.
+
+use std::fs::File;
+use std::io;
+use std::sync::atomic::{AtomicU64, Ordering};
+use std::sync::{Mutex, PoisonError};
+use std::time::SystemTime;
+
+use cap_std::fs::{Dir, MetadataExt, OpenOptions};
+use rustix::fs::{AtFlags, Timespec, Timestamps, UTIME_NOW};
+
+use crate::error::Context;
+use crate::layout::{self, GATE, LEASES, TEMPORARY};
+use crate::{Hash, Result, Store};
+
+pub struct Lease {
+    pub root: Dir,
+    pub name: String,
+    pub temporary: Dir,
+    /// The mode of new objects.
+    pub object_mode: u32,
+    names_given: AtomicU64,
+    gate: Mutex<File>,
+    _lock: File,
+}
+
+impl Store {
+    /// Creates the store if need be. From now until the last clone is dropped, garbage collection
+    /// spares whatever any process stores or claims.
+    pub fn hold(&self) -> Result<()> {
+        self.lease().map(drop)
+    }
+
+    pub(crate) fn lease(&self) -> Result<&Lease> {
+        if let Some(lease) = self.0.lease.get() {
+            return Ok(lease);
+        }
+        let lease = Lease::take(self.create()?).cannot("write to the store", self.path())?;
+        Ok(self.0.lease.get_or_init(|| lease))
+    }
+}
+
+impl Lease {
+    fn take(root: Dir) -> io::Result<Self> {
+        layout::create_private_dir(&root, LEASES)?;
+        let (name, lock) = loop {
+            let name = layout::unique_name();
+            let lock = layout::create_file(&root, format!("{LEASES}/{name}"), 0o600)?.into_std();
+            lock.lock()?;
+            // A sweep may have taken it for dead just before it was locked.
+            if root.exists(format!("{LEASES}/{name}")) {
+                break (name, lock);
+            }
+        };
+        let path = format!("{TEMPORARY}/{name}");
+        layout::create_private_dir(&root, &path)?;
+        // Inside a private folder an object can be readable by all, and so be linked into a container.
+        let private = root.dir_metadata()?.mode() & 0o077 == 0;
+        let gate = root.open_with(GATE, OpenOptions::new().read(true).write(true).create(true))?;
+        let lease = Self {
+            temporary: root.open_dir(path)?,
+            object_mode: if private { 0o444 } else { 0o600 },
+            names_given: AtomicU64::new(0),
+            gate: Mutex::new(gate.into_std()),
+            _lock: lock,
+            root,
+            name,
+        };
+        lease.sweep()?;
+        Ok(lease)
+    }
+
+    /// Removes what dead processes left, and gives the start of the oldest other live lease.
+    pub fn sweep(&self) -> io::Result<Option<SystemTime>> {
+        let mut starts = Vec::new();
+        for entry in self.root.read_dir(LEASES)? {
+            let entry = entry?;
+            let name = entry.file_name().to_string_lossy().into_owned();
+            if name == self.name {
+                continue;
+            }
+            let lock = match entry.open_with(OpenOptions::new().write(true)) {
+                Err(error) if error.kind() == io::ErrorKind::NotFound => continue,
+                other => other?.into_std(),
+            };
+            match lock.try_lock() {
+                Ok(()) => self.remove(&name),
+                Err(_) => starts.push(lock.metadata()?.modified()?),
+            }
+        }
+        Ok(starts.into_iter().min())
+    }
+
+    /// The lease file goes last, so that a later sweep finishes whatever this cannot.
+    fn remove(&self, name: &str) {
+        let folder = format!("{TEMPORARY}/{name}");
+        if self.root.remove_dir_all(&folder).is_ok() || !self.root.exists(&folder) {
+            let _ = self.root.remove_file(format!("{LEASES}/{name}"));
+        }
+    }
+
+    /// A new name in the temporary folder.
+    pub fn temporary_name(&self) -> String {
+        self.names_given.fetch_add(1, Ordering::Relaxed).to_string()
+    }
+
+    /// Runs `work` while no object is being removed.
+    pub fn adding<T>(&self, work: impl FnOnce() -> io::Result<T>) -> io::Result<T> {
+        self.gated(File::lock_shared, work)
+    }
+
+    fn gated<T>(
+        &self,
+        lock: fn(&File) -> io::Result<()>,
+        work: impl FnOnce() -> io::Result<T>,
+    ) -> io::Result<T> {
+        let gate = self.gate.lock().unwrap_or_else(PoisonError::into_inner);
+        lock(&gate)?;
+        let outcome = work();
+        gate.unlock()?;
+        outcome
+    }
+
+    /// Marks an object as used now, and tells whether it is there.
+    pub fn claim(&self, hash: &Hash) -> io::Result<bool> {
+        let now = Timespec { tv_sec: 0, tv_nsec: UTIME_NOW };
+        let times = Timestamps { last_access: now, last_modification: now };
+        let name = hash.to_hex();
+        self.adding(|| {
+            match rustix::fs::utimensat(&self.root, name.as_str(), &times, AtFlags::SYMLINK_NOFOLLOW) {
+                Err(rustix::io::Errno::NOENT) => Ok(false),
+                other => other.map(|()| true).map_err(Into::into),
+            }
+        })
+    }
+}
+
+impl Drop for Lease {
+    fn drop(&mut self) {
+        self.remove(&self.name);
+    }
+}

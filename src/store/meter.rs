@@ -1,0 +1,34 @@
+//! How far a long transfer has come.
+
+use std::sync::atomic::{AtomicBool, AtomicU64, Ordering::Relaxed};
+
+use crate::{Error, Result};
+
+/// Counters that another thread may read while an import or export runs, and a way to stop it.
+#[derive(Debug, Default)]
+pub struct Meter {
+    files: AtomicU64,
+    bytes: AtomicU64,
+    stopped: AtomicBool,
+}
+
+impl Meter {
+    pub fn files(&self) -> u64 {
+        self.files.load(Relaxed)
+    }
+
+    pub fn bytes(&self) -> u64 {
+        self.bytes.load(Relaxed)
+    }
+
+    /// Makes the transfer tidy up and fail with [`Error::Interrupted`].
+    pub fn stop(&self) {
+        self.stopped.store(true, Relaxed);
+    }
+
+    pub(crate) fn advance(&self, files: u64, bytes: usize) -> Result<()> {
+        self.files.fetch_add(files, Relaxed);
+        self.bytes.fetch_add(bytes as u64, Relaxed);
+        if self.stopped.load(Relaxed) { Err(Error::Interrupted) } else { Ok(()) }
+    }
+}

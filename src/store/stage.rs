@@ -1,0 +1,95 @@
+//! Laying objects out for a container to read.
+
+use std::io;
+use std::path::{Path, PathBuf};
+
+use cap_std::fs::{Dir, MetadataExt, Permissions, PermissionsExt};
+
+use crate::error::Context;
+use crate::layout::{self, TEMPORARY};
+use crate::{EntryKind, Hash, Result, Store};
+
+/// An empty folder on the store's file system, inside a parent that only its owner can enter.
+/// It is removed when dropped, or by the next writer to the store if this process is killed.
+pub struct Scratch {
+    dir: Dir,
+    path: PathBuf,
+    name: String,
+    store: Store,
+}
+
+impl Scratch {
+    pub fn dir(&self) -> &Dir {
+        &self.dir
+    }
+
+    /// Absolute.
+    pub fn path(&self) -> &Path {
+        &self.path
+    }
+}
+
+impl Drop for Scratch {
+    fn drop(&mut self) {
+        if let Ok(lease) = self.store.lease() {
+            let _ = lease.temporary.remove_dir_all(&self.name);
+        }
+    }
+}
+
+impl Store {
+    /// A folder of mode 0755, whatever the umask.
+    pub fn scratch(&self) -> Result<Scratch> {
+        let lease = self.lease()?;
+        let name = lease.temporary_name();
+        let create = || {
+            let dir = create_readable_dir(&lease.temporary, &name)?;
+            let path = std::path::absolute(self.path())?.join(TEMPORARY).join(&lease.name).join(&name);
+            io::Result::Ok(Scratch { dir, path, name, store: self.clone() })
+        };
+        create().cannot("write to the store", self.path())
+    }
+
+    /// Makes an object appear, verified and readable by all, as `name` in `parent`.
+    ///
+    /// Files are hard links to the objects where that is possible, as it is in a [`Scratch`] of a
+    /// private store, and copies otherwise. So they must only ever be shown read-only.
+    pub fn stage(&self, kind: EntryKind, hash: &Hash, parent: &Dir, name: &str) -> Result<()> {
+        crate::check_name(name)?;
+        self.stage_at(kind, hash, parent, name, 0)
+    }
+
+    fn stage_at(&self, kind: EntryKind, hash: &Hash, parent: &Dir, name: &str, depth: usize) -> Result<()> {
+        let lease = self.lease()?;
+        lease.claim(hash).cannot("write to the store", self.path())?;
+        if kind == EntryKind::Tree {
+            let children = self.safe_children(hash, depth)?;
+            let folder = create_readable_dir(parent, name).cannot("stage", name.as_ref())?;
+            return children
+                .iter()
+                .try_for_each(|(name, it)| self.stage_at(it.kind, &it.hash, &folder, name, depth + 1));
+        }
+        let reader = self.open(hash)?;
+        let read_only = || Permissions::from_mode(0o444);
+        let readable = reader.file.metadata().is_ok_and(|it| it.mode() & 0o777 == 0o444)
+            || (lease.object_mode == 0o444 && reader.file.set_permissions(read_only()).is_ok());
+        if readable && lease.root.hard_link(hash.to_hex().as_str(), parent, name).is_ok() {
+            return reader.copy_to(&mut io::sink());
+        }
+        let copy = || {
+            let mut file = layout::create_file(parent, name, 0o444)?;
+            file.set_permissions(read_only())?;
+            reader.copy_to(&mut file).map_err(|error| match error {
+                crate::Error::Stream(cause) => cause,
+                other => other.into(),
+            })
+        };
+        copy().cannot("stage", name.as_ref())
+    }
+}
+
+fn create_readable_dir(parent: &Dir, name: &str) -> io::Result<Dir> {
+    parent.create_dir(name)?;
+    parent.set_permissions(name, Permissions::from_mode(0o755))?;
+    parent.open_dir(name)
+}

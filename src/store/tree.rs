@@ -1,0 +1,136 @@
+//! Trees: objects that list other objects by name.
+
+use std::collections::{BTreeMap, HashSet};
+use std::io::{BufReader, Read};
+
+use serde::{Deserialize, Serialize};
+
+use crate::error::Context;
+use crate::layout::FILES;
+use crate::{Error, Hash, Result, Store};
+
+/// How deep the folders of an import or export may nest.
+pub const MAX_DEPTH: usize = 200;
+
+/// The direct children of a folder. Its compact JSON is the object's bytes.
+pub type Tree = BTreeMap<String, Entry>;
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(deny_unknown_fields)]
+pub struct Entry {
+    #[serde(with = "crate::hex")]
+    pub hash: Hash,
+    pub kind: EntryKind,
+    /// A blob's length, or the length of a tree's encoding plus the sizes of its entries.
+    pub size: u64,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, Serialize, Deserialize)]
+#[serde(rename_all = "lowercase")]
+pub enum EntryKind {
+    Blob,
+    Tree,
+}
+
+/// Accepts exactly the names that stay inside a folder.
+pub fn check_name(name: &str) -> Result<()> {
+    let reason = match name {
+        "" => "it is empty",
+        "." | ".." => "it stands for another folder",
+        _ if name.contains('/') => "it holds a slash",
+        _ if name.contains('\0') => "it holds a NUL character",
+        _ => return Ok(()),
+    };
+    Err(Error::BadName { name: name.into(), reason })
+}
+
+/// The entry of a tree whose encoding has this hash and length.
+pub(crate) fn tree_entry(hash: Hash, length: u64, tree: &Tree) -> Result<Entry> {
+    let size = tree.values().try_fold(length, |size, entry| size.checked_add(entry.size));
+    Ok(Entry { hash, kind: EntryKind::Tree, size: size.ok_or(Error::TooLarge)? })
+}
+
+/// `None` for any other bytes, of which it reads only enough to tell.
+pub(crate) fn parse(bytes: impl Read) -> std::io::Result<Option<Tree>> {
+    match serde_json::from_reader(BufReader::new(bytes)) {
+        Err(error) if error.is_io() => Err(error.into()),
+        parsed => Ok(parsed.ok()),
+    }
+}
+
+impl Store {
+    /// Stores a tree of objects that are already here, and works out their sizes.
+    pub fn put_tree(&self, children: impl IntoIterator<Item = (String, EntryKind, Hash)>) -> Result<Entry> {
+        let mut tree = Tree::new();
+        for (name, kind, hash) in children {
+            check_name(&name)?;
+            self.lease()?.claim(&hash).cannot("write to the store", self.path())?;
+            tree.insert(name, self.entry(kind, &hash)?);
+        }
+        let batch = self.batch();
+        let entry = batch.put_tree(&tree)?;
+        batch.commit()?;
+        self.note_kind(&entry.hash, EntryKind::Tree)?;
+        Ok(entry)
+    }
+
+    /// The direct children of a tree. Their names are as they were written: see [`check_name`].
+    pub fn get_tree(&self, hash: &Hash) -> Result<Tree> {
+        match parse(self.open(hash)?)? {
+            Some(tree) => Ok(tree),
+            None => self.check(hash).and(Err(Error::NotATree(*hash))),
+        }
+    }
+
+    /// How a parent would list this object.
+    pub fn entry(&self, kind: EntryKind, hash: &Hash) -> Result<Entry> {
+        let size = self.size(hash)?;
+        match kind {
+            EntryKind::Blob => Ok(Entry { hash: *hash, kind, size }),
+            EntryKind::Tree => tree_entry(*hash, size, &self.get_tree(hash)?),
+        }
+    }
+
+    /// What a bare hash stands for: a tree if it reads as one, unless it was last stored as a file.
+    pub fn kind_of(&self, hash: &Hash) -> Result<EntryKind> {
+        let is_tree = parse(self.open(hash)?)?.is_some()
+            && !self.root()?.is_some_and(|root| root.exists(format!("{FILES}/{hash}")));
+        Ok(if is_tree { EntryKind::Tree } else { EntryKind::Blob })
+    }
+
+    /// Remembers what an object that reads as a tree was stored as.
+    pub(crate) fn note_kind(&self, hash: &Hash, kind: EntryKind) -> Result<()> {
+        let (root, path) = (&self.lease()?.root, format!("{FILES}/{hash}"));
+        let noted = match kind {
+            EntryKind::Tree => root.remove_file(path),
+            EntryKind::Blob if root.exists(&path) => Ok(()),
+            EntryKind::Blob => crate::layout::create_private_dir(root, FILES)
+                .and_then(|()| root.create(path)?.sync_all())
+                .and_then(|()| root.open(FILES)?.sync_all()),
+        };
+        noted.if_found("write to the store", self.path()).map(drop)
+    }
+
+    /// Marks objects and all beneath them as used now, which keeps them from garbage collection
+    /// while this store is open. False if any of them is missing, or is a damaged tree.
+    pub fn retain(&self, objects: impl IntoIterator<Item = (EntryKind, Hash)>) -> Result<bool> {
+        let mut pending: Vec<_> = objects.into_iter().collect();
+        let mut seen = HashSet::new();
+        let mut complete = true;
+        while let Some((kind, hash)) = pending.pop() {
+            if !seen.insert((kind, hash)) {
+                continue;
+            }
+            if !self.lease()?.claim(&hash).cannot("write to the store", self.path())? {
+                complete = false;
+            } else if kind == EntryKind::Tree {
+                match self.get_tree(&hash) {
+                    Ok(tree) => pending.extend(tree.values().map(|entry| (entry.kind, entry.hash))),
+                    Err(Error::Damaged(_) | Error::NotATree(_)) => complete = false,
+                    Err(error) => return Err(error),
+                }
+            }
+        }
+        Ok(complete)
+    }
+}

@@ -1,0 +1,255 @@
+//! Writing objects: to a temporary file, then to disk, and only then under their names.
+
+use std::collections::HashSet;
+use std::io::{self, Read, Seek, Write};
+use std::num::NonZeroU64;
+use std::sync::{Mutex, MutexGuard, PoisonError};
+
+use blake3::Hasher;
+use cap_std::fs::{File, OpenOptions, OpenOptionsExt};
+
+use crate::error::Context;
+use crate::lease::Lease;
+use crate::read::{CHUNK, for_each_chunk};
+use crate::{Entry, EntryKind, Error, Hash, Result, Store, Tree, check_name, tree};
+
+/// Up to this many files are synced one by one. More share one sync of the whole file system,
+/// which also waits for what other programs have written.
+const SYNCED_SINGLY: usize = 16;
+/// A large object is sent to the disk in steps of this size, while the rest is still being hashed.
+const WRITE_BACK: u64 = 8 << 20;
+
+impl Store {
+    /// Stores bytes durably. If a damaged copy of them is here, this repairs it.
+    pub fn put_bytes(&self, bytes: &[u8]) -> Result<Entry> {
+        let mut writer = self.writer();
+        writer.write_all(bytes)?;
+        writer.finish()
+    }
+
+    /// Stores all that `reader` gives, durably and in constant memory.
+    pub fn put_reader(&self, mut reader: impl Read) -> Result<Entry> {
+        let mut writer = self.writer();
+        for_each_chunk(&mut reader, u64::MAX, |chunk| writer.write_all(chunk))?;
+        writer.finish()
+    }
+
+    pub fn writer(&self) -> BlobWriter {
+        BlobWriter { store: self.clone(), hasher: Hasher::new(), buffer: Vec::new(), spill: None }
+    }
+
+    pub fn batch(&self) -> Batch {
+        Batch { store: self.clone(), pending: Mutex::default() }
+    }
+}
+
+/// A blob being written. End it with [`finish`](Self::finish) or [`Batch::add`]; dropped, it leaves nothing.
+pub struct BlobWriter {
+    store: Store,
+    hasher: Hasher,
+    /// Bytes not yet written. A small blob that the store already has never reaches a file.
+    buffer: Vec<u8>,
+    spill: Option<Spill>,
+}
+
+impl BlobWriter {
+    /// Makes the blob durable, under its name.
+    pub fn finish(self) -> Result<Entry> {
+        let batch = self.store.batch();
+        let entry = batch.add(self)?;
+        batch.commit()?;
+        Ok(entry)
+    }
+
+    /// Writes out the buffer and then `more`.
+    fn spill(&mut self, more: &[u8]) -> Result<&mut Spill> {
+        let spill = match &mut self.spill {
+            Some(spill) => spill,
+            none => none.insert(Spill::create(&self.store)?),
+        };
+        let written = spill.write(&self.buffer).and_then(|()| spill.write(more));
+        written.cannot("write to the store", self.store.path())?;
+        self.buffer.clear();
+        Ok(spill)
+    }
+
+    /// Whether the bytes so far would be taken for a tree.
+    fn reads_as_tree(&mut self) -> Result<bool> {
+        if self.spill.is_none() {
+            return Ok(tree::parse(&self.buffer[..])?.is_some());
+        }
+        let file = &mut self.spill(&[])?.file;
+        let parsed = file.rewind().and_then(|()| tree::parse(file));
+        Ok(parsed.cannot("read from the store", self.store.path())?.is_some())
+    }
+}
+
+impl Write for BlobWriter {
+    fn write(&mut self, bytes: &[u8]) -> io::Result<usize> {
+        if self.buffer.len() + bytes.len() < CHUNK {
+            self.buffer.extend_from_slice(bytes);
+        } else {
+            self.spill(bytes)?;
+        }
+        self.hasher.update(bytes);
+        Ok(bytes.len())
+    }
+
+    fn flush(&mut self) -> io::Result<()> {
+        Ok(())
+    }
+}
+
+/// The open temporary file of a blob.
+struct Spill {
+    file: File,
+    temporary: Temporary,
+    written: u64,
+    written_back: u64,
+}
+
+impl Spill {
+    fn create(store: &Store) -> Result<Self> {
+        let lease = store.lease()?;
+        let name = lease.temporary_name();
+        let mut options = OpenOptions::new();
+        options.read(true).write(true).create_new(true).mode(lease.object_mode);
+        let file = lease.temporary.open_with(&name, &options).cannot("write to the store", store.path())?;
+        let temporary = Temporary { store: store.clone(), name: Some(name) };
+        Ok(Self { file, temporary, written: 0, written_back: 0 })
+    }
+
+    fn write(&mut self, bytes: &[u8]) -> io::Result<()> {
+        self.file.write_all(bytes)?;
+        self.written += bytes.len() as u64;
+        let waiting = self.written - self.written_back;
+        if waiting >= WRITE_BACK {
+            // On dirty pages this advice starts the write and keeps them. It is only advice.
+            let advice = rustix::fs::Advice::DontNeed;
+            let _ = rustix::fs::fadvise(&self.file, self.written_back, NonZeroU64::new(waiting), advice);
+            self.written_back = self.written;
+        }
+        Ok(())
+    }
+}
+
+/// A file in the lease's temporary folder, removed when dropped unless it has been renamed.
+struct Temporary {
+    store: Store,
+    name: Option<String>,
+}
+
+impl Temporary {
+    fn sync(&self, lease: &Lease) -> io::Result<()> {
+        self.name.iter().try_for_each(|name| lease.temporary.open(name)?.sync_data())
+    }
+
+    fn publish(mut self, lease: &Lease, hash: &Hash) -> io::Result<()> {
+        if let Some(name) = &self.name {
+            lease.temporary.rename(name, &lease.root, hash.to_hex().as_str())?;
+        }
+        self.name = None;
+        Ok(())
+    }
+}
+
+impl Drop for Temporary {
+    fn drop(&mut self) {
+        if let (Some(name), Ok(lease)) = (&self.name, self.store.lease()) {
+            let _ = lease.temporary.remove_file(name);
+        }
+    }
+}
+
+/// Objects that become durable together, with few syncs. None can be read before [`commit`](Self::commit),
+/// and a dropped batch leaves nothing. Threads may share one.
+pub struct Batch {
+    store: Store,
+    pending: Mutex<Pending>,
+}
+
+#[derive(Default)]
+struct Pending {
+    seen: HashSet<Hash>,
+    blobs: Vec<(Hash, Temporary)>,
+    /// Children first. They are named after the blobs, so that no tree is seen without its content.
+    trees: Vec<(Hash, Temporary)>,
+}
+
+impl Batch {
+    /// Ends a writer from [`Store::writer`].
+    pub fn add(&self, mut writer: BlobWriter) -> Result<Entry> {
+        if writer.reads_as_tree()? {
+            self.store.note_kind(&writer.hasher.finalize(), EntryKind::Blob)?;
+        }
+        self.add_as(EntryKind::Blob, writer)
+    }
+
+    pub fn put_bytes(&self, bytes: &[u8]) -> Result<Entry> {
+        let mut writer = self.store.writer();
+        writer.write_all(bytes)?;
+        self.add(writer)
+    }
+
+    /// Adds a tree of entries that this batch or the store gave.
+    pub fn put_tree(&self, tree: &Tree) -> Result<Entry> {
+        tree.keys().try_for_each(|name| check_name(name))?;
+        let mut writer = self.store.writer();
+        writer.write_all(&serde_json::to_vec(tree).map_err(io::Error::from)?)?;
+        let entry = tree::tree_entry(writer.hasher.finalize(), writer.hasher.count(), tree)?;
+        self.add_as(EntryKind::Tree, writer)?;
+        Ok(entry)
+    }
+
+    /// Adds an object whose kind needs no remembering, because a tree will list it.
+    pub(crate) fn add_as(&self, kind: EntryKind, mut writer: BlobWriter) -> Result<Entry> {
+        let entry = Entry { hash: writer.hasher.finalize(), kind, size: writer.hasher.count() };
+        if self.pending().seen.insert(entry.hash) && !self.store.has_sound(&entry.hash)? {
+            writer.spill(&[]).inspect_err(|_| _ = self.pending().seen.remove(&entry.hash))?;
+            let object = writer.spill.map(|spill| (entry.hash, spill.temporary));
+            match kind {
+                EntryKind::Blob => self.pending().blobs.extend(object),
+                EntryKind::Tree => self.pending().trees.extend(object),
+            }
+        }
+        Ok(entry)
+    }
+
+    pub fn commit(self) -> Result<()> {
+        let Pending { seen, blobs, trees } = std::mem::take(&mut *self.pending());
+        if seen.is_empty() {
+            return Ok(());
+        }
+        let lease = self.store.lease()?;
+        let commit = || {
+            let folder = lease.root.open(".")?;
+            if blobs.len() + trees.len() > SYNCED_SINGLY {
+                rustix::fs::syncfs(&folder)?;
+            } else {
+                blobs.iter().chain(&trees).try_for_each(|(_, file)| file.sync(lease))?;
+            }
+            let mut objects = blobs.into_iter().chain(trees);
+            lease.adding(|| objects.try_for_each(|(hash, file)| file.publish(lease, &hash)))?;
+            // Also when nothing was new: another process may have named an object and not synced yet.
+            folder.sync_all()
+        };
+        commit().cannot("write to the store", self.store.path())
+    }
+
+    fn pending(&self) -> MutexGuard<'_, Pending> {
+        self.pending.lock().unwrap_or_else(PoisonError::into_inner)
+    }
+}
+
+impl Store {
+    /// Claims an object, and tells whether it is here and undamaged.
+    pub(crate) fn has_sound(&self, hash: &Hash) -> Result<bool> {
+        if !self.lease()?.claim(hash).cannot("write to the store", self.path())? {
+            return Ok(false);
+        }
+        match self.check(hash) {
+            Err(Error::Damaged(_) | Error::Missing { .. }) => Ok(false),
+            other => other.map(|()| true),
+        }
+    }
+}
