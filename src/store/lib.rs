@@ -45,17 +45,6 @@ impl Store {
         Self(Arc::new(Shared { path: path.into(), root: OnceLock::new(), lease: OnceLock::new() }))
     }
 
-    /// The store at `path` if one is given, else at `$REX_STORE`, else at `$XDG_DATA_HOME/rex/store`.
-    pub fn locate(path: Option<PathBuf>) -> Self {
-        let variable = |name| std::env::var_os(name).filter(|value| !value.is_empty()).map(PathBuf::from);
-        let default = || {
-            let data = variable("XDG_DATA_HOME").filter(|data| data.is_absolute());
-            data.unwrap_or_else(|| std::env::home_dir().unwrap_or_default().join(".local/share"))
-                .join("rex/store")
-        };
-        Self::new(path.or_else(|| variable("REX_STORE")).unwrap_or_else(default))
-    }
-
     pub fn path(&self) -> &Path {
         &self.0.path
     }

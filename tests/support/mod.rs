@@ -1,5 +1,7 @@
 //! What every suite needs to drive the real binary.
 
+pub mod peer;
+
 use std::ffi::OsStr;
 use std::fs;
 use std::path::{Path, PathBuf};

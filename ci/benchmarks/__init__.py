@@ -1,0 +1,1 @@
+"""The areas of ci/bench, and their harness."""
