@@ -13,5 +13,9 @@ use std::process::ExitCode;
 static ALLOCATOR: mimalloc::MiMalloc = mimalloc::MiMalloc;
 
 fn main() -> ExitCode {
+    rex_oci::worker::run_if_requested();
+    if let Err(error) = rex_oci::signals::install() {
+        return error::Error::from(error).report();
+    }
     commands::run().unwrap_or_else(error::Error::report)
 }

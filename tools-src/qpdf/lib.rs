@@ -4,6 +4,6 @@ use rex::workflow::{Recipe, Tool};
 
 pub const TOOL: Tool = Tool {
     name: "qpdf",
-    recipe: Recipe { packages: &["qpdf"], files: &[] },
+    recipe: Recipe::new(&["qpdf"]),
     policy: r#"{ "schema_version": "rex.execution/v1" }"#,
 };

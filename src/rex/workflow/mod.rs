@@ -4,4 +4,5 @@ mod places;
 mod tool;
 
 pub use places::Places;
-pub use tool::{Recipe, Tool};
+pub use rex_oci::Recipe;
+pub use tool::Tool;

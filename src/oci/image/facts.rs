@@ -1,0 +1,96 @@
+//! What an engine knows of an image, and whether jobs may run in it.
+
+use std::collections::BTreeMap;
+
+use serde::Deserialize;
+use serde::de::IgnoredAny;
+
+use super::{ImageId, OciImage, OciPlatform, ResolvedImage};
+use crate::error::{JobError, Result, Status};
+use crate::plan::WORKER_PROTOCOL;
+
+pub const PROTOCOL_LABEL: &str = "org.rex.worker.protocol";
+
+/// The fields of `docker image inspect` that matter here.
+#[derive(Debug, Deserialize)]
+#[serde(rename_all = "PascalCase")]
+pub struct ImageFacts {
+    pub id: ImageId,
+    pub os: String,
+    pub architecture: String,
+    #[serde(default)]
+    pub size: u64,
+    pub config: Option<Settings>,
+    #[serde(rename = "RootFS")]
+    pub root: Root,
+}
+
+#[derive(Debug, Default, Deserialize)]
+#[serde(rename_all = "PascalCase")]
+pub struct Settings {
+    labels: Option<BTreeMap<String, String>>,
+    volumes: Option<BTreeMap<String, IgnoredAny>>,
+}
+
+#[derive(Debug, Deserialize)]
+#[serde(rename_all = "PascalCase")]
+pub struct Root {
+    #[serde(default)]
+    pub layers: Vec<ImageId>,
+}
+
+impl ImageFacts {
+    pub fn label(&self, name: &str) -> Option<&str> {
+        self.config.as_ref()?.labels.as_ref()?.get(name).map(String::as_str)
+    }
+
+    /// Refuses an image that is not the one asked for, or that cannot run jobs.
+    pub fn accept(self, wanted: &OciImage) -> Result<ResolvedImage> {
+        let volumes = self.config.as_ref().and_then(|config| config.volumes.as_ref());
+        let adopt = || {
+            let name = if wanted.name.is_empty() { "NAME" } else { &wanted.name };
+            format!("make a copy that rex can use with `rex image build {name} --from {}`", wanted.reference)
+        };
+        if wanted.reference.parse().is_ok_and(|id: ImageId| id != self.id) {
+            Err(wanted.missing())
+        } else if self.os != "linux" || self.architecture != wanted.platform.architecture() {
+            Err(wanted.unavailable(format!("is not for {}", wanted.platform)))
+        } else if wanted.platform != OciPlatform::native_linux() {
+            Err(wanted.unavailable(format!("is for {}, which this host cannot run", wanted.platform)))
+        } else if self.label(PROTOCOL_LABEL) != Some(WORKER_PROTOCOL) {
+            Err(wanted
+                .unavailable(format!("lacks the label {PROTOCOL_LABEL}={WORKER_PROTOCOL}"))
+                .hint(adopt()))
+        } else if volumes.is_some_and(|volumes| !volumes.is_empty()) {
+            Err(wanted.unavailable("declares volumes, which would be writable").hint(adopt()))
+        } else {
+            Ok(ResolvedImage { id: self.id, platform: wanted.platform, layers: self.root.layers })
+        }
+    }
+}
+
+impl OciImage {
+    fn unavailable(&self, fault: impl AsRef<str>) -> JobError {
+        let hint = if self.name.is_empty() || self.reference.starts_with("sha256:") {
+            "`rex image list` shows the images that are here".into()
+        } else {
+            format!("build it with `rex setup {}`, or load it with `rex image import FILE`", self.name)
+        };
+        Status::RuntimeImageUnavailable
+            .because(format!("the image {} {}", self.reference, fault.as_ref()))
+            .hint(hint)
+    }
+
+    pub(crate) fn missing(&self) -> JobError {
+        self.unavailable("is not on this host")
+    }
+
+    /// Refuses abbreviated IDs, registry references and every mutable tag but `local`.
+    pub(crate) fn check_reference(&self) -> Result<()> {
+        let is_local = self.reference.strip_suffix(":local").is_some_and(|name| !name.contains(['/', '@']));
+        if is_local && super::reference::is_image_name(&self.reference) {
+            return Ok(());
+        }
+        self.reference.parse::<ImageId>().map(drop)
+    }
+}
