@@ -76,10 +76,11 @@ impl Error {
     }
 }
 
-/// `?` on a library's error fails the command with that error's text.
-impl<E: std::error::Error> From<E> for Error {
+/// `?` on a library's error fails the command with that error's text, and the store's with its help.
+impl<E: std::error::Error + 'static> From<E> for Error {
     fn from(error: E) -> Self {
-        Self::failed(error)
+        let store = (&error as &dyn std::error::Error).downcast_ref::<rex_store::Error>();
+        Self::failed(&error).hint(store.and_then(rex_store::Error::help).map(String::from))
     }
 }
 

@@ -5,6 +5,7 @@ mod bundled;
 mod commands;
 mod error;
 mod output;
+mod units;
 
 use std::process::ExitCode;
 

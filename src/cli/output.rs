@@ -41,6 +41,12 @@ pub fn tell(label: &str, text: impl Display) {
     }
 }
 
+/// Text from a file or a program, with what could break a line or drive the terminal escaped.
+pub fn one_line(text: &str) -> String {
+    let escaped = |it: char| if it.is_control() { it.escape_default().collect() } else { it.to_string() };
+    text.chars().map(escaped).collect()
+}
+
 pub fn diagnostics(report: &Report) {
     if !report.is_empty() {
         say(report.render(colour()).trim_end());

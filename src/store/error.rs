@@ -21,6 +21,14 @@ pub enum Error {
     Damaged(Hash),
     #[error("object {0} is not a tree")]
     NotATree(Hash),
+    #[error("{0} is a file, not a folder")]
+    NotAFolder(String),
+    #[error("{tree} has no entry {name:?}")]
+    NoEntry { tree: String, name: String },
+    #[error("{text:?} names no object: {reason}")]
+    BadHash { text: String, reason: &'static str },
+    #[error("some of the tree {0} is missing or damaged")]
+    Incomplete(Hash),
     #[error("{name:?} cannot name an entry of a tree: {reason}")]
     BadName { name: String, reason: &'static str },
     #[error("folders are nested more than {MAX_DEPTH} deep")]
@@ -47,13 +55,17 @@ impl Error {
     /// What a person can do about it.
     pub fn help(&self) -> Option<&'static str> {
         Some(match self {
-            Self::Io { cause, .. } if is_full(cause) => "free some space; `rex store gc` removes old objects",
+            Self::Io { cause, .. } if is_full(cause) => {
+                "free some space, for example with `rex store gc --older-than 30d`"
+            }
             Self::Missing { .. } => {
                 "add it with `rex store import PATH`, or choose a store with --store-path"
             }
             Self::Damaged(_) => {
                 "import the original again, or run `rex store verify --remove` so that its job runs again"
             }
+            Self::NoEntry { .. } => "`rex store ls` lists the entries of a tree",
+            Self::Incomplete(_) => "`rex store verify` lists what is wrong",
             Self::Link(_) => "pass --follow-links to import what links point to",
             Self::Exists(_) => "choose another destination, or pass --force to replace it",
             Self::FolderInTheWay(_) => "choose another destination, or move the folder away",
@@ -71,7 +83,10 @@ fn is_full(error: &io::Error) -> bool {
 /// Lets the store's `Read` and `Write` implementations report their own errors.
 impl From<Error> for io::Error {
     fn from(error: Error) -> Self {
-        io::Error::other(error)
+        match error {
+            Error::Stream(cause) => cause,
+            other => io::Error::other(other),
+        }
     }
 }
 

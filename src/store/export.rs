@@ -107,7 +107,7 @@ impl Export<'_> {
         let Some(first) = self.moves.first() else { return Ok(()) };
         let first = shown.join(&first.to);
         self.check_space(base).cannot("export to", &first)?;
-        let hidden = format!(".rex-export-{}", layout::unique_name());
+        let hidden = format!(".rex-export-{}", layout::unique_name().cannot("export to", &first)?);
         base.create_dir(&hidden).cannot("export to", &first)?;
         let outcome = base.open_dir(&hidden).cannot("export to", &first).and_then(|staging| {
             let write = |(index, it): (usize, &Move)| {

@@ -1,6 +1,6 @@
 //! Files and folders into the store.
 
-use std::io::Write;
+use std::io::{Seek, Write};
 use std::path::Path;
 
 use cap_std::ambient_authority;
@@ -8,8 +8,12 @@ use cap_std::fs::{Dir, File, FileType, FileTypeExt, Metadata, MetadataExt};
 use rayon::prelude::*;
 
 use crate::error::Context;
+use crate::layout::SIZES;
 use crate::read::for_each_chunk;
 use crate::{Batch, BlobWriter, Entry, EntryKind, Error, MAX_DEPTH, Meter, Result, Store, Tree, layout};
+
+/// From this size on, a file as long as one imported before is hashed first, which may save copying it.
+const LARGE: u64 = 4 << 20;
 
 #[derive(Debug, Default)]
 pub struct ImportOptions {
@@ -31,7 +35,7 @@ impl Store {
             entry
         } else {
             let file = File::open_ambient(path, ambient_authority()).cannot("import", path)?;
-            import.batch.add(import.read(file, path)?)?
+            import.file(file, path, Batch::add)?
         };
         import.batch.commit()?;
         Ok(entry)
@@ -96,7 +100,7 @@ impl Import<'_> {
         } else if kind.is_dir() {
             self.folder(&parent.open_dir(name).cannot("import", path)?, path, above)
         } else if kind.is_file() {
-            self.file(layout::open_file(parent, name).cannot("import", path)?, path)
+            self.file(layout::open_file(parent, name).cannot("import", path)?, path, add_listed)
         } else {
             Err(special(kind, path))
         }
@@ -117,35 +121,59 @@ impl Import<'_> {
                 above,
             )
         } else if kind.is_file() {
-            self.file(File::open_ambient(path, ambient_authority()).cannot("import", path)?, path)
+            self.file(File::open_ambient(path, ambient_authority()).cannot("import", path)?, path, add_listed)
         } else {
             Err(special(kind, path))
         }
     }
 
-    fn file(&self, file: File, path: &Path) -> Result<Entry> {
-        self.batch.add_as(EntryKind::Blob, self.read(file, path)?)
-    }
-
-    fn read(&self, mut file: File, path: &Path) -> Result<BlobWriter> {
-        let before = file.metadata().cannot("import", path)?;
-        if !before.is_file() && !before.file_type().is_fifo() {
-            return Err(special(before.file_type(), path));
+    fn file(
+        &self,
+        mut file: File,
+        path: &Path,
+        add: fn(&Batch, BlobWriter) -> Result<Entry>,
+    ) -> Result<Entry> {
+        let metadata = file.metadata().cannot("import", path)?;
+        if !metadata.is_file() && !metadata.file_type().is_fifo() {
+            return Err(special(metadata.file_type(), path));
+        }
+        let large = metadata.len() >= LARGE;
+        let size_note = format!("{SIZES}/{}", metadata.len());
+        let root = &self.store.lease()?.root;
+        if large && root.exists(&size_note) {
+            let mut hasher = blake3::Hasher::new();
+            self.read(&mut file, &metadata, path, &mut hasher)?;
+            if self.batch.adopt(&hasher.finalize())? {
+                return Ok(Entry { hash: hasher.finalize(), kind: EntryKind::Blob, size: hasher.count() });
+            }
+            self.options.meter.take_back(hasher.count());
+            file.rewind().cannot("import", path)?;
+        } else if large {
+            layout::in_folder(root, SIZES, || root.create(&size_note))
+                .cannot("write to the store", self.store.path())?;
         }
         let mut writer = self.store.writer();
+        self.read(&mut file, &metadata, path, &mut writer)?;
+        add(&self.batch, writer)
+    }
+
+    fn read(&self, file: &mut File, before: &Metadata, path: &Path, out: &mut impl Write) -> Result<()> {
         let expected = if before.is_file() { before.len() } else { u64::MAX };
-        let copied = for_each_chunk(&mut file, expected, |chunk| {
+        let copied = for_each_chunk(file, expected, |chunk| {
             self.options.meter.advance(0, chunk.len())?;
-            writer.write_all(chunk)
+            out.write_all(chunk)
         });
         copied.cannot("import", path)?;
         let version = |it: &Metadata| (it.len(), it.mtime(), it.mtime_nsec());
-        if before.is_file() && version(&before) != version(&file.metadata().cannot("import", path)?) {
+        if before.is_file() && version(before) != version(&file.metadata().cannot("import", path)?) {
             return Err(refuse(path, "it changed while it was being read"));
         }
-        self.options.meter.advance(1, 0)?;
-        Ok(writer)
+        self.options.meter.advance(1, 0)
     }
+}
+
+fn add_listed(batch: &Batch, writer: BlobWriter) -> Result<Entry> {
+    batch.add_listed(writer.entry(), writer)
 }
 
 fn refuse(path: &Path, reason: &'static str) -> Error {

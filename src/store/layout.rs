@@ -9,7 +9,7 @@ use cap_std::fs::{Dir, DirBuilder, DirBuilderExt, File, OpenOptions, OpenOptions
 use rustix::fs::OFlags;
 
 use crate::error::Context;
-use crate::{Error, Result, Store};
+use crate::{Error, Hash, Result, Store};
 
 /// The one folder that holds all but the objects.
 pub const META: &str = ".rex";
@@ -23,6 +23,18 @@ pub const LEASES: &str = ".rex/leases";
 pub const TEMPORARY: &str = ".rex/tmp";
 /// An empty file for each object that was stored as a file although it reads as a tree.
 pub const FILES: &str = ".rex/files";
+/// An empty file for the length of each large imported file: a hint that hashing may save a copy.
+pub const SIZES: &str = ".rex/sizes";
+/// An empty file for each pinned object.
+pub const PINS: &str = ".rex/pins";
+/// The record of each cached job.
+pub const CALLS: &str = ".rex/calls";
+/// For each job in flight, the name of the lease that runs it.
+pub const RUNNING: &str = ".rex/running";
+/// The log of each run.
+pub const RUNS: &str = ".rex/runs";
+/// The key under which secrets are hashed.
+pub const SALT: &str = ".rex/salt";
 
 impl Store {
     /// The store's folder, unless nothing has been written yet.
@@ -56,6 +68,35 @@ impl Store {
         create().cannot("create the store", self.path())
     }
 
+    /// The names in one of the store's folders, sorted.
+    pub(crate) fn names_in(&self, folder: &str) -> Result<Vec<String>> {
+        let Some(root) = self.root()? else { return Ok(vec![]) };
+        let list = || {
+            let names = root.read_dir(folder)?.map(|entry| Ok(entry?.file_name().into_string().ok()));
+            names.filter_map(Result::transpose).collect::<io::Result<Vec<_>>>()
+        };
+        let mut names = list().if_found("read from the store", self.path())?.unwrap_or_default();
+        names.sort_unstable();
+        Ok(names)
+    }
+
+    /// Those of the names that the store could have given. Other files are none of its business.
+    pub(crate) fn hashes_in(&self, folder: &str) -> Result<Vec<Hash>> {
+        let hash = |name: &String| Hash::from_hex(name).ok().filter(|hash| hash.to_hex().as_str() == name);
+        Ok(self.names_in(folder)?.iter().filter_map(hash).collect())
+    }
+
+    /// Makes an empty file durable in one of the store's folders.
+    pub(crate) fn mark(&self, folder: &str, name: &str) -> Result<()> {
+        let (root, path) = (&self.lease()?.root, format!("{folder}/{name}"));
+        if root.exists(&path) {
+            return Ok(());
+        }
+        let marked = in_folder(root, folder, || root.create(&path))
+            .and_then(|_| [&path, folder, META].iter().try_for_each(|it| root.open(it)?.sync_all()));
+        marked.cannot("write to the store", self.path())
+    }
+
     /// Refuses another format, and tells whether the store has one yet.
     fn check_format(&self, root: &Dir) -> Result<bool> {
         let found = root.read(FORMAT_FILE).if_found("read the format of", self.path())?.unwrap_or_default();
@@ -71,6 +112,16 @@ pub fn create_private_dir(parent: &Dir, path: impl AsRef<Path>) -> io::Result<()
     parent.create_dir_with(path, DirBuilder::new().recursive(true).mode(0o700))
 }
 
+/// Does work that needs `folder`, which is created when it is first missed.
+pub fn in_folder<T>(root: &Dir, folder: &str, work: impl Fn() -> io::Result<T>) -> io::Result<T> {
+    match work() {
+        Err(error) if error.kind() == io::ErrorKind::NotFound => {
+            create_private_dir(root, folder).and_then(|()| work())
+        }
+        other => other,
+    }
+}
+
 pub fn create_file(parent: &Dir, path: impl AsRef<Path>, mode: u32) -> io::Result<File> {
     parent.open_with(path, OpenOptions::new().write(true).create_new(true).mode(mode))
 }
@@ -82,9 +133,13 @@ pub fn open_file(parent: &Dir, path: impl AsRef<Path>) -> io::Result<File> {
 }
 
 /// A name that no other process will choose.
-pub fn unique_name() -> String {
-    let mut bytes = [0; 8];
-    // Eight bytes cannot be cut short, and the process ID sets the name apart without them.
-    let _ = rustix::rand::getrandom(&mut bytes, rustix::rand::GetRandomFlags::empty());
-    format!("{}-{:016x}", std::process::id(), u64::from_ne_bytes(bytes))
+pub fn unique_name() -> io::Result<String> {
+    Ok(format!("{}-{:016x}", std::process::id(), u64::from_ne_bytes(random()?)))
+}
+
+/// The kernel never cuts a request of up to 256 bytes short.
+pub fn random<const N: usize>() -> io::Result<[u8; N]> {
+    let mut bytes = [0; N];
+    rustix::rand::getrandom(&mut bytes[..], rustix::rand::GetRandomFlags::empty())?;
+    Ok(bytes)
 }

@@ -25,7 +25,7 @@ pub struct Lease {
     pub object_mode: u32,
     names_given: AtomicU64,
     gate: Mutex<File>,
-    _lock: File,
+    lock: File,
 }
 
 impl Store {
@@ -48,7 +48,7 @@ impl Lease {
     fn take(root: Dir) -> io::Result<Self> {
         layout::create_private_dir(&root, LEASES)?;
         let (name, lock) = loop {
-            let name = layout::unique_name();
+            let name = layout::unique_name()?;
             let lock = layout::create_file(&root, format!("{LEASES}/{name}"), 0o600)?.into_std();
             lock.lock()?;
             // A sweep may have taken it for dead just before it was locked.
@@ -66,7 +66,7 @@ impl Lease {
             object_mode: if private { 0o444 } else { 0o600 },
             names_given: AtomicU64::new(0),
             gate: Mutex::new(gate.into_std()),
-            _lock: lock,
+            lock,
             root,
             name,
         };
@@ -74,9 +74,9 @@ impl Lease {
         Ok(lease)
     }
 
-    /// Removes what dead processes left, and gives the start of the oldest other live lease.
-    pub fn sweep(&self) -> io::Result<Option<SystemTime>> {
-        let mut starts = Vec::new();
+    /// Removes what dead processes left, and gives the start of the oldest live lease, which may be this one.
+    pub fn sweep(&self) -> io::Result<SystemTime> {
+        let mut oldest = self.lock.metadata()?.modified()?;
         for entry in self.root.read_dir(LEASES)? {
             let entry = entry?;
             let name = entry.file_name().to_string_lossy().into_owned();
@@ -89,10 +89,10 @@ impl Lease {
             };
             match lock.try_lock() {
                 Ok(()) => self.remove(&name),
-                Err(_) => starts.push(lock.metadata()?.modified()?),
+                Err(_) => oldest = oldest.min(lock.metadata()?.modified()?),
             }
         }
-        Ok(starts.into_iter().min())
+        Ok(oldest)
     }
 
     /// The lease file goes last, so that a later sweep finishes whatever this cannot.
@@ -113,6 +113,11 @@ impl Lease {
         self.gated(File::lock_shared, work)
     }
 
+    /// Runs `work` while no other process or thread adds, claims or removes anything.
+    pub fn alone<T>(&self, work: impl FnOnce() -> io::Result<T>) -> io::Result<T> {
+        self.gated(File::lock, work)
+    }
+
     fn gated<T>(
         &self,
         lock: fn(&File) -> io::Result<()>,
@@ -127,15 +132,22 @@ impl Lease {
 
     /// Marks an object as used now, and tells whether it is there.
     pub fn claim(&self, hash: &Hash) -> io::Result<bool> {
+        self.touch(&self.root, &hash.to_hex())
+    }
+
+    /// The same for any file directly in `folder`.
+    pub fn touch(&self, folder: &Dir, name: &str) -> io::Result<bool> {
         let now = Timespec { tv_sec: 0, tv_nsec: UTIME_NOW };
         let times = Timestamps { last_access: now, last_modification: now };
-        let name = hash.to_hex();
-        self.adding(|| {
-            match rustix::fs::utimensat(&self.root, name.as_str(), &times, AtFlags::SYMLINK_NOFOLLOW) {
-                Err(rustix::io::Errno::NOENT) => Ok(false),
-                other => other.map(|()| true).map_err(Into::into),
-            }
+        self.adding(|| match rustix::fs::utimensat(folder, name, &times, AtFlags::SYMLINK_NOFOLLOW) {
+            Err(rustix::io::Errno::NOENT) => Ok(false),
+            other => other.map(|()| true).map_err(Into::into),
         })
+    }
+
+    pub fn is_live(&self, name: &str) -> bool {
+        let lock = self.root.open(format!("{LEASES}/{name}"));
+        lock.is_ok_and(|lock| lock.into_std().try_lock_shared().is_err())
     }
 }
 

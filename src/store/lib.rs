@@ -4,29 +4,39 @@
 //! gets its name only once it is on disk, and is checked against that name whenever it is read.
 //! Every call blocks, and every path is resolved beneath a [`cap_std::fs::Dir`].
 
+mod address;
+mod calls;
 mod error;
 mod export;
+mod gc;
 pub mod hex;
 mod import;
 mod layout;
 mod lease;
+mod logs;
 mod meter;
+mod pins;
 mod read;
 mod stage;
 mod tree;
+mod verify;
 mod write;
 
 use std::path::{Path, PathBuf};
 use std::sync::{Arc, OnceLock};
 
 pub use blake3::Hash;
+pub use calls::{Recalled, Turn};
 pub use error::{Error, Result};
 pub use export::ExportOptions;
+pub use gc::{Collected, GcOptions};
 pub use import::ImportOptions;
+pub use logs::Log;
 pub use meter::Meter;
 pub use read::BlobReader;
 pub use stage::Scratch;
 pub use tree::{Entry, EntryKind, MAX_DEPTH, Tree, check_name};
+pub use verify::Fault;
 pub use write::{Batch, BlobWriter};
 
 /// A handle on a store. Clones share their open folders.

@@ -26,6 +26,12 @@ impl Meter {
         self.stopped.store(true, Relaxed);
     }
 
+    /// Uncounts a file that has to be read again.
+    pub(crate) fn take_back(&self, bytes: u64) {
+        self.files.fetch_sub(1, Relaxed);
+        self.bytes.fetch_sub(bytes, Relaxed);
+    }
+
     pub(crate) fn advance(&self, files: u64, bytes: usize) -> Result<()> {
         self.files.fetch_add(files, Relaxed);
         self.bytes.fetch_add(bytes as u64, Relaxed);

@@ -79,10 +79,7 @@ impl Store {
         let copy = || {
             let mut file = layout::create_file(parent, name, 0o444)?;
             file.set_permissions(read_only())?;
-            reader.copy_to(&mut file).map_err(|error| match error {
-                crate::Error::Stream(cause) => cause,
-                other => other.into(),
-            })
+            io::Result::Ok(reader.copy_to(&mut file)?)
         };
         copy().cannot("stage", name.as_ref())
     }

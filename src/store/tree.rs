@@ -1,7 +1,7 @@
 //! Trees: objects that list other objects by name.
 
 use std::collections::{BTreeMap, HashSet};
-use std::io::{BufReader, Read};
+use std::io::{self, BufReader, Read};
 
 use serde::{Deserialize, Serialize};
 
@@ -11,6 +11,9 @@ use crate::{Error, Hash, Result, Store};
 
 /// How deep the folders of an import or export may nest.
 pub const MAX_DEPTH: usize = 200;
+const MAX_NAME: usize = 4096;
+/// Room for the longest name with every character escaped.
+const FIRST_ENTRY_WITHIN: u64 = 8 * MAX_NAME as u64;
 
 /// The direct children of a folder. Its compact JSON is the object's bytes.
 pub type Tree = BTreeMap<String, Entry>;
@@ -39,9 +42,10 @@ pub fn check_name(name: &str) -> Result<()> {
         "." | ".." => "it stands for another folder",
         _ if name.contains('/') => "it holds a slash",
         _ if name.contains('\0') => "it holds a NUL character",
+        _ if name.len() > MAX_NAME => "it is longer than 4096 bytes",
         _ => return Ok(()),
     };
-    Err(Error::BadName { name: name.into(), reason })
+    Err(Error::BadName { name: name.chars().take(100).collect(), reason })
 }
 
 /// The entry of a tree whose encoding has this hash and length.
@@ -51,8 +55,20 @@ pub(crate) fn tree_entry(hash: Hash, length: u64, tree: &Tree) -> Result<Entry> 
 }
 
 /// `None` for any other bytes, of which it reads only enough to tell.
-pub(crate) fn parse(bytes: impl Read) -> std::io::Result<Option<Tree>> {
-    match serde_json::from_reader(BufReader::new(bytes)) {
+pub(crate) fn parse(mut bytes: impl Read) -> io::Result<Option<Tree>> {
+    let mut head = Vec::with_capacity(64);
+    (&mut bytes).take(64).read_to_end(&mut head)?;
+    if head.trim_ascii_start().first().is_some_and(|first| *first != b'{') {
+        return Ok(None);
+    }
+    // The parser holds a whole string before it can reject it, and in other JSON one may be huge.
+    (&mut bytes).take(FIRST_ENTRY_WITHIN).read_to_end(&mut head)?;
+    if head.len() < FIRST_ENTRY_WITHIN as usize {
+        return Ok(serde_json::from_slice(&head).ok());
+    } else if !head.windows(6).any(|word| word == b"\"blob\"" || word == b"\"tree\"") {
+        return Ok(None);
+    }
+    match serde_json::from_reader(BufReader::new(head.chain(bytes))) {
         Err(error) if error.is_io() => Err(error.into()),
         parsed => Ok(parsed.ok()),
     }
@@ -100,32 +116,41 @@ impl Store {
 
     /// Remembers what an object that reads as a tree was stored as.
     pub(crate) fn note_kind(&self, hash: &Hash, kind: EntryKind) -> Result<()> {
-        let (root, path) = (&self.lease()?.root, format!("{FILES}/{hash}"));
-        let noted = match kind {
-            EntryKind::Tree => root.remove_file(path),
-            EntryKind::Blob if root.exists(&path) => Ok(()),
-            EntryKind::Blob => crate::layout::create_private_dir(root, FILES)
-                .and_then(|()| root.create(path)?.sync_all())
-                .and_then(|()| root.open(FILES)?.sync_all()),
-        };
-        noted.if_found("write to the store", self.path()).map(drop)
+        if kind == EntryKind::Blob {
+            return self.mark(FILES, &hash.to_hex());
+        }
+        let removed = self.lease()?.root.remove_file(format!("{FILES}/{hash}"));
+        removed.if_found("write to the store", self.path()).map(drop)
     }
 
     /// Marks objects and all beneath them as used now, which keeps them from garbage collection
     /// while this store is open. False if any of them is missing, or is a damaged tree.
     pub fn retain(&self, objects: impl IntoIterator<Item = (EntryKind, Hash)>) -> Result<bool> {
-        let mut pending: Vec<_> = objects.into_iter().collect();
+        self.retain_if(
+            objects.into_iter().map(|(kind, hash)| Entry { hash, kind, size: 0 }).collect(),
+            |_| true,
+        )
+    }
+
+    /// Also false unless every blob passes `is_sound`.
+    pub(crate) fn retain_if(
+        &self,
+        mut pending: Vec<Entry>,
+        is_sound: impl Fn(&Entry) -> bool,
+    ) -> Result<bool> {
         let mut seen = HashSet::new();
         let mut complete = true;
-        while let Some((kind, hash)) = pending.pop() {
-            if !seen.insert((kind, hash)) {
+        while let Some(entry) = pending.pop() {
+            if !seen.insert((entry.kind, entry.hash)) {
                 continue;
             }
-            if !self.lease()?.claim(&hash).cannot("write to the store", self.path())? {
+            if !self.lease()?.claim(&entry.hash).cannot("write to the store", self.path())? {
                 complete = false;
-            } else if kind == EntryKind::Tree {
-                match self.get_tree(&hash) {
-                    Ok(tree) => pending.extend(tree.values().map(|entry| (entry.kind, entry.hash))),
+            } else if entry.kind == EntryKind::Blob {
+                complete &= is_sound(&entry);
+            } else {
+                match self.get_tree(&entry.hash) {
+                    Ok(tree) => pending.extend(tree.into_values()),
                     Err(Error::Damaged(_) | Error::NotATree(_)) => complete = false,
                     Err(error) => return Err(error),
                 }

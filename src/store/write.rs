@@ -61,6 +61,10 @@ impl BlobWriter {
         Ok(entry)
     }
 
+    pub(crate) fn entry(&self) -> Entry {
+        Entry { hash: self.hasher.finalize(), kind: EntryKind::Blob, size: self.hasher.count() }
+    }
+
     /// Writes out the buffer and then `more`.
     fn spill(&mut self, more: &[u8]) -> Result<&mut Spill> {
         let spill = match &mut self.spill {
@@ -171,9 +175,7 @@ pub struct Batch {
 #[derive(Default)]
 struct Pending {
     seen: HashSet<Hash>,
-    blobs: Vec<(Hash, Temporary)>,
-    /// Children first. They are named after the blobs, so that no tree is seen without its content.
-    trees: Vec<(Hash, Temporary)>,
+    new: Vec<(Entry, Temporary)>,
 }
 
 impl Batch {
@@ -182,7 +184,7 @@ impl Batch {
         if writer.reads_as_tree()? {
             self.store.note_kind(&writer.hasher.finalize(), EntryKind::Blob)?;
         }
-        self.add_as(EntryKind::Blob, writer)
+        self.add_listed(writer.entry(), writer)
     }
 
     pub fn put_bytes(&self, bytes: &[u8]) -> Result<Entry> {
@@ -196,44 +198,47 @@ impl Batch {
         tree.keys().try_for_each(|name| check_name(name))?;
         let mut writer = self.store.writer();
         writer.write_all(&serde_json::to_vec(tree).map_err(io::Error::from)?)?;
-        let entry = tree::tree_entry(writer.hasher.finalize(), writer.hasher.count(), tree)?;
-        self.add_as(EntryKind::Tree, writer)?;
-        Ok(entry)
+        self.add_listed(tree::tree_entry(writer.hasher.finalize(), writer.hasher.count(), tree)?, writer)
     }
 
     /// Adds an object whose kind needs no remembering, because a tree will list it.
-    pub(crate) fn add_as(&self, kind: EntryKind, mut writer: BlobWriter) -> Result<Entry> {
-        let entry = Entry { hash: writer.hasher.finalize(), kind, size: writer.hasher.count() };
+    pub(crate) fn add_listed(&self, entry: Entry, mut writer: BlobWriter) -> Result<Entry> {
         if self.pending().seen.insert(entry.hash) && !self.store.has_sound(&entry.hash)? {
             writer.spill(&[]).inspect_err(|_| _ = self.pending().seen.remove(&entry.hash))?;
-            let object = writer.spill.map(|spill| (entry.hash, spill.temporary));
-            match kind {
-                EntryKind::Blob => self.pending().blobs.extend(object),
-                EntryKind::Tree => self.pending().trees.extend(object),
-            }
+            let new = writer.spill.map(|spill| (entry, spill.temporary));
+            self.pending().new.extend(new);
         }
         Ok(entry)
     }
 
     pub fn commit(self) -> Result<()> {
-        let Pending { seen, blobs, trees } = std::mem::take(&mut *self.pending());
+        let Pending { seen, mut new } = std::mem::take(&mut *self.pending());
         if seen.is_empty() {
             return Ok(());
         }
+        // A tree is larger than each of its children, so none is named before all that it holds.
+        new.sort_by_key(|(entry, _)| (entry.kind == EntryKind::Tree).then_some(entry.size));
         let lease = self.store.lease()?;
         let commit = || {
             let folder = lease.root.open(".")?;
-            if blobs.len() + trees.len() > SYNCED_SINGLY {
+            if new.len() > SYNCED_SINGLY {
                 rustix::fs::syncfs(&folder)?;
             } else {
-                blobs.iter().chain(&trees).try_for_each(|(_, file)| file.sync(lease))?;
+                new.iter().try_for_each(|(_, file)| file.sync(lease))?;
             }
-            let mut objects = blobs.into_iter().chain(trees);
-            lease.adding(|| objects.try_for_each(|(hash, file)| file.publish(lease, &hash)))?;
+            lease
+                .adding(|| new.into_iter().try_for_each(|(entry, file)| file.publish(lease, &entry.hash)))?;
             // Also when nothing was new: another process may have named an object and not synced yet.
             folder.sync_all()
         };
         commit().cannot("write to the store", self.store.path())
+    }
+
+    /// Whether the store has this object, undamaged. If so, it counts as added.
+    pub(crate) fn adopt(&self, hash: &Hash) -> Result<bool> {
+        let sound = self.store.has_sound(hash)?;
+        self.pending().seen.extend(sound.then_some(*hash));
+        Ok(sound)
     }
 
     fn pending(&self) -> MutexGuard<'_, Pending> {
@@ -243,7 +248,7 @@ impl Batch {
 
 impl Store {
     /// Claims an object, and tells whether it is here and undamaged.
-    pub(crate) fn has_sound(&self, hash: &Hash) -> Result<bool> {
+    fn has_sound(&self, hash: &Hash) -> Result<bool> {
         if !self.lease()?.claim(hash).cannot("write to the store", self.path())? {
             return Ok(false);
         }

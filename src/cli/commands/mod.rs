@@ -32,6 +32,7 @@ macro_rules! commands {
 
 commands! {
     run => Run,
+    store => Store,
 }
 
 /// Runs typed workflows whose steps are real programs in locked-down containers.

@@ -1,0 +1,51 @@
+//! `rex store`.
+
+mod browse;
+mod upkeep;
+mod transfer;
+
+use argh::FromArgs;
+use rex::workflow::Places;
+use rex_store::Store;
+
+use crate::error::Result;
+
+/// Put files into the store, get them out, and look after it.
+#[derive(FromArgs)]
+#[argh(subcommand, name = "store")]
+pub struct Command {
+    #[argh(subcommand)]
+    action: Action,
+}
+
+#[derive(FromArgs)]
+#[argh(subcommand)]
+enum Action {
+    Import(transfer::Import),
+    Export(transfer::Export),
+    Cat(browse::Cat),
+    Ls(browse::Ls),
+    ResolvePath(browse::ResolvePath),
+    Verify(upkeep::Verify),
+    Gc(upkeep::Gc),
+    Pin(upkeep::Pin),
+    Unpin(upkeep::Unpin),
+}
+
+impl Command {
+    pub fn run(self, places: &Places) -> Result {
+        let store = &Store::new(places.store_path()?);
+        match self.action {
+            Action::Import(action) => action.run(store),
+            Action::Export(action) => action.run(store),
+            Action::Cat(action) => action.run(store),
+            Action::Ls(action) => action.run(store),
+            Action::ResolvePath(action) => action.run(store),
+            Action::Verify(action) => action.run(store),
+            Action::Gc(action) => action.run(store),
+            Action::Pin(action) => action.run(store),
+            Action::Unpin(action) => action.run(store),
+        }
+        .map(|()| 0.into())
+    }
+}

@@ -1,0 +1,77 @@
+//! `rex store import` and `export`.
+
+use std::path::PathBuf;
+
+use argh::{FromArgValue, FromArgs};
+use rex_store::{EntryKind, ExportOptions, ImportOptions, Store};
+
+use crate::error::Result;
+use crate::output;
+
+/// Store a file or folder, and print its hash.
+#[derive(FromArgs)]
+#[argh(subcommand, name = "import")]
+pub struct Import {
+    /// a file or folder, or /dev/stdin
+    #[argh(positional)]
+    path: PathBuf,
+
+    /// import what links in the folder point to, rather than refuse them
+    #[argh(switch)]
+    follow_links: bool,
+
+    /// keep it from garbage collection
+    #[argh(switch)]
+    pin: bool,
+}
+
+impl Import {
+    pub fn run(self, store: &Store) -> Result<()> {
+        let options = ImportOptions { follow_links: self.follow_links, ..Default::default() };
+        let entry = store.import(&self.path, &options)?;
+        if self.pin {
+            store.pin(&entry.hash)?;
+        }
+        output::line(entry.hash)
+    }
+}
+
+/// Write an object as a file, or a tree as a folder.
+#[derive(FromArgs)]
+#[argh(subcommand, name = "export")]
+pub struct Export {
+    /// the object, as HASH or HASH/PATH
+    #[argh(positional)]
+    hash: String,
+
+    /// the file or folder to write
+    #[argh(positional)]
+    path: PathBuf,
+
+    /// replace files and links that are in the way
+    #[argh(switch)]
+    force: bool,
+
+    /// file or folder, for bytes that could be either (default: as it was last stored)
+    #[argh(option, long = "as", arg_name = "kind")]
+    shape: Option<Shape>,
+}
+
+#[derive(FromArgValue)]
+enum Shape {
+    File,
+    Folder,
+}
+
+impl Export {
+    pub fn run(self, store: &Store) -> Result<()> {
+        let (stored_as, hash) = store.resolve(&self.hash)?;
+        let kind = match self.shape {
+            Some(Shape::File) => EntryKind::Blob,
+            Some(Shape::Folder) => EntryKind::Tree,
+            None => stored_as,
+        };
+        let options = ExportOptions { force: self.force, ..Default::default() };
+        Ok(store.export(kind, &hash, &self.path, &options)?)
+    }
+}

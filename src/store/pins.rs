@@ -1,0 +1,27 @@
+//! Pins: objects that garbage collection never removes.
+
+use crate::error::Context;
+use crate::layout::PINS;
+use crate::{Error, Hash, Result, Store};
+
+impl Store {
+    /// Keeps an object, and all beneath it, until it is unpinned.
+    pub fn pin(&self, hash: &Hash) -> Result<()> {
+        let kind = self.kind_of(hash)?;
+        if !self.retain([(kind, *hash)])? {
+            return Err(Error::Incomplete(*hash));
+        }
+        self.mark(PINS, &hash.to_hex())
+    }
+
+    /// Tells whether the object was pinned.
+    pub fn unpin(&self, hash: &Hash) -> Result<bool> {
+        let Some(root) = self.root()? else { return Ok(false) };
+        Ok(root.remove_file(format!("{PINS}/{hash}")).if_found("write to the store", self.path())?.is_some())
+    }
+
+    /// In the order of their names.
+    pub fn pins(&self) -> Result<Vec<Hash>> {
+        self.hashes_in(PINS)
+    }
+}

@@ -1,0 +1,86 @@
+//! Checking a whole store.
+
+use std::io::Write;
+
+use cap_std::fs::MetadataExt;
+use rayon::prelude::*;
+
+use crate::error::Context;
+use crate::{EntryKind, Error, Hash, Meter, Result, Store};
+
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub enum Fault {
+    /// The object's bytes do not match its name.
+    Damaged(Hash),
+    /// A tree lists an object that is not here.
+    Incomplete { tree: Hash, name: String, child: Hash },
+    /// A pinned object is not here.
+    LostPin(Hash),
+}
+
+impl Store {
+    /// Reads every object, and lists all that is wrong. It changes nothing.
+    pub fn verify(&self, meter: &Meter) -> Result<Vec<Fault>> {
+        let each: Result<Vec<_>> =
+            self.hashes_in(".")?.par_iter().map(|hash| self.faults(hash, meter)).collect();
+        let mut faults = each?.concat();
+        for pin in self.pins()? {
+            if self.is_missing(&pin) {
+                faults.push(Fault::LostPin(pin));
+            }
+        }
+        Ok(faults)
+    }
+
+    fn faults(&self, hash: &Hash, meter: &Meter) -> Result<Vec<Fault>> {
+        let children = || {
+            self.open(hash)?.copy_to(&mut Counted(meter))?;
+            meter.advance(1, 0)?;
+            match self.kind_of(hash)? {
+                EntryKind::Tree => self.get_tree(hash),
+                EntryKind::Blob => Ok(Default::default()),
+            }
+        };
+        // Meanwhile the tree and its children may be collected, and even stored again.
+        let lacks = |child: &Hash| self.is_missing(child) && !self.is_missing(hash) && self.is_missing(child);
+        match children() {
+            Ok(tree) => Ok((tree.into_iter())
+                .filter(|(_, child)| lacks(&child.hash))
+                .map(|(name, child)| Fault::Incomplete { tree: *hash, name, child: child.hash })
+                .collect()),
+            Err(Error::Missing { .. }) => Ok(vec![]),
+            Err(Error::Damaged(_)) => Ok(vec![Fault::Damaged(*hash)]),
+            Err(error) => Err(error),
+        }
+    }
+
+    fn is_missing(&self, hash: &Hash) -> bool {
+        matches!(self.contains(hash), Ok(false))
+    }
+
+    /// Removes an object if it is damaged, but not a good copy that has just taken its place.
+    pub fn remove_damaged(&self, hash: &Hash) -> Result<()> {
+        let (lease, name) = (self.lease()?, hash.to_hex());
+        let inode = || lease.root.symlink_metadata(name.as_str()).map(|it| it.ino()).ok();
+        let damaged = inode();
+        if !matches!(self.check(hash), Err(Error::Damaged(_))) {
+            return Ok(());
+        }
+        let remove = || if inode() == damaged { lease.root.remove_file(name.as_str()) } else { Ok(()) };
+        lease.alone(remove).cannot("remove", &self.path().join(name.as_str()))
+    }
+}
+
+/// Discards bytes, and counts them.
+struct Counted<'a>(&'a Meter);
+
+impl Write for Counted<'_> {
+    fn write(&mut self, bytes: &[u8]) -> std::io::Result<usize> {
+        self.0.advance(0, bytes.len())?;
+        Ok(bytes.len())
+    }
+
+    fn flush(&mut self) -> std::io::Result<()> {
+        Ok(())
+    }
+}

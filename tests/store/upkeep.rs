@@ -1,0 +1,154 @@
+//! Verification, pins and garbage collection.
+
+use std::fs::{self, File};
+use std::time::{Duration, SystemTime};
+
+use libtest_mimic::Trial;
+use rex_store::{EntryKind, Store};
+
+use super::{assert_sound, hash_of, names_in, noise, snapshot};
+use crate::support::{Sandbox, suite};
+
+pub fn trials() -> Vec<Trial> {
+    suite!("store::upkeep":
+        verify_lists_every_fault,
+        gc_needs_a_limit_that_it_understands,
+        gc_by_age_keeps_what_young_trees_hold,
+        gc_by_size_takes_the_least_recently_used,
+        gc_spares_pins,
+        gc_spares_what_a_live_process_uses,
+    )
+}
+
+impl Sandbox {
+    fn last_used(&self, hash: &str, days_ago: u64) {
+        let time = SystemTime::now() - Duration::from_secs(days_ago * 86_400);
+        File::open(self.object(hash)).unwrap().set_modified(time).unwrap();
+    }
+
+    /// Imports 1000 bytes, as if some days ago.
+    fn aged(&self, name: &str, days_ago: u64) -> String {
+        self.write(name, noise(name, 1000));
+        let hash = self.import(name);
+        self.last_used(&hash, days_ago);
+        hash
+    }
+
+    #[track_caller]
+    fn holds_only(&self, hashes: &[&String]) {
+        let mut expected: Vec<_> = hashes.iter().map(|hash| hash.as_str()).chain([".rex"]).collect();
+        expected.sort();
+        assert_eq!(names_in(self.path("store")), expected);
+    }
+}
+
+fn verify_lists_every_fault() {
+    let sandbox = Sandbox::new();
+    for name in ["damaged", "lost", "fine"] {
+        sandbox.write(format!("in/{name}"), name);
+    }
+    let (tree, damaged, lost) = (sandbox.import("in"), hash_of("damaged"), hash_of("lost"));
+    assert!(sandbox.store(&["verify"]).exits(0).stdout.starts_with("verified 4 objects"));
+    sandbox.store(&["pin", &lost]).exits(0);
+    sandbox.damage(&damaged);
+    fs::remove_file(sandbox.object(&lost)).unwrap();
+
+    let report = sandbox.store(&["verify"]).exits(1).says("3 faults").says("--remove").stdout;
+    for line in [
+        format!("damaged {damaged}\n"),
+        format!("missing {lost} (\"lost\" in {tree})\n"),
+        format!("missing {lost} (pinned)\n"),
+    ] {
+        assert!(report.contains(&line), "{line} is not in {report}");
+    }
+    assert!(sandbox.object(&damaged).exists());
+    sandbox.store(&["verify", "--remove"]).exits(1);
+    sandbox.holds_only(&[&tree, &hash_of("fine")]);
+    sandbox.store(&["pin", &tree]).exits(1).says("missing or damaged");
+    sandbox.import("in");
+    sandbox.store(&["verify"]).exits(0);
+}
+
+fn gc_needs_a_limit_that_it_understands() {
+    let sandbox = Sandbox::new();
+    let hash = sandbox.aged("old", 1000);
+    sandbox.store(&["gc"]).exits(2).says("--older-than or --max-size");
+    for age in ["30", "3m", "-1d", "d", "1.2.3d", "9999999999999999999999w", "1é"] {
+        sandbox.store(&["gc", "--older-than", age]).exits(2).says("expected an age");
+    }
+    for size in ["", "G", "-1", "1X", "1,5G", "1é"] {
+        sandbox.store(&["gc", "--max-size", size]).exits(2).says("expected a size");
+    }
+    for (limit, value) in
+        [("--max-size", "1kB"), ("--max-size", "0.98 KiB"), ("--older-than", "99999999999w")]
+    {
+        sandbox.store(&["gc", limit, value]).exits(0);
+    }
+    sandbox.holds_only(&[&hash]);
+}
+
+fn gc_by_age_keeps_what_young_trees_hold() {
+    let sandbox = Sandbox::new();
+    let (old, young) = (sandbox.aged("old", 31), sandbox.aged("young", 29));
+    let reused = sandbox.aged("reused", 50);
+    sandbox.import("reused");
+    sandbox.write("in/sub/inner", "inner");
+    let (tree, sub, inner) = (sandbox.import("in"), sandbox.import("in/sub"), hash_of("inner"));
+    sandbox.last_used(&sub, 50);
+    sandbox.last_used(&inner, 50);
+
+    let before = snapshot(sandbox.path("store"));
+    let preview = sandbox.store(&["gc", "--older-than", "30d", "--dry-run"]).exits(0).stdout;
+    assert!(preview.starts_with(&format!("{old} 1000 B\nwould remove 1 object,")), "{preview}");
+    assert_eq!(snapshot(sandbox.path("store")), before);
+    assert!(sandbox.store(&["gc", "--older-than", "30d"]).exits(0).stdout.starts_with("removed 1 object,"));
+    sandbox.holds_only(&[&young, &reused, &tree, &sub, &inner]);
+
+    sandbox.write("store/notes.txt", "not an object");
+    sandbox.store(&["gc", "--older-than", "0"]).exits(0);
+    assert_eq!(names_in(sandbox.path("store")), [".rex", "notes.txt"]);
+}
+
+fn gc_by_size_takes_the_least_recently_used() {
+    let sandbox = Sandbox::new();
+    let hashes = [1, 2, 3, 4].map(|days| sandbox.aged(&format!("file-{days}"), days));
+    sandbox.store(&["gc", "--max-size", "3000"]).exits(0);
+    sandbox.holds_only(&[&hashes[0], &hashes[1], &hashes[2]]);
+    sandbox.store(&["gc", "--max-size", "1.9k"]).exits(0);
+    sandbox.holds_only(&[&hashes[0]]);
+}
+
+fn gc_spares_pins() {
+    let sandbox = Sandbox::new();
+    sandbox.write("in/sub/inner", "inner");
+    sandbox.aged("other", 0);
+    let tree = sandbox.store(&["import", "in", "--pin"]).exits(0).stdout.trim().to_owned();
+    assert_eq!(sandbox.store(&["pin"]).exits(0).stdout, format!("{tree}\n"));
+    sandbox.store(&["gc", "--max-size", "0", "--older-than", "0"]).exits(0).says("pins and live runs hold");
+    assert_eq!(names_in(sandbox.path("store")).len(), 4);
+    assert_sound(&sandbox.path("store"));
+
+    sandbox.store(&["pin", &format!("{tree}/sub/inner")]).exits(0);
+    sandbox.store(&["unpin", &tree]).exits(0);
+    sandbox.store(&["unpin", &tree]).exits(1).says("is not pinned");
+    sandbox.store(&["pin", &hash_of("absent")]).exits(1).says("has no object");
+    sandbox.store(&["gc", "--older-than", "0"]).exits(0);
+    sandbox.holds_only(&[&hash_of("inner")]);
+}
+
+fn gc_spares_what_a_live_process_uses() {
+    let sandbox = Sandbox::new();
+    let (claimed, _unused) = (sandbox.aged("claimed", 9), sandbox.aged("unused", 9));
+    let live = Store::new(sandbox.path("store"));
+    assert!(live.retain([(EntryKind::Blob, claimed.parse().unwrap())]).unwrap());
+    let written = live.put_bytes(b"written").unwrap().hash.to_string();
+    let batch = live.batch();
+    let pending = batch.put_bytes(b"pending").unwrap().hash.to_string();
+
+    sandbox.store(&["gc", "--older-than", "0", "--max-size", "0"]).exits(0);
+    batch.commit().unwrap();
+    sandbox.holds_only(&[&claimed, &written, &pending]);
+    drop(live);
+    sandbox.store(&["gc", "--older-than", "0"]).exits(0);
+    sandbox.holds_only(&[]);
+}
