@@ -3,6 +3,7 @@
 
 mod bundled;
 mod commands;
+mod engine;
 mod error;
 mod output;
 mod units;

@@ -3,6 +3,7 @@
 //! A [`Job`], a [`Policy`] and an image become a [`ContainerPlan`]. A [`Runtime`] admits the plan, has a
 //! provider create the container, and supervises it. Inside, this same binary is the [`worker`].
 
+mod diagnosis;
 mod error;
 mod executor;
 pub mod image;
@@ -26,6 +27,7 @@ mod xdg;
 
 use std::sync::{Mutex, MutexGuard, PoisonError};
 
+pub use diagnosis::{Finding, diagnose};
 pub use error::{JobError, Status};
 pub use executor::{DockerOciJobExecutor, OciIsolationPolicy, OciJob, OciJobExecutor, OciJobLimits};
 pub use image::{ImageId, OciImage, OciPlatform, Recipe, ResolvedImage};

@@ -30,6 +30,12 @@ fn runs_folder(store: &Store) -> io::Result<PathBuf> {
     std::path::absolute(store.path().join(".rex/containers"))
 }
 
+pub fn random_id() -> io::Result<String> {
+    let mut random = [0; 8];
+    rustix::rand::getrandom(&mut random, rustix::rand::GetRandomFlags::empty())?;
+    Ok(format!("{:016x}", u64::from_ne_bytes(random)))
+}
+
 #[derive(Debug)]
 pub struct RunFolder {
     path: PathBuf,
@@ -48,9 +54,7 @@ impl RunFolder {
 
     fn lock_new(store: &Store, provider: ProviderKind) -> io::Result<Self> {
         loop {
-            let mut random = [0; 8];
-            rustix::rand::getrandom(&mut random, rustix::rand::GetRandomFlags::empty())?;
-            let id = format!("{:016x}", u64::from_ne_bytes(random));
+            let id = random_id()?;
             let path = runs_folder(store)?.join(format!("{provider}-{id}"));
             DirBuilder::new().recursive(true).mode(0o700).create(&path)?;
             // Until it is locked, a sweep may take the folder for a dead run's.

@@ -80,7 +80,11 @@ fn converse<T>(
                 return Err(explain(job, Refusal::OutOfMemory));
             }
             let _ = process.wait(Instant::now());
-            let error = Status::WorkerFailed.because("the container ended without a valid reply");
+            let error = if provider.failed_to_start(&process.stderr) {
+                Status::BackendUnavailable.because("the engine could not start the container")
+            } else {
+                Status::WorkerFailed.because("the container ended without a valid reply")
+            };
             Err(error.hint("run `rex doctor`").quoting(&process.stderr))
         }
     }

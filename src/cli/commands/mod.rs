@@ -33,6 +33,10 @@ macro_rules! commands {
 commands! {
     run => Run,
     store => Store,
+    setup => Setup,
+    doctor => Doctor,
+    image => Image,
+    job => Job,
 }
 
 /// Runs typed workflows whose steps are real programs in locked-down containers.

@@ -4,12 +4,19 @@ use std::collections::BTreeMap;
 
 use serde::Deserialize;
 use serde::de::IgnoredAny;
+use sha2::{Digest, Sha256};
 
 use super::{ImageId, OciImage, OciPlatform, ResolvedImage};
 use crate::error::{JobError, Result, Status};
 use crate::plan::WORKER_PROTOCOL;
 
 pub const PROTOCOL_LABEL: &str = "org.rex.worker.protocol";
+/// The `NAME` of `rex-tool-NAME:local`, which the image's digest thereby covers.
+pub const NAME_LABEL: &str = "org.rex.image.name";
+/// The digest of the recipe that the image was built from.
+pub const RECIPE_LABEL: &str = "org.rex.image.recipe";
+/// Marks an image that a user shaped, which `rex setup` leaves alone.
+pub const CUSTOM_LABEL: &str = "org.rex.image.custom";
 
 /// The fields of `docker image inspect` that matter here.
 #[derive(Debug, Deserialize)]
@@ -18,6 +25,7 @@ pub struct ImageFacts {
     pub id: ImageId,
     pub os: String,
     pub architecture: String,
+    pub repo_tags: Option<Vec<String>>,
     #[serde(default)]
     pub size: u64,
     pub config: Option<Settings>,
@@ -25,7 +33,7 @@ pub struct ImageFacts {
     pub root: Root,
 }
 
-#[derive(Debug, Default, Deserialize)]
+#[derive(Clone, Debug, Default, Deserialize)]
 #[serde(rename_all = "PascalCase")]
 pub struct Settings {
     labels: Option<BTreeMap<String, String>>,
@@ -35,17 +43,31 @@ pub struct Settings {
 #[derive(Debug, Deserialize)]
 #[serde(rename_all = "PascalCase")]
 pub struct Root {
-    #[serde(default)]
+    #[serde(default, alias = "diff_ids")]
     pub layers: Vec<ImageId>,
 }
 
 impl ImageFacts {
+    /// The facts in an OCI image configuration, whose digest is the image's ID.
+    pub fn from_config(json: &[u8], size: u64) -> serde_json::Result<Self> {
+        #[derive(Deserialize)]
+        struct Config {
+            os: String,
+            architecture: String,
+            config: Option<Settings>,
+            rootfs: Root,
+        }
+        let Config { os, architecture, config, rootfs } = serde_json::from_slice(json)?;
+        let id = ImageId::from_digest(Sha256::new_with_prefix(json));
+        Ok(Self { id, os, architecture, repo_tags: None, size, config, root: rootfs })
+    }
+
     pub fn label(&self, name: &str) -> Option<&str> {
         self.config.as_ref()?.labels.as_ref()?.get(name).map(String::as_str)
     }
 
     /// Refuses an image that is not the one asked for, or that cannot run jobs.
-    pub fn accept(self, wanted: &OciImage) -> Result<ResolvedImage> {
+    pub fn accept(&self, wanted: &OciImage) -> Result<ResolvedImage> {
         let volumes = self.config.as_ref().and_then(|config| config.volumes.as_ref());
         let adopt = || {
             let name = if wanted.name.is_empty() { "NAME" } else { &wanted.name };
@@ -64,7 +86,11 @@ impl ImageFacts {
         } else if volumes.is_some_and(|volumes| !volumes.is_empty()) {
             Err(wanted.unavailable("declares volumes, which would be writable").hint(adopt()))
         } else {
-            Ok(ResolvedImage { id: self.id, platform: wanted.platform, layers: self.root.layers })
+            Ok(ResolvedImage {
+                id: self.id.clone(),
+                platform: wanted.platform,
+                layers: self.root.layers.clone(),
+            })
         }
     }
 }

@@ -2,6 +2,18 @@
 
 use serde::Serialize;
 
+use super::rootfs::DPKG_OPTIONS;
+use crate::error::{Result, Status};
+
+/// Ends every build. A layer keeps whole seconds, and a font cache is valid only for the times that it saw.
+const FINISH: &str = "
+if command -v fc-cache > /dev/null; then
+    find /usr/share/fonts /usr/local/share/fonts -type d -exec touch -d @1000000000 {} + 2> /dev/null || true
+    fc-cache --really-force --system-only
+fi
+rm -rf /var/cache/debconf/*-old /var/lib/dpkg/*-old /var/log/*.log /var/log/apt
+";
+
 /// Debian 13 packages, files to add, and shell commands to run once as root.
 /// The font cache of an image that has `fontconfig` is built without being asked for.
 ///
@@ -29,4 +41,59 @@ impl<'a> Recipe<'a> {
     pub const fn setup(self, setup: &'a str) -> Self {
         Self { setup, ..self }
     }
+
+    pub(super) fn validate(&self) -> Result<()> {
+        let is_package = |name: &str| {
+            name.starts_with(|first: char| first.is_ascii_alphanumeric())
+                && !name.ends_with('-')
+                && name.bytes().all(|byte| matches!(byte, b'a'..=b'z' | b'0'..=b'9' | b'+' | b'-' | b'.'))
+        };
+        self.packages.iter().find(|name| !is_package(name)).map_or(Ok(()), |name| {
+            let error = Status::InvalidInput.because(format!("{name:?} is not the name of a Debian package"));
+            Err(error.hint("give each package its own --package, in lower case"))
+        })
+    }
+
+    /// Changes whenever the image that would be built does, apart from newer packages.
+    pub(super) fn digest(&self) -> String {
+        crate::plan::digest(&(self, FINISH, DPKG_OPTIONS))
+    }
+
+    /// All that is done after the packages are installed, for `sh -e`.
+    pub(super) fn script(&self) -> String {
+        let write = |(path, text): &(&str, &str)| {
+            let (path, text) = (quoted(path), quoted(text));
+            format!("mkdir -p \"$(dirname {path})\"\nprintf %s {text} > {path}\n")
+        };
+        let files: String = self.files.iter().map(write).collect();
+        format!("umask 022\n{files}sh -ec {}{FINISH}", quoted(self.setup))
+    }
+
+    /// The whole build, in an image that has apt. `source` replaces its package sources.
+    pub(super) fn install_script(&self, source: Option<String>) -> String {
+        let source = source.map(|line| {
+            format!(
+                "rm -f /etc/apt/sources.list.d/*; printf '%s\\n' {} > /etc/apt/sources.list",
+                quoted(&line)
+            )
+        });
+        format!(
+            "{}
+export DEBIAN_FRONTEND=noninteractive PATH=/usr/sbin:/usr/bin:/sbin:/bin
+apt-get update --error-on=any
+apt-get install --yes --no-install-recommends {} {}
+apt-get clean
+rm -rf /var/lib/apt/lists/*
+{}",
+            source.unwrap_or_default(),
+            DPKG_OPTIONS.map(|option| quoted(&format!("-oDpkg::Options::=--{option}"))).join(" "),
+            self.packages.join(" "),
+            self.script(),
+        )
+    }
+}
+
+/// One word of a shell script.
+fn quoted(text: &str) -> String {
+    format!("'{}'", text.replace('\'', r"'\''"))
 }

@@ -4,6 +4,7 @@ use std::str::FromStr;
 use std::{env, fmt};
 
 use serde::{Deserialize, Serialize};
+use sha2::{Digest, Sha256};
 
 use crate::error::{JobError, Result, Status};
 
@@ -25,6 +26,18 @@ impl OciImage {
     /// The image that `rex image build NAME` makes.
     pub fn local(name: &str) -> Self {
         Self::new(name, format!("rex-tool-{name}:local"), OciPlatform::native_linux())
+    }
+
+    /// Refuses a `NAME` that not every engine would take.
+    pub fn check_name(name: &str) -> Result<()> {
+        let is_word =
+            |word: &str| !word.is_empty() && word.bytes().all(|b| matches!(b, b'a'..=b'z' | b'0'..=b'9'));
+        if name.len() <= 100 && name.split(['-', '_']).all(is_word) {
+            return Ok(());
+        }
+        Err(Status::InvalidInput
+            .because(format!("{name:?} cannot name an image"))
+            .hint("use lower-case letters and digits, in words joined by `_` or `-`"))
     }
 
     /// The variable that replaces the image of the tool `name`.
@@ -50,6 +63,10 @@ impl OciImage {
 pub struct ImageId(String);
 
 impl ImageId {
+    pub(crate) fn from_digest(hasher: Sha256) -> Self {
+        Self(format!("sha256:{:x}", hasher.finalize()))
+    }
+
     pub fn as_str(&self) -> &str {
         &self.0
     }

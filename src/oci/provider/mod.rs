@@ -1,6 +1,7 @@
 //! Providers: the launch mechanics behind a plan. Each drives an engine's command line.
 
 pub(crate) mod docker;
+pub(crate) mod runc;
 
 use std::path::PathBuf;
 use std::process::Command;
@@ -44,7 +45,7 @@ impl ProviderKind {
     pub(crate) fn provider(self) -> &'static dyn Provider {
         match self {
             Self::Docker => &docker::Docker,
-            Self::Runc => &docker::Docker,
+            Self::Runc => &runc::Runc,
         }
     }
 }
@@ -84,6 +85,9 @@ pub(crate) trait Provider: Sync {
 
     /// The command that starts the container, with the worker's streams as its own.
     fn attach(&self, site: &Site) -> Command;
+
+    /// Whether the attached command's standard error says that the engine never started the worker.
+    fn failed_to_start(&self, stderr: &[u8]) -> bool;
 
     /// How long the attached command is given to end by itself before the container is removed.
     fn grace(&self) -> Duration;
@@ -126,4 +130,13 @@ pub(crate) struct State {
 /// Whether files must be relabelled before a container may read them.
 pub(crate) fn host_has_selinux() -> bool {
     std::path::Path::new("/sys/fs/selinux/enforce").exists()
+}
+
+pub(crate) fn unavailable(message: impl Into<String>) -> JobError {
+    Status::BackendUnavailable.because(message).hint("run `rex doctor`")
+}
+
+/// Whether an engine's message holds `phrase`, which is in lower case.
+pub(crate) fn mentions(stderr: &[u8], phrase: &str) -> bool {
+    String::from_utf8_lossy(stderr).to_ascii_lowercase().contains(phrase)
 }

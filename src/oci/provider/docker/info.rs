@@ -2,17 +2,15 @@
 
 use serde::Deserialize;
 
-use super::{ask, command, no_daemon, unavailable};
+use super::{ask, command, no_daemon};
 use crate::error::Result;
-use crate::provider::ENGINE_TIMEOUT;
+use crate::provider::{ENGINE_TIMEOUT, unavailable};
 
 #[derive(Debug, Default, Deserialize)]
 #[serde(default, rename_all = "PascalCase")]
 pub struct Info {
     pub server_version: String,
     pub docker_root_dir: String,
-    pub name: String,
-    pub operating_system: String,
     #[serde(rename = "OSType")]
     os_type: String,
     server_errors: Option<Vec<String>>,

@@ -12,7 +12,7 @@ use std::time::Duration;
 use serde::Deserialize;
 
 use self::info::Info;
-use super::{ENGINE_TIMEOUT, Provider, Shape, Site, State, host_has_selinux};
+use super::{ENGINE_TIMEOUT, Provider, Shape, Site, State, host_has_selinux, mentions, unavailable};
 use crate::error::{JobError, Result, Status};
 use crate::image::ImageFacts;
 use crate::layout;
@@ -36,10 +36,6 @@ pub fn ask(command: &mut Command, timeout: Duration) -> Result<Answer> {
     })
 }
 
-pub fn unavailable(message: impl Into<String>) -> JobError {
-    Status::BackendUnavailable.because(message).hint("run `rex doctor`")
-}
-
 fn no_daemon(stderr: &[u8]) -> JobError {
     let error = if mentions(stderr, "permission denied") {
         unavailable("this user may not use the Docker daemon")
@@ -49,10 +45,6 @@ fn no_daemon(stderr: &[u8]) -> JobError {
             .hint("start it with `sudo systemctl start docker`, then run `rex doctor`")
     };
     error.quoting(stderr)
-}
-
-fn mentions(stderr: &[u8], phrase: &str) -> bool {
-    String::from_utf8_lossy(stderr).to_ascii_lowercase().contains(phrase)
 }
 
 impl Provider for Docker {
@@ -124,6 +116,10 @@ impl Provider for Docker {
         let mut start = command();
         start.args(["start", "--attach", "--interactive", &site.name]);
         start
+    }
+
+    fn failed_to_start(&self, stderr: &[u8]) -> bool {
+        mentions(stderr, "error response from daemon")
     }
 
     fn grace(&self) -> Duration {

@@ -1,0 +1,239 @@
+//! `rex image`: build, list, remove, export and import the images that tools run in.
+
+use std::path::PathBuf;
+use std::process::ExitCode;
+
+use argh::FromArgs;
+use rex::workflow::Places;
+use rex_oci::image::{self, Listing, Source};
+use rex_oci::{ProviderKind, Recipe};
+
+use crate::engine::{self, parse_provider, with_images};
+use crate::error::{Error, Result};
+use crate::{bundled, output};
+
+/// Build the images that tools run in, and carry them to hosts with no network.
+#[derive(FromArgs)]
+#[argh(subcommand, name = "image", help_triggers("-h", "--help", "help"))]
+pub struct Command {
+    #[argh(subcommand)]
+    action: Action,
+}
+
+#[derive(FromArgs)]
+#[argh(subcommand)]
+enum Action {
+    Build(Build),
+    List(List),
+    Remove(Remove),
+    Export(Export),
+    Import(Import),
+}
+
+impl Command {
+    pub fn run(self, _places: &Places) -> Result {
+        match self.action {
+            Action::Build(action) => action.run(),
+            Action::List(action) => action.run(),
+            Action::Remove(action) => action.run(),
+            Action::Export(action) => action.run(),
+            Action::Import(action) => action.run(),
+        }?;
+        Ok(ExitCode::SUCCESS)
+    }
+}
+
+/// Build rex-tool-NAME:local from Debian 13 packages, and print its ID.
+#[derive(FromArgs)]
+#[argh(
+    subcommand,
+    name = "build",
+    help_triggers("-h", "--help"),
+    example = "{command_name} qpdf poppler",
+    example = "{command_name} samtools --package samtools",
+    example = "{command_name} mytool --from mylab/mytool:1.2"
+)]
+struct Build {
+    /// a bundled tool, or any name with --package or --from
+    #[argh(positional, arg_name = "name")]
+    names: Vec<String>,
+
+    /// a Debian package to add
+    #[argh(option)]
+    package: Vec<String>,
+
+    /// adopt the files of a local Docker image instead of building
+    #[argh(option, arg_name = "image")]
+    from: Option<String>,
+
+    /// install the packages with Docker in this local Debian image, instead of with mmdebstrap
+    #[argh(option, arg_name = "image")]
+    base: Option<String>,
+
+    /// the Debian mirror to fetch packages from
+    #[argh(option, arg_name = "url")]
+    mirror: Option<String>,
+
+    /// keep an image that was built from the same recipe
+    #[argh(switch)]
+    if_changed: bool,
+
+    /// docker or runc (default: $REX_PROVIDER, or docker if it answers)
+    #[argh(option, from_str_fn(parse_provider))]
+    provider: Option<ProviderKind>,
+}
+
+impl Build {
+    fn run(self) -> Result<()> {
+        if self.names.is_empty() {
+            return Err(Error::rejected("no image was named").hint("`rex setup` builds them all".to_owned()));
+        }
+        let builds = !self.package.is_empty() || self.base.is_some() || self.mirror.is_some() || self.if_changed;
+        if self.from.is_some() && builds {
+            let hint = "to add packages to an image, give it as --base".to_owned();
+            return Err(Error::rejected("--from copies an image as it is, and takes no build options").hint(hint));
+        }
+        let recipes: Vec<_> = self.names.iter().map(|name| self.stock_recipe(name)).collect::<Result<_>>()?;
+        let provider = engine::provider(self.provider)?;
+        for (name, stock) in self.names.iter().zip(recipes) {
+            let packages: Vec<_> = stock.packages.iter().copied().chain(self.package.iter().map(|it| &**it)).collect();
+            let build = image::Build {
+                name,
+                recipe: Recipe { packages: &packages, ..stock },
+                source: Source { mirror: self.mirror.as_deref(), base: self.base.as_deref() },
+                custom: !self.package.is_empty(),
+            };
+            output::line(with_images(provider, name, |images| match &self.from {
+                Some(image) => images.adopt(name, image),
+                None if self.if_changed => images.ensure(&build),
+                None => images.build(&build),
+            })?)?;
+        }
+        Ok(())
+    }
+
+    fn stock_recipe(&self, name: &str) -> Result<Recipe<'static>> {
+        match bundled::find(name) {
+            Ok(tool) => Ok(tool.recipe),
+            Err(_) if self.from.is_some() || !self.package.is_empty() => Ok(Recipe::default()),
+            Err(error) => Err(error.hint("for an image of your own, add --package or --from".to_owned())),
+        }
+    }
+}
+
+/// List the images that rex can run jobs in.
+#[derive(FromArgs)]
+#[argh(subcommand, name = "list", help_triggers("-h", "--help"))]
+struct List {
+    /// print JSON
+    #[argh(switch)]
+    json: bool,
+
+    /// docker or runc (default: $REX_PROVIDER, or docker if it answers)
+    #[argh(option, from_str_fn(parse_provider))]
+    provider: Option<ProviderKind>,
+}
+
+impl List {
+    fn run(self) -> Result<()> {
+        let listings = with_images(engine::provider(self.provider)?, "list", |images| images.list())?;
+        if self.json {
+            return output::line(serde_json::json!(listings));
+        }
+        if listings.is_empty() {
+            output::say("there are no images; `rex setup` builds them");
+        }
+        let width = listings.iter().filter_map(|listing| listing.name.as_ref()).map(String::len).max().unwrap_or(1);
+        listings.iter().try_for_each(|Listing { name, id, platform, bytes, .. }| {
+            let name = name.as_deref().unwrap_or("-");
+            output::line(format_args!("{name:width$}  {id}  {platform}  {:5} MB", bytes.div_ceil(1_000_000)))
+        })
+    }
+}
+
+/// Remove images, by name or by full ID.
+#[derive(FromArgs)]
+#[argh(subcommand, name = "remove", help_triggers("-h", "--help"))]
+struct Remove {
+    /// as `rex image list` shows them
+    #[argh(positional, arg_name = "name")]
+    names: Vec<String>,
+
+    /// docker or runc (default: $REX_PROVIDER, or docker if it answers)
+    #[argh(option, from_str_fn(parse_provider))]
+    provider: Option<ProviderKind>,
+}
+
+impl Remove {
+    fn run(self) -> Result<()> {
+        if self.names.is_empty() {
+            return Err(Error::rejected("no image was named").hint("see `rex image list`".to_owned()));
+        }
+        let provider = engine::provider(self.provider)?;
+        self.names.iter().try_for_each(|name| with_images(provider, name, |images| images.remove(name)))
+    }
+}
+
+/// Write images to one verified file, for `rex image import`.
+#[derive(FromArgs)]
+#[argh(subcommand, name = "export", help_triggers("-h", "--help"))]
+struct Export {
+    /// the file to write
+    #[argh(positional)]
+    file: PathBuf,
+
+    /// the images (default: all that have a name)
+    #[argh(positional, arg_name = "name")]
+    names: Vec<String>,
+
+    /// replace the file if it exists
+    #[argh(switch)]
+    force: bool,
+
+    /// docker or runc (default: $REX_PROVIDER, or docker if it answers)
+    #[argh(option, from_str_fn(parse_provider))]
+    provider: Option<ProviderKind>,
+}
+
+impl Export {
+    fn run(mut self) -> Result<()> {
+        let exists = |hint: &str| Error::rejected(format!("{} exists", self.file.display())).hint(hint.to_owned());
+        match self.file.symlink_metadata() {
+            Ok(found) if !found.is_file() => return Err(exists("it is not a regular file; choose another name")),
+            Ok(_) if !self.force => return Err(exists("pass --force to replace it")),
+            _ => {}
+        }
+        let provider = engine::provider(self.provider)?;
+        if self.names.is_empty() {
+            let listings = with_images(provider, "export", |images| images.list())?;
+            self.names = listings.into_iter().filter_map(|listing| listing.name).collect();
+        }
+        if self.names.is_empty() {
+            return Err(Error::failed("there are no images to export").hint("run `rex setup`".to_owned()));
+        }
+        self.names.sort();
+        self.names.dedup();
+        let names: Vec<_> = self.names.iter().map(String::as_str).collect();
+        with_images(provider, "export", |images| images.export(&names, &self.file))
+    }
+}
+
+/// Check and load the images in a file from `rex image export`. Needs no network.
+#[derive(FromArgs)]
+#[argh(subcommand, name = "import", help_triggers("-h", "--help"))]
+struct Import {
+    /// the file to read
+    #[argh(positional)]
+    file: PathBuf,
+
+    /// docker or runc (default: $REX_PROVIDER, or docker if it answers)
+    #[argh(option, from_str_fn(parse_provider))]
+    provider: Option<ProviderKind>,
+}
+
+impl Import {
+    fn run(self) -> Result<()> {
+        let loaded = with_images(engine::provider(self.provider)?, "import", |images| images.import(&self.file))?;
+        loaded.iter().try_for_each(|(name, id)| output::line(format_args!("{name}  {id}")))
+    }
+}

@@ -1,0 +1,55 @@
+//! The images that tests run in. Each is built once, when it is absent or its recipe has changed.
+
+use std::collections::BTreeMap;
+use std::env;
+use std::os::unix::fs::symlink;
+use std::process::Command;
+use std::sync::{Arc, Mutex, OnceLock};
+
+use libtest_mimic::Trial;
+
+use super::{Outcome, REX, Sandbox};
+
+/// Installs bundled tools in the sandbox, and makes sure of their images.
+pub fn install(sandbox: &Sandbox, tools: &[&str]) {
+    for tool in tools {
+        image(tool);
+        symlink(REX, sandbox.path(format!("tools/rex-tool-{tool}"))).unwrap();
+    }
+}
+
+/// The ID of a bundled tool's image, under the provider that a run would choose.
+pub fn image(tool: &str) -> String {
+    built(&[tool])
+}
+
+/// The ID that `rex image build ARGUMENTS` prints.
+pub fn built(arguments: &[&str]) -> String {
+    static BUILT: Mutex<BTreeMap<String, Arc<OnceLock<Outcome>>>> = Mutex::new(BTreeMap::new());
+    let once = BUILT.lock().unwrap().entry(arguments.join(" ")).or_default().clone();
+    let build = || Outcome::of(Command::new(REX).args(["image", "build", "--if-changed"]).args(arguments));
+    let outcome = once.get_or_init(build);
+    assert_eq!(outcome.status, Some(0), "cannot build the image {arguments:?}:\n{}", outcome.stderr);
+    outcome.stdout.trim().into()
+}
+
+/// Trials that run containers. They are ignored on a host with no engine, but never with `CI=true`.
+pub fn needed(trials: Vec<Trial>) -> Vec<Trial> {
+    ignored_unless(|| has_provider("docker") || has_provider("runc"), trials)
+}
+
+/// The same, for trials that name their provider.
+pub fn needed_with(provider: &'static str, trials: Vec<Trial>) -> Vec<Trial> {
+    ignored_unless(|| has_provider(provider), trials)
+}
+
+fn ignored_unless(available: impl Fn() -> bool, trials: Vec<Trial>) -> Vec<Trial> {
+    let ignored = !env::var("CI").is_ok_and(|value| value == "true") && !available();
+    trials.into_iter().map(|trial| if ignored { trial.with_ignored_flag(true) } else { trial }).collect()
+}
+
+fn has_provider(provider: &str) -> bool {
+    static FOUND: [OnceLock<bool>; 2] = [const { OnceLock::new() }; 2];
+    let usable = || rex_oci::diagnose(provider.parse().unwrap()).iter().all(Result::is_ok);
+    *FOUND[usize::from(provider == "runc")].get_or_init(usable)
+}
