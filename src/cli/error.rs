@@ -3,6 +3,7 @@
 use std::fmt::Display;
 use std::process::ExitCode;
 
+use rex::engine::EngineError;
 use rex_lang::Report;
 
 use crate::output;
@@ -76,11 +77,15 @@ impl Error {
     }
 }
 
-/// `?` on a library's error fails the command with that error's text, and the store's with its help.
+/// `?` on a library's error fails the command with that error's text, and with its hint if it has one.
 impl<E: std::error::Error + 'static> From<E> for Error {
     fn from(error: E) -> Self {
-        let store = (&error as &dyn std::error::Error).downcast_ref::<rex_store::Error>();
-        Self::failed(&error).hint(store.and_then(rex_store::Error::help).map(String::from))
+        let error: Box<dyn std::error::Error> = Box::new(error);
+        let known = (error.downcast::<EngineError>().map(|error| *error))
+            .or_else(|other| other.downcast::<rex_oci::JobError>().map(|error| (*error).into()))
+            .or_else(|other| other.downcast::<rex_store::Error>().map(|error| (*error).into()))
+            .unwrap_or_else(EngineError::new);
+        Self::failed(known.message()).hint(known.help().map(Into::into))
     }
 }
 

@@ -19,5 +19,5 @@ fn main() -> ExitCode {
     if let Err(error) = rex_oci::signals::install() {
         return error::Error::from(error).report();
     }
-    commands::run().unwrap_or_else(error::Error::report)
+    bundled::called().map_or_else(commands::run, bundled::serve).unwrap_or_else(error::Error::report)
 }

@@ -35,7 +35,7 @@ pub use job::{
     CasInput, ExpectedOutput, InputKind, OutputKind, ToolArgument, ToolExecution, ToolExecutionPlan,
     ToolProgram,
 };
-pub use plan::{Argument, ContainerPlan, Input, Job, JobIdentity, Output, PlanImage, WorkerPlan};
+pub use plan::{Argument, ContainerPlan, Input, Job, JobIdentity, Output, PlanImage, WorkerPlan, unpassable};
 pub use planned::PlannedJob;
 pub use policy::{Environment, Limits, Policy, Resources};
 pub use provider::ProviderKind;

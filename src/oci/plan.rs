@@ -125,18 +125,13 @@ impl Job {
     }
 
     pub(crate) fn validate(&self) -> Result<()> {
-        /// Linux's `MAX_ARG_STRLEN`, less the final NUL.
-        const LONGEST_ARGUMENT: usize = 128 * 1024 - 1;
         let invalid = |message: &str| Err(Status::InvalidInput.because(message));
         let command = self.revealed_command(self.secrets.iter().map(|secret| &*secret.0));
         if command.first().is_none_or(String::is_empty) {
             return invalid("the job has no program");
         }
-        if command.iter().any(|argument| argument.contains('\0')) {
-            return invalid("an argument holds a NUL character, which no program can receive");
-        }
-        if command.iter().any(|argument| argument.len() > LONGEST_ARGUMENT) {
-            return invalid("an argument is longer than the 128 KiB that Linux allows");
+        if let Some(reason) = command.iter().find_map(|argument| unpassable(argument)) {
+            return invalid(reason);
         }
         if self.outputs.iter().filter(|output| output.kind == OutputKind::Stdout).count() > 1 {
             return invalid("two outputs ask for standard output");
@@ -144,6 +139,16 @@ impl Job {
         check_names("input", self.inputs.iter().map(|input| &*input.name))?;
         check_names("output", self.outputs.iter().map(|output| &*output.name))
     }
+}
+
+/// Why no program can be given `argument`, if that is so.
+pub fn unpassable(argument: &str) -> Option<&'static str> {
+    /// Linux's `MAX_ARG_STRLEN`, less the final NUL.
+    const LONGEST_ARGUMENT: usize = 128 * 1024 - 1;
+    if argument.contains('\0') {
+        return Some("an argument holds a NUL character, which no program can receive");
+    }
+    (argument.len() > LONGEST_ARGUMENT).then_some("an argument is longer than the 128 KiB that Linux allows")
 }
 
 fn check_names<'a>(side: &str, names: impl Iterator<Item = &'a str>) -> Result<()> {

@@ -48,7 +48,7 @@ fn ignored_unless(available: impl Fn() -> bool, trials: Vec<Trial>) -> Vec<Trial
     trials.into_iter().map(|trial| if ignored { trial.with_ignored_flag(true) } else { trial }).collect()
 }
 
-fn has_provider(provider: &str) -> bool {
+pub fn has_provider(provider: &str) -> bool {
     static FOUND: [OnceLock<bool>; 2] = [const { OnceLock::new() }; 2];
     let usable = || rex_oci::diagnose(provider.parse().unwrap()).iter().all(Result::is_ok);
     *FOUND[usize::from(provider == "runc")].get_or_init(usable)

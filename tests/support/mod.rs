@@ -1,7 +1,9 @@
 //! What every suite needs to drive the real binary.
 
 pub mod images;
+pub mod pdf;
 pub mod peer;
+pub mod tools;
 
 use std::ffi::OsStr;
 use std::fs;

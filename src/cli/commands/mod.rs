@@ -75,7 +75,7 @@ pub fn run() -> Result {
     rex.command.ok_or_else(|| usage_error("no command was given", &[]))?.run(&places)
 }
 
-fn arguments() -> Result<Vec<String>> {
+pub fn arguments() -> Result<Vec<String>> {
     let not_text = |argument| {
         Error::rejected(format!("the argument {argument:?} is not UTF-8"))
             .hint("rename the file, or pass a link to it".to_owned())

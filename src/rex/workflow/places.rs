@@ -29,7 +29,7 @@ impl Places {
 }
 
 /// An empty variable counts as unset.
-fn variable(name: &str) -> Option<PathBuf> {
+pub(super) fn variable(name: &str) -> Option<PathBuf> {
     env::var_os(name).filter(|value| !value.is_empty()).map(PathBuf::from)
 }
 

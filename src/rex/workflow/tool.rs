@@ -1,11 +1,25 @@
 //! All that a host needs to carry a tool inside its own binary.
 
-use rex_oci::Recipe;
+use std::sync::Arc;
+
+use rex_oci::{OciImage, Policy, Recipe};
+
+use super::{Session, State};
+use crate::engine::{EngineError, Module};
 
 pub struct Tool {
     /// The `NAME` of `tools.NAME` and `rex-tool-NAME`.
     pub name: &'static str,
+    pub module: fn() -> Result<Module<State>, EngineError>,
     pub recipe: Recipe<'static>,
     /// The text of its execution policy, which an operator may override.
     pub policy: &'static str,
+}
+
+impl Tool {
+    pub fn state(&self, session: &Arc<Session>) -> Result<State, EngineError> {
+        let local = OciImage::local(self.name).reference;
+        let image = OciImage::for_tool(self.name, &OciImage::variable(self.name), &local)?;
+        State::new(session, image, Policy::parse(self.policy)?)
+    }
 }

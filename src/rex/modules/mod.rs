@@ -1,0 +1,6 @@
+//! The modules that are written in Rust and need no tool.
+
+pub mod std {
+    pub mod artifacts;
+    pub mod storage;
+}

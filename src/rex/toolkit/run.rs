@@ -1,0 +1,114 @@
+//! Reads what a program left behind.
+
+use std::borrow::Cow;
+use std::str::FromStr;
+
+use rex_oci::ToolExecution;
+
+use super::{FailureKind, Fault, Outcome, Output};
+use crate::Rex;
+use crate::storage::Hash;
+
+/// A program that ended with an accepted exit code.
+#[derive(Debug)]
+pub struct Run {
+    pub(super) program: String,
+    pub(super) execution: ToolExecution,
+    pub(super) message: Message,
+}
+
+/// The streams that make up a program's message.
+#[derive(Clone, Copy, Debug, Default)]
+pub enum Message {
+    #[default]
+    StderrThenStdout,
+    StdoutThenStderr,
+    /// Standard output only when standard error is blank.
+    StderrElseStdout,
+}
+
+/// The version of the packaged program.
+#[derive(Clone, Debug, PartialEq, Rex)]
+pub struct VersionInfo {
+    /// As the program prints it, such as `12.2.0`.
+    pub version: String,
+}
+
+impl Run {
+    pub fn exit_code(&self) -> Option<i32> {
+        self.execution.exit_code
+    }
+
+    pub fn stdout(&self) -> Cow<'_, str> {
+        String::from_utf8_lossy(&self.execution.stdout)
+    }
+
+    pub fn stderr(&self) -> Cow<'_, str> {
+        String::from_utf8_lossy(&self.execution.stderr)
+    }
+
+    /// The streams as bytes, and all else that the runtime reports.
+    pub fn execution(&self) -> &ToolExecution {
+        &self.execution
+    }
+
+    /// What the program printed, trimmed.
+    pub fn message(&self) -> String {
+        let (stdout, stderr) = (self.stdout(), self.stderr());
+        let streams = match self.message {
+            Message::StdoutThenStderr => [&*stdout, &stderr],
+            Message::StderrElseStdout if !stderr.trim().is_empty() => [&*stderr, ""],
+            _ => [&*stderr, &stdout],
+        };
+        streams.map(str::trim).join("\n").trim().into()
+    }
+
+    /// This run as a `ProcessFailed`, for a tool that finds fault with it after all.
+    pub fn failure(&self) -> Fault {
+        let (program, said) = (&self.program, self.message());
+        let message = match (self.execution.signal, self.exit_code()) {
+            (Some(signal), _) => format!("{said}\n{program} was ended by signal {signal}").trim().into(),
+            (_, Some(code)) if said.is_empty() => format!("{program} exited with status {code}"),
+            _ => said,
+        };
+        Fault::new(FailureKind::ProcessFailed, self.exit_code(), message)
+    }
+
+    /// The one file or tree of an output, which must have been written.
+    pub fn file(&self, output: &Output) -> Outcome<Hash> {
+        Ok(self.files(output)?[0])
+    }
+
+    /// The files of an output in numeric order, of which there must be at least one.
+    pub fn files(&self, output: &Output) -> Outcome<&[Hash]> {
+        let nothing =
+            || Fault::unexpected(format!("{} wrote no output\n{}", self.program, self.message()).trim());
+        Some(self.files_or_none(output)).filter(|files| !files.is_empty()).ok_or_else(nothing)
+    }
+
+    pub fn files_or_none(&self, output: &Output) -> &[Hash] {
+        self.execution.outputs.get(&output.slot).map_or(&[], Vec::as_slice)
+    }
+
+    /// Standard output, trimmed, as one value.
+    pub fn parse<T: FromStr>(&self) -> Outcome<T> {
+        self.stdout().trim().parse().map_err(|_| self.unreadable())
+    }
+
+    /// The rest of the first line, on either stream, that holds `marker`.
+    pub fn after(&self, marker: &str) -> Outcome<String> {
+        let printed = format!("{}\n{}", self.stdout(), self.stderr());
+        let found = printed.lines().find_map(|line| line.split_once(marker));
+        found.map(|(_, rest)| rest.trim().into()).ok_or_else(|| self.unreadable())
+    }
+
+    /// What follows `marker`, as a version.
+    pub fn version(&self, marker: &str) -> Outcome<VersionInfo> {
+        Ok(VersionInfo { version: self.after(marker)? })
+    }
+
+    /// An `UnexpectedOutput` that quotes the start of what the program printed.
+    pub fn unreadable(&self) -> Fault {
+        Fault::unexpected(format!("cannot read what {} printed: {:.400}", self.program, self.message()))
+    }
+}

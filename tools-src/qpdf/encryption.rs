@@ -1,0 +1,101 @@
+//! Passwords and permissions.
+
+use rex::prelude::*;
+
+use crate::write::yes_or_no;
+
+/// What a reader may print.
+#[derive(Rex)]
+pub enum PrintPermission {
+    /// Nothing.
+    None,
+    /// A degraded copy.
+    #[rex(keyword = "low")]
+    LowResolution,
+    /// Everything.
+    #[rex(keyword = "full")]
+    FullResolution,
+}
+
+/// What a reader may change. Each level includes those before it.
+#[derive(Rex)]
+pub enum ModifyPermission {
+    /// Nothing.
+    None,
+    /// Insert, turn and delete pages.
+    Assembly,
+    /// Fill in forms and sign.
+    #[rex(keyword = "form")]
+    Forms,
+    /// Comment.
+    #[rex(keyword = "annotate")]
+    Annotations,
+    /// Everything.
+    All,
+}
+
+/// The cipher. It is never RC4.
+#[derive(Rex)]
+pub enum EncryptionMethod {
+    /// For readers of PDF 1.6. Only the first 32 bytes of a password count, and it must be in Latin letters.
+    Aes128,
+    /// The one to choose.
+    Aes256,
+}
+
+/// How to encrypt. The default is `Aes256` with everything allowed, and needs an `owner_password`.
+#[derive(Rex)]
+pub struct EncryptionSpec {
+    /// Opens the document. Without one, anyone can.
+    user_password: Option<String>,
+    /// Opens the document and lifts the restrictions. It cannot be absent or empty.
+    owner_password: Option<String>,
+    /// The cipher.
+    #[rex(default = EncryptionMethod::Aes256)]
+    method: EncryptionMethod,
+    /// What may be printed.
+    #[rex(default = PrintPermission::FullResolution)]
+    print: PrintPermission,
+    /// What may be changed. `annotate`, `assemble` and `form` override what it implies.
+    #[rex(default = ModifyPermission::All)]
+    modify: ModifyPermission,
+    /// Text and graphics may be copied.
+    #[rex(default = true)]
+    extract: bool,
+    /// Screen readers may read it. qpdf always allows that with AES.
+    #[rex(default = true)]
+    accessibility: bool,
+    /// Comments may be added.
+    #[rex(default = true)]
+    annotate: bool,
+    /// Pages may be inserted, turned and deleted.
+    #[rex(default = true)]
+    assemble: bool,
+    /// Forms may be filled in.
+    #[rex(default = true)]
+    form: bool,
+    /// The metadata stays readable without a password.
+    cleartext_metadata: bool,
+}
+
+impl EncryptionSpec {
+    pub fn add_to(&self, job: &mut Job) -> Outcome {
+        let owner = self.owner_password.as_deref().filter(|password| !password.is_empty());
+        ensure!(owner.is_some(), "owner_password must be given, and not be empty");
+        job.arg("--encrypt")
+            .secret("--user-password=", self.user_password.as_deref())
+            .secret("--owner-password=", owner);
+        match self.method {
+            EncryptionMethod::Aes128 => job.args(["--bits=128", "--use-aes=y"]),
+            EncryptionMethod::Aes256 => job.arg("--bits=256"),
+        };
+        job.joined("--print=", [self.print.keyword()]).joined("--modify=", [self.modify.keyword()]);
+        let Self { extract, accessibility, annotate, assemble, form, .. } = *self;
+        let names = ["--extract=", "--accessibility=", "--annotate=", "--assemble=", "--form="];
+        for (name, allowed) in names.into_iter().zip([extract, accessibility, annotate, assemble, form]) {
+            job.joined(name, [yes_or_no(allowed)]);
+        }
+        job.flag("--cleartext-metadata", self.cleartext_metadata).arg("--");
+        Ok(())
+    }
+}

@@ -1,0 +1,99 @@
+//! Choosing, stamping and turning pages.
+
+use rex::prelude::*;
+
+use crate::write::Writer;
+
+fn range<'a>(field: &str, text: &'a str) -> Outcome<&'a str> {
+    ensure!(!text.starts_with("--"), "{field} must be a page range such as \"1-5\", and is {text:?}");
+    validate::word(field, text, ",-:")
+}
+
+/// Some pages of one document.
+#[derive(Rex)]
+pub struct PageSource {
+    /// The document.
+    pub pdf: Pdf,
+    /// The pages to take, in this order. `"1-z"` is all of them.
+    pub range: String,
+    /// Opens the document.
+    pub password: Option<String>,
+}
+
+pub fn select(job: &mut Job, sources: &[PageSource], collate: Option<&[u64]>) -> Outcome {
+    if let Some(counts) = collate {
+        let count = |count: &u64| Ok(validate::nonzero("a collate count", *count)?.to_string());
+        let counts: Vec<_> =
+            validate::nonempty("collate", counts)?.iter().map(count).collect::<Outcome<_>>()?;
+        job.joined("--collate=", [counts.join(",")]);
+    }
+    job.arg("--pages");
+    for source in validate::nonempty("sources", sources)? {
+        let path = job.input(source.pdf.content, "pdf");
+        job.joined("--file=", [path])
+            .secret("--password=", source.password.as_deref())
+            .joined("--range=", [range("range", &source.range)?]);
+    }
+    job.arg("--");
+    Ok(())
+}
+
+/// Which pages of a stamp go where. By default its page n goes on page n, until either document ends.
+#[derive(Rex)]
+#[rex(default)]
+pub struct OverlaySpec {
+    /// Opens the stamp.
+    password: Option<String>,
+    /// The range of pages that are stamped.
+    to: Option<String>,
+    /// The range of the stamp's pages that are used, once each.
+    from: Option<String>,
+    /// The range of the stamp's pages that are repeated once `from` has run out. `"1"` stamps every page.
+    repeat: Option<String>,
+}
+
+impl OverlaySpec {
+    pub fn stamp(&self, option: &str, stamp: Pdf, mut writer: Writer) -> Outcome<Writer> {
+        let job = &mut writer.job;
+        job.arg(option).reads(stamp.content, "pdf").secret("--password=", self.password.as_deref());
+        for (name, pages) in [("to", &self.to), ("from", &self.from), ("repeat", &self.repeat)] {
+            job.joined(&format!("--{name}="), pages.as_deref().map(|pages| range(name, pages)).transpose()?);
+        }
+        job.arg("--");
+        Ok(writer)
+    }
+}
+
+/// An angle, in degrees clockwise.
+#[derive(Rex)]
+pub enum Rotation {
+    /// Sets the angle to 0, 90, 180 or 270.
+    Absolute(i64),
+    /// Adds 0, 90, 180 or 270, or the negative of one.
+    Relative(i64),
+}
+
+/// How to turn pages. The default turns every page a quarter clockwise.
+#[derive(Rex)]
+pub struct RotationSpec {
+    /// The angle.
+    #[rex(default = Rotation::Relative(90))]
+    rotation: Rotation,
+    /// The range of pages to turn. `None` is all of them.
+    pages: Option<String>,
+}
+
+impl RotationSpec {
+    /// The value of `--rotate`.
+    pub fn value(&self) -> Outcome<String> {
+        let angle = match self.rotation {
+            Rotation::Absolute(angle @ (0 | 90 | 180 | 270)) => angle.to_string(),
+            Rotation::Relative(angle @ (0 | 90 | 180 | 270 | -90 | -180 | -270)) => format!("{angle:+}"),
+            Rotation::Absolute(angle) | Rotation::Relative(angle) => {
+                let rule = "0, 90, 180 or 270, and may be negative only if it is Relative";
+                return Err(Fault::invalid(format!("a rotation must be {rule}; this one is {angle}")));
+            }
+        };
+        Ok(format!("{angle}:{}", range("pages", self.pages.as_deref().unwrap_or("1-z"))?))
+    }
+}
