@@ -6,6 +6,7 @@ mod commands;
 mod engine;
 mod error;
 mod output;
+mod progress;
 mod units;
 
 use std::process::ExitCode;

@@ -11,6 +11,16 @@ pub fn size(bytes: u64) -> String {
     }
 }
 
+/// `40 ms`, `2.5 s`, `3 min 20 s`, `2 h 5 min`.
+pub fn time(milliseconds: u64) -> String {
+    match milliseconds / 1000 {
+        0 => format!("{milliseconds} ms"),
+        seconds @ 1..60 => format!("{seconds}.{} s", milliseconds % 1000 / 100),
+        seconds @ 60..3600 => format!("{} min {} s", seconds / 60, seconds % 60),
+        seconds => format!("{} h {} min", seconds / 3600, seconds / 60 % 60),
+    }
+}
+
 /// `1 file`, `2 files`.
 pub fn count(count: usize, noun: &str) -> String {
     format!("{count} {noun}{}", if count == 1 { "" } else { "s" })

@@ -9,8 +9,6 @@ use crate::error::Result;
 use crate::image::OciImage;
 use crate::job::{CasInput, ExpectedOutput, ToolArgument, ToolExecution, ToolExecutionPlan, ToolProgram};
 use crate::policy::{Policy, Resources};
-use crate::provider::ProviderKind;
-use crate::runtime::{Runtime, RuntimeOptions};
 
 /// A job that names its data by hash, so that it can be carried to another host.
 /// One that holds a secret refuses to be serialised.
@@ -60,7 +58,8 @@ pub struct OciIsolationPolicy {
 }
 
 impl OciJob {
-    fn policy(&self) -> Result<Policy> {
+    /// The job as a [`Runtime`](crate::Runtime) takes it. The operator's policy is not yet laid over its own.
+    pub fn into_parts(self) -> (OciImage, Policy, ToolExecutionPlan) {
         let OciJobLimits { wall_time, cpu_count, memory_bytes, pids, scratch_bytes, max_output_bytes } =
             self.limits;
         let mut policy = Policy::tool_default();
@@ -68,34 +67,17 @@ impl OciJob {
         policy.limits.max_output_bytes = max_output_bytes;
         policy.resources =
             Resources { memory_bytes, cpu_millis: u64::from(cpu_count) * 1000, pids, scratch_bytes };
-        policy.environment.allow = self.isolation.allowed_environment.clone();
-        policy.for_tool(&self.image.name, None)
+        policy.environment.allow = self.isolation.allowed_environment;
+        let Self { image, command, arguments, inputs, outputs, .. } = self;
+        (
+            image,
+            policy,
+            ToolExecutionPlan { program: ToolProgram::from_command(command), arguments, inputs, outputs },
+        )
     }
 }
 
 /// Something that can run an [`OciJob`] against a store.
 pub trait OciJobExecutor {
     fn execute(&self, store: &Store, job: OciJob) -> impl Future<Output = Result<ToolExecution>> + Send;
-}
-
-/// Runs each job on the local Docker daemon, and returns once its container is gone.
-#[derive(Clone, Copy, Debug, Default)]
-pub struct DockerOciJobExecutor;
-
-impl DockerOciJobExecutor {
-    pub fn new() -> Self {
-        Self
-    }
-}
-
-impl OciJobExecutor for DockerOciJobExecutor {
-    async fn execute(&self, store: &Store, job: OciJob) -> Result<ToolExecution> {
-        let policy = job.policy()?;
-        let OciJob { image, command, arguments, inputs, outputs, .. } = job;
-        let plan =
-            ToolExecutionPlan { program: ToolProgram::from_command(command), arguments, inputs, outputs };
-        let runtime = Runtime::new(RuntimeOptions { provider: Some(ProviderKind::Docker), jobs: None });
-        let result = runtime.execute(store, &image, &policy, plan).await;
-        runtime.finish().await.and(result)
-    }
 }

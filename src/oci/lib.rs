@@ -29,7 +29,7 @@ use std::sync::{Mutex, MutexGuard, PoisonError};
 
 pub use diagnosis::{Finding, diagnose};
 pub use error::{JobError, Status};
-pub use executor::{DockerOciJobExecutor, OciIsolationPolicy, OciJob, OciJobExecutor, OciJobLimits};
+pub use executor::{OciIsolationPolicy, OciJob, OciJobExecutor, OciJobLimits};
 pub use image::{ImageId, OciImage, OciPlatform, Recipe, ResolvedImage};
 pub use job::{
     CasInput, ExpectedOutput, InputKind, OutputKind, ToolArgument, ToolExecution, ToolExecutionPlan,

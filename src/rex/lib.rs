@@ -5,6 +5,7 @@
 //! | [`engine`] | modules written in Rust, and the conversion of their values |
 //! | [`toolkit`] | what tools share: jobs, faults, validation and option spelling |
 //! | [`storage`] | the content-addressed store |
+//! | [`history`] | the events of a run, its log, and where an object came from |
 //! | [`modules`] | `std.artifacts` and `std.storage` |
 //! | [`workflow`] | tool state, the tool protocol, containers, and the running of workflows |
 
@@ -12,6 +13,7 @@
 extern crate self as rex;
 
 pub mod engine;
+pub mod history;
 pub mod modules;
 pub mod toolkit;
 pub mod workflow;

@@ -49,6 +49,11 @@ impl Store {
         write().cannot("write to the store", self.path())
     }
 
+    pub fn forget(&self, key: &Hash) -> Result<()> {
+        let removed = self.lease()?.root.remove_file(format!("{CALLS}/{key}"));
+        removed.if_found("write to the store", self.path()).map(drop)
+    }
+
     /// The result under `key`, if all its outputs are here, nested ones too. They are then claimed.
     pub fn recall<T: DeserializeOwned>(&self, key: &Hash) -> Result<Recalled<T>> {
         let Some(record) = self.record::<T>(key)? else { return Ok(Recalled::Unknown) };

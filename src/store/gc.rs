@@ -217,7 +217,8 @@ impl Collector<'_> {
     fn remove_logs(&mut self) -> Result<()> {
         #[derive(Deserialize)]
         struct Line {
-            made: Vec<Made>,
+            outcome: String,
+            outputs: Vec<Made>,
         }
         #[derive(Deserialize)]
         struct Made {
@@ -227,11 +228,11 @@ impl Collector<'_> {
         for run in self.store.logs()? {
             let path = format!("{RUNS}/{run}");
             let Ok(metadata) = self.lease.root.symlink_metadata(&path) else { continue };
-            let explains =
-                |line: &Line| line.made.iter().any(|it| self.items.contains_key(&Id::Object(it.hash)));
+            let is_here = |made: &Made| self.items.contains_key(&Id::Object(made.hash));
+            let explains = |line: Line| line.outcome == "ran" && line.outputs.iter().any(is_here);
             if used(&metadata) > self.horizon
                 || self.store.log_is_live(&run)
-                || self.store.read_log(&run)?.iter().any(explains)
+                || self.store.read_log(&run)?.any(|line| line.map_or(true, explains))
             {
                 continue;
             }

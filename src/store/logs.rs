@@ -1,11 +1,12 @@
 //! Run logs: one file of JSON lines for each run, which only grows.
 //!
-//! Their writer chooses what the lines hold, but for one key: garbage collection spares a log
-//! while the store has an object that a line lists as `"made": [{"hash": ...}]`.
+//! Their writer chooses what the lines hold, but garbage collection spares a log while the store has
+//! an object of a line like `{"outcome": "ran", "outputs": [{"hash": ...}]}`.
 
 use std::io::{BufRead, BufReader, Write};
 
 use cap_std::fs::{File, OpenOptions, OpenOptionsExt};
+use serde::Serialize;
 use serde::de::DeserializeOwned;
 
 use crate::error::Context;
@@ -18,9 +19,9 @@ pub struct Log {
 }
 
 impl Log {
-    /// Adds a line, which must hold no line break. Lines from several processes do not mix.
-    pub fn append(&self, line: &str) -> Result<()> {
-        (&self.file).write_all(format!("{line}\n").as_bytes()).cannot("write to the store", self.store.path())
+    pub fn append(&self, line: &impl Serialize) -> Result<()> {
+        let write = || (&self.file).write_all((serde_json::to_string(line)? + "\n").as_bytes());
+        write().cannot("write to the store", self.store.path())
     }
 }
 
@@ -50,11 +51,10 @@ impl Store {
     }
 
     /// The lines that read as a `T`. A line that a crash cut short does not.
-    pub fn read_log<T: DeserializeOwned>(&self, run: &str) -> Result<Vec<T>> {
-        let Some(file) = self.open_log(run)? else { return Ok(vec![]) };
-        let lines = BufReader::new(file).split(b'\n');
+    pub fn read_log<T: DeserializeOwned>(&self, run: &str) -> Result<impl Iterator<Item = Result<T>>> {
+        let lines = self.open_log(run)?.into_iter().flat_map(|file| BufReader::new(file).split(b'\n'));
         let parsed = lines.filter_map(|line| line.map(|line| serde_json::from_slice(&line).ok()).transpose());
-        parsed.collect::<Result<_, _>>().cannot("read from the store", self.path())
+        Ok(parsed.map(|line| line.cannot("read from the store", self.path())))
     }
 
     fn open_log(&self, run: &str) -> Result<Option<File>> {

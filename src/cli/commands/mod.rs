@@ -33,6 +33,8 @@ macro_rules! commands {
 commands! {
     run => Run,
     store => Store,
+    log => Log,
+    why => Why,
     setup => Setup,
     doctor => Doctor,
     image => Image,

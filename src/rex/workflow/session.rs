@@ -4,16 +4,21 @@ use std::num::NonZeroUsize;
 use std::path::PathBuf;
 use std::sync::Arc;
 
-use rex_oci::{ProviderKind, Runtime, RuntimeOptions};
+use rex_oci::{ProviderKind, Runtime, RuntimeOptions, signals};
 use rex_store::Store;
 
+use super::jobs::InFlight;
+use super::journal::Journal;
+use super::places::variable;
+use super::{Observer, relay};
 use crate::engine::EngineError;
+use crate::history::{Ending, Import};
 
 /// How a host tells an outside tool of `--policy`.
 pub(super) const POLICY_VARIABLE: &str = "REX_POLICY";
 
 /// The operator's choices for a run. A workflow has no say in them.
-#[derive(Clone, Debug, Default)]
+#[derive(Clone, Default)]
 pub struct RunOptions {
     /// By default `REX_PROVIDER`, or else Docker if its daemon answers, or else runc.
     pub provider: Option<ProviderKind>,
@@ -21,13 +26,15 @@ pub struct RunOptions {
     pub jobs: Option<NonZeroUsize>,
     /// A policy file that is laid over the policy of every tool.
     pub policy: Option<PathBuf>,
-}
-
-impl RunOptions {
-    /// The choices that a host passes to a tool's process.
-    pub(super) fn from_host() -> Self {
-        Self { policy: super::places::variable(POLICY_VARIABLE), ..Self::default() }
-    }
+    /// Run every job, whatever the cache holds. The new results replace the old.
+    pub no_cache: bool,
+    /// Go only as far as the cache answers, and report the jobs that would run next.
+    pub dry_run: bool,
+    /// After a failure, finish all the work that does not depend on it.
+    pub keep_going: bool,
+    /// What the run's log calls the workflow. `rex log` compares the runs of one name.
+    pub workflow: String,
+    pub observer: Option<Observer>,
 }
 
 /// One store, one scheduler and one cancellation. Making it touches nothing.
@@ -35,16 +42,56 @@ pub struct Session {
     pub store: Store,
     pub(super) runtime: Runtime,
     pub(super) options: RunOptions,
+    pub(super) journal: Arc<Journal>,
+    pub(super) in_flight: InFlight,
 }
 
 impl Session {
     pub fn new(store: Store, options: RunOptions) -> Arc<Self> {
-        let runtime = Runtime::new(RuntimeOptions { provider: options.provider, jobs: options.jobs });
-        Arc::new(Self { store, runtime, options })
+        let keeps_log = !options.dry_run;
+        Self::with_log(store, options, keeps_log)
     }
 
-    /// Ends the jobs that are left, and confirms that every container is gone.
-    pub async fn finish(&self) -> Result<(), EngineError> {
-        Ok(self.runtime.finish().await?)
+    /// The session of a tool that runs as a process of its own, with the choices that its host passes.
+    pub(super) fn of_tool(store: Store, provider: Option<ProviderKind>) -> Arc<Self> {
+        let options = RunOptions { provider, policy: variable(POLICY_VARIABLE), ..RunOptions::default() };
+        match relay::from_host(&options) {
+            Some(options) => Self::with_log(store, options, false),
+            None => Self::new(
+                store,
+                RunOptions {
+                    workflow: std::env::args_os().next().unwrap_or_default().display().to_string(),
+                    ..options
+                },
+            ),
+        }
+    }
+
+    fn with_log(store: Store, options: RunOptions, keeps_log: bool) -> Arc<Self> {
+        let runtime = Runtime::new(RuntimeOptions { provider: options.provider, jobs: options.jobs });
+        let journal = Journal::new(
+            keeps_log.then(|| store.clone()),
+            options.observer.clone(),
+            options.workflow.clone(),
+        );
+        Arc::new(Self { store, runtime, options, journal: journal.into(), in_flight: InFlight::default() })
+    }
+
+    /// Notes where an input came from, for `rex why`. Call it before the run.
+    pub fn imported(&self, import: Import) {
+        self.journal.imported(import);
+    }
+
+    /// Ends the jobs that are left, confirms that every container is gone, and closes the log.
+    pub async fn finish(&self, succeeded: bool) -> Result<(), EngineError> {
+        let _hold = signals::hold();
+        let removed = self.runtime.finish().await;
+        let closed = self.journal.close(match signals::received() {
+            Some(_) => Ending::Interrupted,
+            None if succeeded && removed.is_ok() => Ending::Succeeded,
+            None => Ending::Failed,
+        });
+        removed?;
+        Ok(closed?)
     }
 }

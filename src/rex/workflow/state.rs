@@ -1,14 +1,15 @@
 //! What a tool's function is given: the store, and the way to run a program.
 
-use std::sync::Arc;
+use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
 
 use rex_lang::Location;
-use rex_lang::host::Name;
+use rex_lang::host::{Data, Name};
 use rex_oci::{OciImage, Policy, ToolExecution, ToolExecutionPlan};
-use rex_store::Store;
+use rex_store::{Hash, Store};
 
 use super::{Session, jobs};
-use crate::engine::EngineError;
+use crate::engine::{EngineError, Module};
+use crate::history::Caller;
 
 /// Cheap to clone.
 #[derive(Clone)]
@@ -31,6 +32,34 @@ pub struct Origin {
     pub function: Name,
     /// Where a workflow in this process made the call.
     pub site: Option<Arc<Location>>,
+    pub(super) notes: Arc<Mutex<Notes>>,
+}
+
+/// What a call's jobs leave for whoever made the call.
+#[derive(Debug, Default)]
+pub(super) struct Notes {
+    /// A dry run has left a job undone, so whatever the call returns means nothing.
+    pub pending: bool,
+    /// The key of its latest job.
+    pub last_key: Option<Hash>,
+}
+
+impl Origin {
+    pub(super) fn new(function: Name, site: Option<Arc<Location>>) -> Self {
+        Self { function, site, notes: Arc::default() }
+    }
+
+    pub(super) fn notes(&self) -> MutexGuard<'_, Notes> {
+        self.notes.lock().unwrap_or_else(PoisonError::into_inner)
+    }
+
+    pub(super) fn caller(&self, tool: &str) -> Caller {
+        Caller {
+            tool: tool.into(),
+            function: self.function.to_string(),
+            site: self.site.as_ref().map(ToString::to_string),
+        }
+    }
 }
 
 impl State {
@@ -51,8 +80,22 @@ impl State {
         Self::new(&self.session, self.container.image.clone(), Policy::parse(json)?)
     }
 
-    pub(super) fn for_call(&self, origin: Origin) -> Self {
-        Self { origin, ..self.clone() }
+    /// Calls a function of the tool that this is the state of.
+    pub(super) async fn call(
+        &self,
+        module: &Module<Self>,
+        function: usize,
+        arguments: Vec<Data>,
+        origin: Origin,
+    ) -> Result<Data, EngineError> {
+        let result =
+            module.call(Self { origin: origin.clone(), ..self.clone() }, function, arguments).await?;
+        let last_key = origin.notes().last_key;
+        // The tool has found fault with what its program gave, whatever the exit code was.
+        if let (Data::Result(Err(_)), Some(key), false) = (&result, last_key, self.session.options.dry_run) {
+            self.store.forget(&key)?;
+        }
+        Ok(result)
     }
 
     pub fn origin(&self) -> &Origin {
@@ -71,6 +114,6 @@ impl State {
         good: &[i32],
     ) -> Result<ToolExecution, EngineError> {
         // Boxed, so that a call that waits its turn does not carry room for a running job.
-        Box::pin(jobs::run(self, plan, good)).await
+        Ok(Box::pin(jobs::run(self, plan, good)).await?)
     }
 }

@@ -8,7 +8,7 @@ use crate::output;
 
 /// Write an object's bytes to standard output.
 #[derive(FromArgs)]
-#[argh(subcommand, name = "cat")]
+#[argh(subcommand, name = "cat", help_triggers("-h", "--help"))]
 pub struct Cat {
     /// the object, as HASH or HASH/PATH
     #[argh(positional)]
@@ -27,7 +27,7 @@ impl Cat {
 
 /// List a tree: hash, kind, size and name.
 #[derive(FromArgs)]
-#[argh(subcommand, name = "ls")]
+#[argh(subcommand, name = "ls", help_triggers("-h", "--help"))]
 pub struct Ls {
     /// the tree, as HASH or HASH/PATH
     #[argh(positional)]
@@ -58,7 +58,7 @@ impl Ls {
 
 /// Print the hash of what is at a path in a tree.
 #[derive(FromArgs)]
-#[argh(subcommand, name = "resolve-path")]
+#[argh(subcommand, name = "resolve-path", help_triggers("-h", "--help"))]
 pub struct ResolvePath {
     /// the object, as HASH/PATH
     #[argh(positional)]

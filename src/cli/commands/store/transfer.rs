@@ -7,10 +7,11 @@ use rex_store::{EntryKind, ExportOptions, ImportOptions, Store};
 
 use crate::error::Result;
 use crate::output;
+use crate::progress::{Mode, Progress};
 
 /// Store a file or folder, and print its hash.
 #[derive(FromArgs)]
-#[argh(subcommand, name = "import")]
+#[argh(subcommand, name = "import", help_triggers("-h", "--help"))]
 pub struct Import {
     /// a file or folder, or /dev/stdin
     #[argh(positional)]
@@ -23,12 +24,17 @@ pub struct Import {
     /// keep it from garbage collection
     #[argh(switch)]
     pin: bool,
+
+    /// auto, plain, json or none
+    #[argh(option, arg_name = "mode", default = "Mode::Auto")]
+    progress: Mode,
 }
 
 impl Import {
     pub fn run(self, store: &Store) -> Result<()> {
         let options = ImportOptions { follow_links: self.follow_links, ..Default::default() };
-        let entry = store.import(&self.path, &options)?;
+        let task = format!("importing {}", self.path.display());
+        let entry = Progress::new(self.progress).metered(task, &options.meter, || store.import(&self.path, &options))?;
         if self.pin {
             store.pin(&entry.hash)?;
         }
@@ -38,7 +44,7 @@ impl Import {
 
 /// Write an object as a file, or a tree as a folder.
 #[derive(FromArgs)]
-#[argh(subcommand, name = "export")]
+#[argh(subcommand, name = "export", help_triggers("-h", "--help"))]
 pub struct Export {
     /// the object, as HASH or HASH/PATH
     #[argh(positional)]
@@ -55,6 +61,10 @@ pub struct Export {
     /// file or folder, for bytes that could be either (default: as it was last stored)
     #[argh(option, long = "as", arg_name = "kind")]
     shape: Option<Shape>,
+
+    /// auto, plain, json or none
+    #[argh(option, arg_name = "mode", default = "Mode::Auto")]
+    progress: Mode,
 }
 
 #[derive(FromArgValue)]
@@ -72,6 +82,7 @@ impl Export {
             None => stored_as,
         };
         let options = ExportOptions { force: self.force, ..Default::default() };
-        Ok(store.export(kind, &hash, &self.path, &options)?)
+        let task = format!("exporting {}", self.path.display());
+        Ok(Progress::new(self.progress).metered(task, &options.meter, || store.export(kind, &hash, &self.path, &options))?)
     }
 }

@@ -7,11 +7,12 @@ use rex_store::{Fault, GcOptions, Meter, Store};
 
 use crate::error::{Error, Result};
 use crate::output;
+use crate::progress::{Mode, Progress};
 use crate::units::{self, count, parse_age, parse_size};
 
 /// Check every object against its hash, and every tree for missing parts.
 #[derive(FromArgs)]
-#[argh(subcommand, name = "verify")]
+#[argh(subcommand, name = "verify", help_triggers("-h", "--help"))]
 pub struct Verify {
     /// remove damaged objects, so that the jobs that made them run again
     #[argh(switch)]
@@ -21,7 +22,7 @@ pub struct Verify {
 impl Verify {
     pub fn run(self, store: &Store) -> Result<()> {
         let meter = Meter::default();
-        let faults = store.verify(&meter)?;
+        let faults = Progress::new(Mode::Auto).metered("verifying".into(), &meter, || store.verify(&meter))?;
         for fault in &faults {
             output::line(match fault {
                 Fault::Damaged(hash) if self.remove => {
@@ -48,7 +49,7 @@ impl Verify {
 
 /// Remove the least recently used objects. Pins, and all that live runs use, are spared.
 #[derive(FromArgs)]
-#[argh(subcommand, name = "gc")]
+#[argh(subcommand, name = "gc", help_triggers("-h", "--help"))]
 pub struct Gc {
     /// remove what has not been used for this long, such as 12h or 30d; 0 is everything
     #[argh(option, arg_name = "age", from_str_fn(parse_age))]
@@ -96,7 +97,7 @@ impl Gc {
 
 /// Keep objects, and all beneath them, from garbage collection. With none, list the pins.
 #[derive(FromArgs)]
-#[argh(subcommand, name = "pin")]
+#[argh(subcommand, name = "pin", help_triggers("-h", "--help"))]
 pub struct Pin {
     /// each as HASH or HASH/PATH
     #[argh(positional, arg_name = "hash")]
@@ -114,7 +115,7 @@ impl Pin {
 
 /// Let garbage collection remove pinned objects again.
 #[derive(FromArgs)]
-#[argh(subcommand, name = "unpin")]
+#[argh(subcommand, name = "unpin", help_triggers("-h", "--help"))]
 pub struct Unpin {
     /// each as HASH or HASH/PATH
     #[argh(positional, arg_name = "hash")]

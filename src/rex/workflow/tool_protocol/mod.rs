@@ -11,7 +11,7 @@ use rex_lang::host::{Adt, Adts, Data, Function, Interface, Type, json};
 use rex_oci::{OciImage, Policy};
 use rex_store::Store;
 
-use super::{Origin, Places, RunOptions, Session, State};
+use super::{Origin, Places, Session, State};
 use crate::engine::{EngineError, Module};
 use crate::modules::std::{artifacts, storage};
 
@@ -40,7 +40,7 @@ pub fn default_tool_state(name: &str, variable: &str, default: &str) -> Result<S
 /// The session of a tool that runs as a process of its own.
 pub fn default_session() -> Result<Arc<Session>, EngineError> {
     let store = Places::default().store_path().map_err(EngineError::new)?;
-    Ok(Session::new(Store::new(store), RunOptions::from_host()))
+    Ok(Session::of_tool(Store::new(store), None))
 }
 
 /// What a tool prints, given the arguments after its own name.
@@ -97,9 +97,9 @@ async fn execute(
     let arguments =
         arguments.map_err(|fault| EngineError::new(format!("bad arguments for `{name}`: {fault}")))?;
 
-    let state = state()?.for_call(Origin { function: function.name.clone(), site: None });
-    let result = module.call(state.clone(), index, arguments).await;
-    state.session.finish().await?;
+    let state = state()?;
+    let result = state.call(module, index, arguments, Origin::new(function.name.clone(), None)).await;
+    state.session.finish(!matches!(result, Err(_) | Ok(Data::Result(Err(_))))).await?;
     json::encode(&result?, &function.result, &adts)
         .map_err(|error| EngineError::new(format!("cannot write the result of `{name}`: {error}")))
 }

@@ -1,0 +1,124 @@
+//! Shows the events of a run on standard error: a live line, a line for each job, or JSON lines.
+
+mod live;
+pub mod words;
+
+use std::io::{self, IsTerminal};
+use std::sync::mpsc::{self, RecvTimeoutError};
+use std::sync::{Arc, Mutex, PoisonError};
+use std::thread;
+use std::time::{Duration, Instant};
+
+use argh::FromArgValue;
+use rex::history::{Event, Outcome};
+use rex_oci::signals;
+use rex_store::Meter;
+
+use crate::output;
+use live::Live;
+use words::Tally;
+
+#[derive(Clone, Copy, PartialEq, Eq, FromArgValue)]
+pub enum Mode {
+    Auto,
+    Plain,
+    Json,
+    None,
+}
+
+/// Costs nothing until its first event.
+#[derive(Clone)]
+pub struct Progress(Arc<Mutex<View>>);
+
+enum View {
+    Undecided,
+    Live(Box<Live>),
+    Plain(Tally),
+    Json,
+    None,
+}
+
+impl Progress {
+    pub fn new(mode: Mode) -> Self {
+        Self(Arc::new(Mutex::new(match mode {
+            Mode::Auto => View::Undecided,
+            Mode::Plain => View::Plain(Tally::default()),
+            Mode::Json => View::Json,
+            Mode::None => View::None,
+        })))
+    }
+
+    pub fn show(&self, event: &Event) {
+        self.with_view(|view| match view {
+            View::Live(live) => live.show(event),
+            View::Plain(tally) => plain(tally, event),
+            View::Json => output::say(serde_json::to_string(event).unwrap_or_default()),
+            View::Undecided | View::None => {}
+        });
+    }
+
+    fn with_view<T>(&self, work: impl FnOnce(&mut View) -> T) -> T {
+        let mut view = self.0.lock().unwrap_or_else(PoisonError::into_inner);
+        if let View::Undecided = *view {
+            let redraws =
+                io::stderr().is_terminal() && std::env::var("TERM").is_ok_and(|name| name != "dumb");
+            *view = if redraws { View::Live(Box::default()) } else { View::Plain(Tally::default()) };
+        }
+        work(&mut view)
+    }
+
+    /// Does `work`, and shows its meter if it takes long. A signal stops it, and lets it tidy up.
+    pub fn metered<T>(&self, task: String, meter: &Meter, work: impl FnOnce() -> T) -> T {
+        let hold = signals::hold();
+        let (working, ended) = mpsc::channel::<()>();
+        thread::scope(|scope| {
+            scope.spawn(move || {
+                self.watch(&task, meter, &ended);
+                drop(hold);
+            });
+            let _working = working;
+            work()
+        })
+    }
+
+    fn watch(&self, task: &str, meter: &Meter, ended: &mpsc::Receiver<()>) {
+        const TICK: Duration = Duration::from_millis(100);
+        /// Work that is blocked, as on a pipe, is not waited for.
+        const TIME_TO_TIDY: Duration = Duration::from_secs(2);
+        let start = Instant::now();
+        let mut next = Duration::from_millis(500);
+        while ended.recv_timeout(TICK) == Err(RecvTimeoutError::Timeout) {
+            if signals::received().is_some() {
+                meter.stop();
+                let _ = ended.recv_timeout(TIME_TO_TIDY);
+                break;
+            }
+            if start.elapsed() >= next {
+                let milliseconds = start.elapsed().as_millis() as u64;
+                self.show(&Event::Working {
+                    task: task.into(),
+                    files: meter.files(),
+                    bytes: meter.bytes(),
+                    milliseconds,
+                });
+                next += self
+                    .with_view(|view| if let View::Live(_) = view { TICK } else { Duration::from_secs(5) });
+            }
+        }
+        if let View::Live(live) = &mut *self.0.lock().unwrap_or_else(PoisonError::into_inner) {
+            live.clear();
+        }
+    }
+}
+
+fn plain(tally: &mut Tally, event: &Event) {
+    match event {
+        Event::Finished(job) if job.outcome != Outcome::Pending => {
+            tally.add(job);
+            output::say(words::job(job));
+        }
+        Event::RunFinished { milliseconds, .. } => tally.summary(*milliseconds).iter().for_each(output::say),
+        Event::Working { task, files, bytes, .. } => output::say(words::working(task, *files, *bytes)),
+        _ => {}
+    }
+}

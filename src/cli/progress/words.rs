@@ -1,0 +1,65 @@
+//! How jobs are put into words, while they run and in `rex log`.
+
+use rex::history::{JobReport, Outcome};
+
+use crate::output::one_line;
+use crate::units::{self, count};
+
+/// `ran     qpdf.transform at book.rex:12:5 (40 ms)`, and for a failure how it failed.
+pub fn job(job: &JobReport) -> String {
+    explained(job, "")
+}
+
+/// The same, with why it ran.
+pub fn explained(job: &JobReport, reason: &str) -> String {
+    let mut text = format!("{:7} {}", job.outcome.to_string(), job.caller);
+    if job.milliseconds > 0 {
+        text += &format!(" ({})", units::time(job.milliseconds));
+    }
+    let remarks: Vec<_> = [&job.error, reason].into_iter().filter(|remark| !remark.is_empty()).collect();
+    if !remarks.is_empty() {
+        text += &format!(": {}", remarks.join("; "));
+    }
+    let quoted = |line: &str| format!("\n        | {}", one_line(&line.replace('\t', "    ")));
+    one_line(&text) + &job.stderr.lines().map(quoted).collect::<String>()
+}
+
+pub fn working(task: &str, files: u64, bytes: u64) -> String {
+    format!("{}: {}, {}", one_line(task), count(files as usize, "file"), units::size(bytes))
+}
+
+/// How many jobs have ended in each way.
+#[derive(Clone, Copy, Default)]
+pub struct Tally {
+    pub ran: usize,
+    pub cached: usize,
+    pub failed: usize,
+    pub stopped: usize,
+}
+
+impl Tally {
+    pub fn add(&mut self, job: &JobReport) {
+        match job.outcome {
+            Outcome::Ran => self.ran += 1,
+            Outcome::Cached => self.cached += 1,
+            Outcome::Failed => self.failed += 1,
+            Outcome::Stopped => self.stopped += 1,
+            Outcome::Pending => {}
+        }
+    }
+
+    /// `2 ran, 30 cached`.
+    pub fn counts(&self) -> String {
+        let all =
+            [(self.ran, "ran"), (self.cached, "cached"), (self.failed, "failed"), (self.stopped, "stopped")];
+        let some = all.iter().filter(|(count, _)| *count > 0);
+        some.map(|(count, word)| format!("{count} {word}")).collect::<Vec<_>>().join(", ")
+    }
+
+    /// `32 jobs in 1.2 s: 2 ran, 30 cached`, if there were any.
+    pub fn summary(&self, milliseconds: u64) -> Option<String> {
+        let jobs = self.ran + self.cached + self.failed + self.stopped;
+        (jobs > 0)
+            .then(|| format!("{} in {}: {}", count(jobs, "job"), units::time(milliseconds), self.counts()))
+    }
+}

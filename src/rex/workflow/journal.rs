@@ -1,0 +1,136 @@
+//! Reports what the jobs of a run do, to an observer and to the run's log.
+
+use std::sync::atomic::{AtomicU64, Ordering};
+use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
+use std::time::Instant;
+
+use rex_store::{Log, Result, Store};
+
+use crate::history::{Caller, Ending, Event, Import, JobReport};
+
+/// Is told of each event, in order. It must not block for long.
+pub type Observer = Arc<dyn Fn(&Event) + Send + Sync>;
+
+pub(super) struct Journal {
+    /// Where the log goes, if the run has one.
+    store: Option<Store>,
+    observer: Option<Observer>,
+    start: Instant,
+    jobs: AtomicU64,
+    progress: Mutex<Progress>,
+}
+
+enum Progress {
+    /// Until the first job, events are held back.
+    NoJobYet {
+        workflow: String,
+        imports: Vec<Import>,
+    },
+    Open(Option<Log>),
+    Closed,
+}
+
+impl Journal {
+    pub fn new(store: Option<Store>, observer: Option<Observer>, workflow: String) -> Self {
+        let progress = Progress::NoJobYet { workflow, imports: vec![] }.into();
+        Self { store, observer, start: Instant::now(), jobs: AtomicU64::new(0), progress }
+    }
+
+    pub fn imported(&self, import: Import) {
+        if let Progress::NoJobYet { imports, .. } = &mut *self.progress() {
+            imports.push(import);
+        }
+    }
+
+    pub fn ticket(self: &Arc<Self>, caller: Caller) -> Ticket {
+        let job = self.jobs.fetch_add(1, Ordering::Relaxed) + 1;
+        Ticket {
+            journal: self.clone(),
+            report: JobReport { job, caller, ..JobReport::default() },
+            started: None,
+        }
+    }
+
+    /// Later events are dropped.
+    pub fn close(&self, status: Ending) -> Result<()> {
+        let mut progress = self.progress();
+        match std::mem::replace(&mut *progress, Progress::Closed) {
+            Progress::Open(log) => {
+                self.tell(&log, &Event::RunFinished { status, milliseconds: since(self.start) })
+            }
+            _ => Ok(()),
+        }
+    }
+
+    fn emit(&self, event: &Event) -> Result<()> {
+        let mut progress = self.progress();
+        if let Progress::NoJobYet { workflow, imports } = &*progress {
+            *progress = Progress::Open(self.open(workflow, imports)?);
+        }
+        match &*progress {
+            Progress::Open(log) => self.tell(log, event),
+            _ => Ok(()),
+        }
+    }
+
+    fn open(&self, workflow: &str, imports: &[Import]) -> Result<Option<Log>> {
+        let now = jiff::Timestamp::now();
+        // Sorts by time, and is unique on a host.
+        let run = format!("{}-{}", now.strftime("%Y%m%d-%H%M%S.%3f"), std::process::id());
+        let log = self.store.as_ref().map(|store| store.create_log(&run)).transpose()?;
+        self.tell(&log, &Event::RunStarted { run, workflow: workflow.into(), time: format!("{now:.0}") })?;
+        imports.iter().try_for_each(|import| self.tell(&log, &Event::Imported(import.clone())))?;
+        Ok(log)
+    }
+
+    fn tell(&self, log: &Option<Log>, event: &Event) -> Result<()> {
+        self.observer.iter().for_each(|observer| observer(event));
+        match (log, event) {
+            (None, _) | (_, Event::Queued { .. } | Event::Started { .. }) => Ok(()),
+            (Some(log), _) => log.append(event),
+        }
+    }
+
+    fn progress(&self) -> MutexGuard<'_, Progress> {
+        self.progress.lock().unwrap_or_else(PoisonError::into_inner)
+    }
+}
+
+/// One job's passage. Dropped after it has started, it reports the job as stopped.
+pub(super) struct Ticket {
+    journal: Arc<Journal>,
+    pub report: JobReport,
+    started: Option<Instant>,
+}
+
+impl Ticket {
+    pub fn queued(&self) -> Result<()> {
+        self.journal.emit(&Event::Queued { job: self.report.job, caller: self.report.caller.clone() })
+    }
+
+    pub fn started(&mut self) -> Result<()> {
+        self.started = Some(Instant::now());
+        self.journal.emit(&Event::Started { job: self.report.job })
+    }
+
+    pub fn finish(mut self) -> Result<()> {
+        self.send()
+    }
+
+    fn send(&mut self) -> Result<()> {
+        self.report.milliseconds = self.started.take().map_or(0, since);
+        self.journal.emit(&Event::Finished(Box::new(std::mem::take(&mut self.report))))
+    }
+}
+
+impl Drop for Ticket {
+    fn drop(&mut self) {
+        if self.started.is_some() {
+            let _ = self.send();
+        }
+    }
+}
+
+fn since(start: Instant) -> u64 {
+    start.elapsed().as_millis() as u64
+}
