@@ -37,6 +37,11 @@ impl Error {
         Self::new(REJECTED, message)
     }
 
+    /// A library's error, with its hint, as a fault in what the user gave.
+    pub fn rejecting(error: impl Into<Self>) -> Self {
+        Self { status: REJECTED, ..error.into() }
+    }
+
     pub fn new(status: u8, message: impl Display) -> Self {
         Self { status, body: Body::Message { text: message.to_string(), hints: vec![] } }
     }
@@ -59,6 +64,14 @@ impl Error {
     pub fn hint(mut self, hint: impl Into<Option<String>>) -> Self {
         if let Body::Message { hints, .. } = &mut self.body {
             hints.extend(hint.into());
+        }
+        self
+    }
+
+    /// Says what the message is about.
+    pub fn about(mut self, subject: impl Display) -> Self {
+        if let Body::Message { text, .. } = &mut self.body {
+            *text = format!("{subject}: {text}");
         }
         self
     }

@@ -8,6 +8,7 @@ mod error;
 mod output;
 mod progress;
 mod units;
+mod workflow;
 
 use std::process::ExitCode;
 

@@ -177,7 +177,7 @@ fn in_numeric_order(files: BTreeMap<String, Node>) -> Vec<Hash> {
 }
 
 /// Splits a name into runs of digits and of other bytes. Without leading zeroes, a longer number is larger.
-fn numeric_key(name: &str) -> Vec<(usize, Vec<u8>)> {
+pub fn numeric_key(name: &str) -> Vec<(usize, Vec<u8>)> {
     let runs = name.as_bytes().chunk_by(|left, right| left.is_ascii_digit() == right.is_ascii_digit());
     runs.map(|run| {
         let digits: Vec<u8> = run.iter().copied().skip_while(|&byte| byte == b'0').collect();

@@ -1,19 +1,31 @@
 //! Tools, their jobs, and the running of workflows.
 
 mod cache;
+mod driver;
 pub mod executor;
+mod host;
 mod jobs;
 mod journal;
+mod link;
 mod places;
+mod proxy;
 mod relay;
 mod session;
+mod source;
 pub mod state;
 mod tool;
 pub mod tool_protocol;
+mod toolbox;
 
+pub use driver::{RunError, Workflow};
+pub use host::Host;
 pub use journal::Observer;
 pub use places::Places;
+pub use rex_lang::Goal;
+pub use rex_lang::host::json;
 pub use rex_oci::Recipe;
 pub use session::{RunOptions, Session};
+pub use source::{inline_source, read_source, read_text};
 pub use state::{Origin, State};
 pub use tool::Tool;
+pub use toolbox::{Installed, Toolbox};

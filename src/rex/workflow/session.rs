@@ -2,10 +2,11 @@
 
 use std::num::NonZeroUsize;
 use std::path::PathBuf;
-use std::sync::Arc;
+use std::sync::{Arc, OnceLock};
 
 use rex_oci::{ProviderKind, Runtime, RuntimeOptions, signals};
 use rex_store::Store;
+use smol::lock::RwLock;
 
 use super::jobs::InFlight;
 use super::journal::Journal;
@@ -35,6 +36,8 @@ pub struct RunOptions {
     /// What the run's log calls the workflow. `rex log` compares the runs of one name.
     pub workflow: String,
     pub observer: Option<Observer>,
+    /// The static `rex` that outside tools use inside their containers. Otherwise each is its own worker.
+    pub worker: Option<PathBuf>,
 }
 
 /// One store, one scheduler and one cancellation. Making it touches nothing.
@@ -44,6 +47,9 @@ pub struct Session {
     pub(super) options: RunOptions,
     pub(super) journal: Arc<Journal>,
     pub(super) in_flight: InFlight,
+    /// Each process of an outside tool holds a read guard for as long as it lives.
+    pub(super) processes: Arc<RwLock<()>>,
+    lanes: OnceLock<usize>,
 }
 
 impl Session {
@@ -74,7 +80,14 @@ impl Session {
             options.observer.clone(),
             options.workflow.clone(),
         );
-        Arc::new(Self { store, runtime, options, journal: journal.into(), in_flight: InFlight::default() })
+        let (in_flight, processes, lanes) = Default::default();
+        Arc::new(Self { store, runtime, options, journal: journal.into(), in_flight, processes, lanes })
+    }
+
+    /// How many calls of one module are under way at once: enough to keep the scheduler's queue full.
+    pub(super) fn lanes(&self) -> usize {
+        let jobs = || self.options.jobs.or_else(|| std::thread::available_parallelism().ok());
+        *self.lanes.get_or_init(|| jobs().map_or(0, NonZeroUsize::get).saturating_mul(8).max(64))
     }
 
     /// Notes where an input came from, for `rex why`. Call it before the run.
@@ -85,6 +98,8 @@ impl Session {
     /// Ends the jobs that are left, confirms that every container is gone, and closes the log.
     pub async fn finish(&self, succeeded: bool) -> Result<(), EngineError> {
         let _hold = signals::hold();
+        self.runtime.cancel();
+        drop(self.processes.write().await);
         let removed = self.runtime.finish().await;
         let closed = self.journal.close(match signals::received() {
             Some(_) => Ending::Interrupted,

@@ -4,6 +4,7 @@ use std::sync::Arc;
 
 use rex_oci::{OciImage, Policy, Recipe};
 
+use super::link::Link;
 use super::{Session, State};
 use crate::engine::{EngineError, Module};
 
@@ -17,6 +18,10 @@ pub struct Tool {
 }
 
 impl Tool {
+    pub(super) fn link(&'static self) -> Result<Link, EngineError> {
+        Ok(Link::tool((self.module)()?, |session| self.state(session)))
+    }
+
     pub fn state(&self, session: &Arc<Session>) -> Result<State, EngineError> {
         let local = OciImage::local(self.name).reference;
         let image = OciImage::for_tool(self.name, &OciImage::variable(self.name), &local)?;

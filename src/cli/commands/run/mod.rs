@@ -1,0 +1,110 @@
+//! `rex run`: inputs in, the workflow, and the result out.
+
+mod extension;
+mod inputs;
+mod out;
+
+use std::num::NonZeroUsize;
+use std::path::PathBuf;
+
+use argh::FromArgs;
+use rex::workflow::{Places, RunOptions};
+use rex_lang::host::{Adts, Name, Primitive, Type};
+use rex_oci::ProviderKind;
+
+use crate::engine::parse_provider;
+use crate::error::{Error, Result};
+use crate::workflow;
+use inputs::Inputs;
+
+/// Run a workflow, and print its result as JSON.
+#[derive(FromArgs)]
+#[argh(
+    subcommand,
+    name = "run",
+    help_triggers("-h", "--help"),
+    example = "{command_name} report.rex --input pdf=@paper.pdf --input dpi=150 --out pages",
+    error_code(1, "the run failed"),
+    error_code(2, "it was rejected before running"),
+    error_code(3, "the result, which is still printed, is an Err")
+)]
+pub struct Command {
+    /// the workflow
+    #[argh(positional)]
+    file: PathBuf,
+
+    /// a JSON object of the arguments of `main`
+    #[argh(option, arg_name = "file")]
+    inputs: Option<PathBuf>,
+
+    /// one argument: NAME=VALUE, or NAME=@PATH for a file or folder; repeat it to make a list
+    #[argh(option, arg_name = "name=value")]
+    input: Vec<String>,
+
+    /// import what the links inside an input folder point to
+    #[argh(switch)]
+    follow_links: bool,
+
+    /// write the files in the result to this folder
+    #[argh(option, arg_name = "dir")]
+    out: Option<PathBuf>,
+
+    /// let --out replace files that have other content
+    #[argh(switch)]
+    force: bool,
+
+    /// print a string result without quotes
+    #[argh(switch)]
+    raw_output: bool,
+
+    /// how many jobs run at once (default: as many as fit the CPUs and memory)
+    #[argh(option, short = 'j', arg_name = "n")]
+    jobs: Option<NonZeroUsize>,
+
+    /// docker or runc (default: $REX_PROVIDER, or docker if it answers)
+    #[argh(option, from_str_fn(parse_provider))]
+    provider: Option<ProviderKind>,
+
+    /// a policy to lay over that of every tool
+    #[argh(option, arg_name = "file")]
+    policy: Option<PathBuf>,
+}
+
+impl Command {
+    pub fn run(self, places: &Places) -> Result {
+        if let Some(out) = self.out.as_ref().filter(|out| out.exists() && !out.is_dir()) {
+            return Err(Error::rejected(format!("--out needs a folder, and {} is a file", out.display())));
+        }
+        let workflow = workflow::compile(places, workflow::read(&self.file)?)?;
+        let options = RunOptions { provider: self.provider, jobs: self.jobs, policy: self.policy, workflow: self.file.display().to_string(), ..RunOptions::default() };
+        let session = workflow::session(places, options)?;
+        let (main, adts, store) = (&workflow.program.interface().functions[0], workflow.program.adts(), &session.store);
+
+        let inputs = Inputs { params: &main.params, adts, store, follow_links: self.follow_links };
+        let arguments = inputs.gather(self.inputs.as_deref(), &self.input)?;
+        let result = workflow::run(&workflow, &session, arguments)?;
+        // The files come first, so that a closed pipe cannot lose them, and the result is printed even if they fail.
+        let written = self.out.map(|folder| out::write(store, &result, &main.result, adts, &folder, self.force));
+        let printed = workflow::print(&workflow, &result, self.raw_output);
+        written.transpose().and(printed)
+    }
+}
+
+/// A type that stands for one stored object: it has one variant, a record with a `content: Hash`.
+struct Artifact {
+    variant: Name,
+    /// The record has no other field, so a hash is enough to make one.
+    is_bare: bool,
+    /// It is a type of `std.artifacts`, and so never a folder.
+    is_file: bool,
+}
+
+impl Artifact {
+    fn of(ty: &Type, adts: &Adts) -> Option<Self> {
+        let Type::Adt(name, _) = ty else { return None };
+        let [variant] = &adts.get(name)?.variants[..] else { return None };
+        let [Type::Record(fields)] = &variant.args[..] else { return None };
+        fields.iter().find(|field| &*field.name == "content" && field.ty == Type::Primitive(Primitive::Hash))?;
+        Some(Self { variant: variant.name.clone(), is_bare: fields.len() == 1, is_file: &*name.module == "std.artifacts" })
+    }
+}

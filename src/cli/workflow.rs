@@ -1,0 +1,52 @@
+//! Loading and running, for every command that takes Rex source.
+
+use std::path::Path;
+use std::process::ExitCode;
+use std::sync::Arc;
+
+use rex::workflow::{Goal, Host, Places, RunError, RunOptions, Session, Workflow, read_source};
+use rex_lang::host::{Data, SourceFile, json};
+use rex_oci::signals;
+use rex_store::Store;
+
+use crate::error::{Context, Error, FAILED, REJECTED, RESULT_IS_ERR, Result};
+use crate::{bundled, output};
+
+/// The loader of the command line: standard modules, the tool directory and relative files.
+pub fn host(places: &Places) -> Host {
+    Host::new(places.clone()).bundling(bundled::TOOLS)
+}
+
+pub fn read(file: &Path) -> Result<SourceFile> {
+    read_source(file).map_err(Error::rejecting)
+}
+
+/// Compiles a workflow, and shows its warnings.
+pub fn compile(places: &Places, source: SourceFile) -> Result<Workflow> {
+    let workflow =
+        host(places).compile(source, Goal::Workflow).map_err(|it| Error::in_source(REJECTED, it))?;
+    output::diagnostics(workflow.program.warnings());
+    Ok(workflow)
+}
+
+pub fn session(places: &Places, options: RunOptions) -> Result<Arc<Session>> {
+    let options = RunOptions { worker: std::env::current_exe().ok(), ..options };
+    Ok(Session::new(Store::new(places.store_path()?), options))
+}
+
+pub fn run(workflow: &Workflow, session: &Arc<Session>, arguments: Vec<Data>) -> Result<Data> {
+    workflow.run(session, arguments).map_err(|error| match (error, signals::received()) {
+        (RunError::Cleanup(error), _) => error.into(),
+        (_, Some(signal)) => Error::interrupted(signal),
+        (RunError::Refused(error), _) => Error::rejecting(error),
+        (RunError::Failed(report), _) => Error::in_source(FAILED, report),
+    })
+}
+
+/// Prints the result of `main`, and gives the exit status. With `raw`, a JSON string is printed bare.
+pub fn print(workflow: &Workflow, result: &Data, raw: bool) -> Result {
+    let (ty, adts) = (&workflow.program.interface().functions[0].result, workflow.program.adts());
+    let text = json::encode_pretty(result, ty, adts).context("cannot print the result")?;
+    output::line(if raw && text.starts_with('"') { serde_json::from_str(&text)? } else { text })?;
+    Ok(if matches!(result, Data::Result(Err(_))) { RESULT_IS_ERR.into() } else { ExitCode::SUCCESS })
+}

@@ -1,0 +1,179 @@
+//! Steps a machine, and runs the calls that it makes.
+//!
+//! The machine stays on its thread, and calls run on smol's, so neither holds the other up. A call
+//! waits in its module's queue as plain data, and becomes a future only when a lane takes it.
+
+use std::collections::HashMap;
+use std::sync::Arc;
+
+use rex_lang::host::{Data, Interface};
+use rex_lang::{Call, CallId, Location, Machine, Program, Report, Span, Step};
+use smol::Task;
+use smol::channel::{Receiver, Sender, unbounded};
+
+use super::link::{Callee, Link};
+use super::{Origin, Session};
+use crate::engine::EngineError;
+
+/// A compiled program, with the modules that it imports.
+pub struct Workflow {
+    pub program: Program,
+    pub(super) links: Vec<Link>,
+}
+
+#[derive(Debug, thiserror::Error)]
+pub enum RunError {
+    /// Nothing ran, because of a setting such as a policy or an image's ID.
+    #[error("{0}")]
+    Refused(EngineError),
+    /// An error in the workflow or in one of its calls, with its place.
+    #[error("{0}")]
+    Failed(Report),
+    /// A container may have been left behind.
+    #[error("{0}")]
+    Cleanup(EngineError),
+}
+
+impl Workflow {
+    /// Runs `main` and finishes the session: when this returns, no call or container is left.
+    pub fn run(&self, session: &Arc<Session>, arguments: Vec<Data>) -> Result<Data, RunError> {
+        let callees = self.links.iter().map(|link| Ok((link.interface.clone(), (link.connect)(session)?)));
+        let callees: Vec<_> = callees.collect::<Result<_, _>>().map_err(RunError::Refused)?;
+        // Not `smol::block_on`, which starts a thread that a pure program has no use for.
+        smol::future::block_on(async {
+            let result = evaluate(&self.program, 0, arguments, session, callees).await;
+            session
+                .finish(matches!(&result, Ok(data) if !matches!(data, Data::Result(Err(_)))))
+                .await
+                .map_err(RunError::Cleanup)?;
+            result.map_err(RunError::Failed)
+        })
+    }
+}
+
+/// Evaluates one entry point. Its calls have been dropped by the time it returns.
+pub(super) async fn evaluate(
+    program: &Program,
+    entry: usize,
+    arguments: Vec<Data>,
+    session: &Session,
+    callees: Vec<(Arc<Interface>, Callee)>,
+) -> Result<Data, Report> {
+    let (answers, answered) = unbounded();
+    let queues = callees.into_iter().map(|(interface, callee)| Queue::new(interface, callee)).collect();
+    let mut driver = Driver { program, session, queues, sites: HashMap::new(), answers, answered };
+    let result = driver.drive(&mut program.start(entry, arguments)).await;
+    // All are told to stop before any is waited for, so that none takes another call meanwhile.
+    let lanes: Vec<_> = driver.queues.into_iter().flat_map(Queue::close).collect();
+    for lane in lanes {
+        lane.cancel().await;
+    }
+    result
+}
+
+struct Driver<'a> {
+    program: &'a Program,
+    session: &'a Session,
+    queues: Vec<Queue>,
+    sites: HashMap<Span, Arc<Location>>,
+    answers: Sender<Answered>,
+    answered: Receiver<Answered>,
+}
+
+/// The calls of one module. Each has its own, so that slow calls do not hold up another module's.
+struct Queue {
+    interface: Arc<Interface>,
+    callee: Callee,
+    waiting: (Sender<Request>, Receiver<Request>),
+    lanes: Vec<Task<()>>,
+    unanswered: usize,
+}
+
+struct Request {
+    ticket: Ticket,
+    site: Arc<Location>,
+    arguments: Vec<Data>,
+}
+
+#[derive(Clone, Copy)]
+struct Ticket {
+    id: CallId,
+    span: Span,
+    queue: usize,
+    function: usize,
+}
+
+type Answered = (Ticket, Result<Data, EngineError>);
+
+impl Driver<'_> {
+    async fn drive(&mut self, machine: &mut Machine<'_>) -> Result<Data, Report> {
+        loop {
+            match machine.step() {
+                Step::Done(result) => return Ok(result),
+                Step::Failed(report) => return Err(report),
+                Step::Call(call) => self.start(call)?,
+                Step::Waiting => {
+                    if let Ok(answered) = self.answered.recv().await {
+                        self.deliver(machine, answered)?;
+                    }
+                }
+            }
+            while let Ok(answered) = self.answered.try_recv() {
+                self.deliver(machine, answered)?;
+            }
+        }
+    }
+
+    fn start(&mut self, Call { id, module, function, args, site: span }: Call) -> Result<(), Report> {
+        let index = self.queues.iter().position(|queue| Arc::ptr_eq(&queue.interface, &module));
+        let unlinked = || self.program.error_at(span, &format!("{} is not linked", module.name), None);
+        let ticket = Ticket { id, span, queue: index.ok_or_else(unlinked)?, function };
+        let site = self.sites.entry(span).or_insert_with(|| self.program.locate(span).into()).clone();
+        let queue = &mut self.queues[ticket.queue];
+        let _ = queue.waiting.0.try_send(Request { ticket, site, arguments: args });
+        queue.unanswered += 1;
+        if queue.lanes.len() < queue.unanswered.min(self.session.lanes()) {
+            queue.add_lane(self.answers.clone());
+        }
+        Ok(())
+    }
+
+    fn deliver(&mut self, machine: &mut Machine<'_>, (ticket, result): Answered) -> Result<(), Report> {
+        let queue = &mut self.queues[ticket.queue];
+        queue.unanswered -= 1;
+        let result = result.map_err(|error| {
+            let Interface { name: module, functions, .. } = &*queue.interface;
+            let message = format!("`{module}.{}`: {}", functions[ticket.function].name, error.message());
+            self.program.error_at(ticket.span, &message, error.help())
+        })?;
+        machine.answer(ticket.id, result);
+        Ok(())
+    }
+}
+
+impl Queue {
+    fn new(interface: Arc<Interface>, callee: Callee) -> Self {
+        Self { interface, callee, waiting: unbounded(), lanes: vec![], unanswered: 0 }
+    }
+
+    /// A lane runs one call at a time.
+    fn add_lane(&mut self, answers: Sender<Answered>) {
+        let (interface, callee, waiting) =
+            (self.interface.clone(), self.callee.clone(), self.waiting.1.clone());
+        self.lanes.push(smol::spawn(async move {
+            while let Ok(Request { ticket, site, arguments }) = waiting.recv().await {
+                let origin = Origin::new(interface.functions[ticket.function].name.clone(), Some(site));
+                let _ = answers.try_send((ticket, callee(origin, ticket.function, arguments).await));
+                // Calls that never wait would otherwise keep the thread from every other lane.
+                smol::future::yield_now().await;
+            }
+        }));
+    }
+
+    /// Drops the calls that have not started, and gives the lanes.
+    fn close(self) -> Vec<Task<()>> {
+        self.waiting.0.close();
+        while self.waiting.1.try_recv().is_ok() {}
+        self.lanes
+    }
+}

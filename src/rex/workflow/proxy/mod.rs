@@ -1,0 +1,131 @@
+//! A tool that is another executable, called through `manifest` and `execute`.
+
+mod process;
+
+use std::path::{Path, PathBuf};
+use std::process::Command;
+use std::sync::Arc;
+use std::time::Duration;
+
+use rex_lang::host::{Adts, Data, Interface, Type, json};
+use rex_oci::{Policy, WORKER_VARIABLE};
+
+use super::link::Link;
+use super::session::POLICY_VARIABLE;
+use super::tool_protocol::{adts, manifest};
+use super::{Origin, Session};
+use crate::engine::EngineError;
+use process::{Breach, Limits};
+
+const MANIFEST: Limits = Limits { time: Duration::from_secs(10), bytes: 16 << 20 };
+/// A tool bounds its own jobs. Unless the operator says otherwise, these only catch one that has run wild.
+const CALL: Limits = Limits { time: Duration::from_secs(24 * 3600), bytes: 64 << 20 };
+
+/// An outside tool in one run.
+struct Proxy {
+    name: String,
+    path: PathBuf,
+    interface: Arc<Interface>,
+    adts: Adts,
+    session: Arc<Session>,
+    policy: Policy,
+}
+
+pub(super) fn link(name: &str, path: PathBuf) -> Result<Link, EngineError> {
+    let (name, interface) = (name.to_owned(), Arc::new(read_manifest(name, &path)?));
+    let offered = interface.clone();
+    let prepare = move |session: &Arc<Session>| {
+        // Other SDKs expect the store's folder to be there.
+        session.store.hold()?;
+        let mut policy = Policy::tool_default();
+        policy.limits.wall_time_ms = CALL.time.as_millis() as u64;
+        policy.limits.max_output_bytes = CALL.bytes;
+        let policy = policy.for_tool(&name, session.options.policy.as_deref())?;
+        let (name, path, session) = (name.clone(), path.clone(), session.clone());
+        Ok(Proxy { name, path, adts: adts(&interface), interface: interface.clone(), session, policy })
+    };
+    Ok(Link::new(offered, prepare, Proxy::call))
+}
+
+fn read_manifest(name: &str, path: &Path) -> Result<Interface, EngineError> {
+    let mut command = Command::new(path);
+    command.arg("manifest");
+    let fault = match smol::block_on(process::run(command, String::new(), MANIFEST, std::future::pending())) {
+        Ok(text) => match manifest::read(&text, &format!("tools.{name}")) {
+            Ok(interface) => return Ok(interface),
+            Err(fault) => format!("printed a bad manifest: {fault}"),
+        },
+        Err(breach) => breach.to_string(),
+    };
+    Err(EngineError::new(format!("`{} manifest` {fault}", path.display())))
+}
+
+impl Proxy {
+    async fn call(
+        self: Arc<Self>,
+        _origin: Origin,
+        index: usize,
+        arguments: Vec<Data>,
+    ) -> Result<Data, EngineError> {
+        let (function, adts) = (&self.interface.functions[index], &self.adts);
+        let named = function.params.iter().map(|param| param.name.clone()).zip(arguments).collect();
+        let request = json::encode(&Data::Record(named), &Type::Record(function.params.clone()), adts)
+            .map_err(|error| EngineError::new(format!("cannot pass the arguments as JSON: {error}")))?;
+        let reply = self.execute(&function.name, request).await?;
+        json::decode(&reply, &function.result, adts).map_err(|error| {
+            EngineError::new(format!(
+                "{} returned what is not a {}: {error}",
+                self.path.display(),
+                function.result
+            ))
+        })
+    }
+
+    async fn execute(&self, function: &str, request: String) -> Result<String, EngineError> {
+        let permit = self.session.runtime.admit(&self.policy.resources).await?;
+        let (command, limits) = (self.command(function), self.limits());
+        // A task of its own: a call that is dropped must still see its process out, and the run waits for that.
+        let (session, alive) = (self.session.clone(), self.session.processes.read_arc().await);
+        let (answer, answered) = smol::channel::bounded(1);
+        let supervise = async move {
+            let result = process::run(command, request, limits, session.runtime.cancelled()).await;
+            drop((permit, session, alive));
+            let _ = answer.try_send(result);
+        };
+        smol::spawn(supervise).detach();
+        answered.recv().await.unwrap_or(Err(Breach::Stopped)).map_err(|breach| self.explain(breach))
+    }
+
+    fn command(&self, function: &str) -> Command {
+        let Session { store, options, .. } = &*self.session;
+        let mut command = Command::new(&self.path);
+        command.args(["execute", function]).env("REX_STORE", store.path());
+        command.envs(options.provider.map(|provider| ("REX_PROVIDER", provider.to_string())));
+        command.envs(options.worker.as_ref().map(|worker| (WORKER_VARIABLE, worker)));
+        match &options.policy {
+            Some(file) => command.env(POLICY_VARIABLE, file),
+            None => command.env_remove(POLICY_VARIABLE),
+        };
+        command
+    }
+
+    fn limits(&self) -> Limits {
+        // The margin lets a tool that obeys the same policy be the one to say which job ran out of time.
+        let time =
+            Duration::from_millis(self.policy.limits.wall_time_ms).mul_f32(1.1) + Duration::from_secs(3);
+        Limits { time, bytes: self.policy.limits.max_output_bytes }
+    }
+
+    fn explain(&self, breach: Breach) -> EngineError {
+        let error = EngineError::new(format!("{} {breach}", self.path.display()));
+        let key = match breach {
+            Breach::Time(_) => "limits.wall_time_ms",
+            Breach::Size(_) => "limits.max_output_bytes",
+            _ => return error,
+        };
+        error.hint(format!(
+            "raise {key} in $XDG_CONFIG_HOME/rex/policies/{}.json, or in a file given with --policy",
+            self.name
+        ))
+    }
+}

@@ -1,0 +1,132 @@
+//! One process of an outside tool, bounded in time and output, and never left running.
+
+use std::io;
+use std::os::unix::process::CommandExt;
+use std::process::{Command, ExitStatus, Stdio};
+use std::time::Duration;
+
+use rex_oci::signals;
+use rustix::process::{Pid, Signal, kill_process_group, set_parent_process_death_signal};
+use smol::Timer;
+use smol::future::FutureExt;
+use smol::io::{AsyncRead, AsyncReadExt, AsyncWriteExt};
+use smol::process::Child;
+
+/// How much of the end of standard error explains a failure.
+const STDERR_KEPT: usize = 4096;
+/// How long a tool has, once asked to stop, to remove its containers: three tries of ten seconds.
+const TIME_TO_TIDY: Duration = Duration::from_secs(35);
+/// How long the pipes may stay open after the exit, held by something that the tool started.
+const TIME_TO_DRAIN: Duration = Duration::from_secs(1);
+
+#[derive(Clone, Copy)]
+pub struct Limits {
+    pub time: Duration,
+    pub bytes: u64,
+}
+
+/// Each completes a sentence about the tool.
+#[derive(Debug, thiserror::Error)]
+pub enum Breach {
+    #[error("cannot be run: {0}")]
+    Io(#[from] io::Error),
+    #[error("did not finish in {:.1} s", .0.as_secs_f32())]
+    Time(Duration),
+    #[error("printed more than {0} bytes")]
+    Size(u64),
+    #[error("printed what is not UTF-8")]
+    NotText,
+    #[error("failed ({0})\n{1}")]
+    Failed(ExitStatus, String),
+    #[error("was stopped")]
+    Stopped,
+}
+
+/// What the command prints, given `input`. It is stopped when `stop` completes, or a signal ends this process.
+pub async fn run(
+    command: Command,
+    input: String,
+    limits: Limits,
+    stop: impl Future<Output = ()>,
+) -> Result<String, Breach> {
+    let _tidy_before_exit = signals::hold();
+    let mut child = spawn(command)?;
+    let stopped = async {
+        stop.or(signals::wait()).await;
+        Err(Breach::Stopped)
+    };
+    let late = async {
+        Timer::after(limits.time).await;
+        Err(Breach::Time(limits.time))
+    };
+    let result = stopped.or(late).or(converse(&mut child, input, limits.bytes)).await;
+    end(&mut child, limits.time.min(TIME_TO_TIDY)).await;
+    result
+}
+
+fn spawn(mut command: Command) -> io::Result<Child> {
+    // In a group of its own, Ctrl-C reaches only us, and our own signal reaches all that the tool started.
+    command.process_group(0);
+    // SAFETY: the closure makes one system call, which is safe between `fork` and `exec`.
+    unsafe { command.pre_exec(|| Ok(set_parent_process_death_signal(Some(Signal::TERM))?)) };
+    smol::process::Command::from(command)
+        .stdin(Stdio::piped())
+        .stdout(Stdio::piped())
+        .stderr(Stdio::piped())
+        .spawn()
+}
+
+async fn converse(child: &mut Child, input: String, limit: u64) -> Result<String, Breach> {
+    let (Some(mut stdin), Some(stdout), Some(stderr)) =
+        (child.stdin.take(), child.stdout.take(), child.stderr.take())
+    else {
+        return Err(Breach::Stopped);
+    };
+    let (mut printed, mut said) = (Vec::new(), Vec::new());
+    let send = async move {
+        // A tool that does not read its input shows the cause in its status.
+        let _ = stdin.write_all(input.as_bytes()).await;
+        drop(stdin);
+        std::future::pending().await
+    };
+    let read = async {
+        match stdout.take(limit + 1).read_to_end(&mut printed).await? as u64 > limit {
+            true => Err(Breach::Size(limit)),
+            false => Ok(()),
+        }
+    };
+    let streams = async { smol::future::try_zip(read, keep_end(stderr, &mut said)).await.map(drop) };
+    let exited = async {
+        child.status().await?;
+        Timer::after(TIME_TO_DRAIN).await;
+        Ok(())
+    };
+    streams.or(send).or(exited).await?;
+    match child.status().await? {
+        status if status.success() => String::from_utf8(printed).map_err(|_| Breach::NotText),
+        status => Err(Breach::Failed(status, String::from_utf8_lossy(&said).trim().into())),
+    }
+}
+
+async fn keep_end(mut stream: impl AsyncRead + Unpin, kept: &mut Vec<u8>) -> Result<(), Breach> {
+    let mut chunk = vec![0; 64 << 10];
+    loop {
+        match stream.read(&mut chunk).await? {
+            0 => return Ok(()),
+            count => kept.extend(&chunk[..count]),
+        }
+        kept.drain(..kept.len().saturating_sub(STDERR_KEPT));
+        // A flood is always ready to be read, and must not keep the deadline from being seen.
+        smol::future::yield_now().await;
+    }
+}
+
+/// Asks the tool to stop, and makes it stop after `patience`.
+async fn end(child: &mut Child, patience: Duration) {
+    for signal in [Signal::TERM, Signal::KILL] {
+        // Until the child is reaped, its ID cannot name another process group.
+        let (Ok(None), Some(group)) = (child.try_status(), Pid::from_raw(child.id() as i32)) else { return };
+        let _ = kill_process_group(group, signal);
+        async { drop(child.status().await) }.or(async { _ = Timer::after(patience).await }).await;
+    }
+}
