@@ -1,12 +1,18 @@
 //! Every test of rex. `cargo test --test suites -- store::` runs one suite.
 
+mod cache;
 mod store;
 mod support;
 mod tools;
 
+use std::process::Termination;
+
 use libtest_mimic::{Arguments, Trial};
 
 fn main() -> std::process::ExitCode {
-    let suites: Vec<Vec<Trial>> = vec![store::trials(), tools::trials()];
+    if std::env::args().next().is_some_and(|name| name.ends_with(cache::shell_tool::NAME)) {
+        return cache::shell_tool::main().report();
+    }
+    let suites: Vec<Vec<Trial>> = vec![cache::trials(), store::trials(), tools::trials()];
     libtest_mimic::run(&Arguments::from_args(), suites.into_iter().flatten().collect()).exit_code()
 }

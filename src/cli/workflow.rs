@@ -1,10 +1,12 @@
 //! Loading and running, for every command that takes Rex source.
 
+use std::collections::HashSet;
 use std::path::Path;
 use std::process::ExitCode;
 use std::sync::Arc;
 
 use rex::workflow::{Goal, Host, Places, RunError, RunOptions, Session, Workflow, read_source};
+use rex_lang::Report;
 use rex_lang::host::{Data, SourceFile, json};
 use rex_oci::signals;
 use rex_store::Store;
@@ -39,8 +41,20 @@ pub fn run(workflow: &Workflow, session: &Arc<Session>, arguments: Vec<Data>) ->
         (RunError::Cleanup(error), _) => error.into(),
         (_, Some(signal)) => Error::interrupted(signal),
         (RunError::Refused(error), _) => Error::rejecting(error),
-        (RunError::Failed(report), _) => Error::in_source(FAILED, report),
+        (RunError::Failed(failures), _) => list(&failures),
+        (RunError::Pending, _) => Error::silent(0),
     })
+}
+
+/// Shows failures in the order in which they came, and those that are alike only once.
+fn list(failures: &[Report]) -> Error {
+    let mut shown = HashSet::new();
+    failures.iter().filter(|failure| shown.insert(failure.to_string())).for_each(output::diagnostics);
+    match (failures.len(), shown.len()) {
+        (1, _) => Error::silent(FAILED),
+        (all, different) if all == different => Error::failed(format!("{all} failures")),
+        (all, _) => Error::failed(format!("{all} failures; those that are alike are shown once")),
+    }
 }
 
 /// Prints the result of `main`, and gives the exit status. With `raw`, a JSON string is printed bare.

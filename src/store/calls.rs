@@ -41,9 +41,9 @@ impl Store {
         let name = lease.temporary_name();
         let write = || {
             let body = serde_json::to_vec(&Record { outputs, result })?;
-            let mut file = layout::create_file(&lease.temporary, &name, 0o600)?;
+            let mut file = layout::create_file(lease.temporary()?, &name, 0o600)?;
             file.write_all(&[blake3::hash(&body).to_hex().as_bytes(), b"\n", &body].concat())?;
-            let rename = || lease.temporary.rename(&name, &lease.root, format!("{CALLS}/{key}"));
+            let rename = || lease.temporary()?.rename(&name, &lease.root, format!("{CALLS}/{key}"));
             lease.adding(|| layout::in_folder(&lease.root, CALLS, rename))
         };
         write().cannot("write to the store", self.path())

@@ -7,7 +7,7 @@
 use std::fs::File;
 use std::io;
 use std::sync::atomic::{AtomicU64, Ordering};
-use std::sync::{Mutex, PoisonError};
+use std::sync::{Mutex, OnceLock, PoisonError};
 use std::time::SystemTime;
 
 use cap_std::fs::{Dir, MetadataExt, OpenOptions};
@@ -20,7 +20,7 @@ use crate::{Hash, Result, Store};
 pub struct Lease {
     pub root: Dir,
     pub name: String,
-    pub temporary: Dir,
+    temporary: OnceLock<Dir>,
     /// The mode of new objects.
     pub object_mode: u32,
     names_given: AtomicU64,
@@ -56,13 +56,11 @@ impl Lease {
                 break (name, lock);
             }
         };
-        let path = format!("{TEMPORARY}/{name}");
-        layout::create_private_dir(&root, &path)?;
         // Inside a private folder an object can be readable by all, and so be linked into a container.
         let private = root.dir_metadata()?.mode() & 0o077 == 0;
         let gate = root.open_with(GATE, OpenOptions::new().read(true).write(true).create(true))?;
         let lease = Self {
-            temporary: root.open_dir(path)?,
+            temporary: OnceLock::new(),
             object_mode: if private { 0o444 } else { 0o600 },
             names_given: AtomicU64::new(0),
             gate: Mutex::new(gate.into_std()),
@@ -101,6 +99,17 @@ impl Lease {
         if self.root.remove_dir_all(&folder).is_ok() || !self.root.exists(&folder) {
             let _ = self.root.remove_file(format!("{LEASES}/{name}"));
         }
+    }
+
+    /// Created on first use: a folder takes a block, and garbage collection must work on a full disk.
+    pub fn temporary(&self) -> io::Result<&Dir> {
+        if let Some(folder) = self.temporary.get() {
+            return Ok(folder);
+        }
+        let path = format!("{TEMPORARY}/{}", self.name);
+        layout::create_private_dir(&self.root, &path)?;
+        let folder = self.root.open_dir(path)?;
+        Ok(self.temporary.get_or_init(|| folder))
     }
 
     /// A new name in the temporary folder.

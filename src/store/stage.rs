@@ -32,7 +32,7 @@ impl Scratch {
 impl Drop for Scratch {
     fn drop(&mut self) {
         if let Ok(lease) = self.store.lease() {
-            let _ = lease.temporary.remove_dir_all(&self.name);
+            let _ = lease.temporary().and_then(|folder| folder.remove_dir_all(&self.name));
         }
     }
 }
@@ -43,7 +43,7 @@ impl Store {
         let lease = self.lease()?;
         let name = lease.temporary_name();
         let create = || {
-            let dir = create_readable_dir(&lease.temporary, &name)?;
+            let dir = create_readable_dir(lease.temporary()?, &name)?;
             let path = std::path::absolute(self.path())?.join(TEMPORARY).join(&lease.name).join(&name);
             io::Result::Ok(Scratch { dir, path, name, store: self.clone() })
         };

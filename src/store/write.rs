@@ -118,7 +118,8 @@ impl Spill {
         let name = lease.temporary_name();
         let mut options = OpenOptions::new();
         options.read(true).write(true).create_new(true).mode(lease.object_mode);
-        let file = lease.temporary.open_with(&name, &options).cannot("write to the store", store.path())?;
+        let file = lease.temporary().and_then(|folder| folder.open_with(&name, &options));
+        let file = file.cannot("write to the store", store.path())?;
         let temporary = Temporary { store: store.clone(), name: Some(name) };
         Ok(Self { file, temporary, written: 0, written_back: 0 })
     }
@@ -145,12 +146,12 @@ struct Temporary {
 
 impl Temporary {
     fn sync(&self, lease: &Lease) -> io::Result<()> {
-        self.name.iter().try_for_each(|name| lease.temporary.open(name)?.sync_data())
+        self.name.iter().try_for_each(|name| lease.temporary()?.open(name)?.sync_data())
     }
 
     fn publish(mut self, lease: &Lease, hash: &Hash) -> io::Result<()> {
         if let Some(name) = &self.name {
-            lease.temporary.rename(name, &lease.root, hash.to_hex().as_str())?;
+            lease.temporary()?.rename(name, &lease.root, hash.to_hex().as_str())?;
         }
         self.name = None;
         Ok(())
@@ -160,7 +161,7 @@ impl Temporary {
 impl Drop for Temporary {
     fn drop(&mut self) {
         if let (Some(name), Ok(lease)) = (&self.name, self.store.lease()) {
-            let _ = lease.temporary.remove_file(name);
+            let _ = lease.temporary().and_then(|folder| folder.remove_file(name));
         }
     }
 }

@@ -16,6 +16,7 @@ pub struct Live {
     /// The function of each job, by its number.
     queued: HashMap<u64, String>,
     running: BTreeMap<u64, String>,
+    backlog: usize,
 }
 
 impl Live {
@@ -24,7 +25,10 @@ impl Live {
             Event::Queued { job, caller } => {
                 self.queued.insert(*job, output::one_line(&format!("{}.{}", caller.tool, caller.function)));
             }
-            Event::Started { job } => self.running.extend(self.queued.remove_entry(job)),
+            Event::Started { job, backlog } => {
+                self.running.extend(self.queued.remove_entry(job));
+                self.backlog = *backlog;
+            }
             Event::Finished(job) => {
                 self.queued.remove(&job.job);
                 self.running.remove(&job.job);
@@ -43,7 +47,7 @@ impl Live {
             Event::RunStarted { .. } | Event::Imported(_) => return,
         }
         let Tally { ran, cached, failed, .. } = self.tally;
-        let (running, queued) = (self.running.len(), self.queued.len());
+        let (running, queued) = (self.running.len(), self.queued.len() + self.backlog);
         let names: Vec<_> = self.running.values().take(4).map(String::as_str).collect();
         let counts =
             format!("{running} running, {queued} queued, {ran} done, {cached} cached, {failed} failed");

@@ -3,6 +3,7 @@
 mod live;
 pub mod words;
 
+use std::fmt::Display;
 use std::io::{self, IsTerminal};
 use std::sync::mpsc::{self, RecvTimeoutError};
 use std::sync::{Arc, Mutex, PoisonError};
@@ -55,6 +56,13 @@ impl Progress {
             View::Json => output::say(serde_json::to_string(event).unwrap_or_default()),
             View::Undecided | View::None => {}
         });
+    }
+
+    /// A line for a person, which JSON and silence both leave out.
+    pub fn remark(&self, text: impl Display) {
+        if self.with_view(|view| matches!(view, View::Live(_) | View::Plain(_))) {
+            output::say(text);
+        }
     }
 
     fn with_view<T>(&self, work: impl FnOnce(&mut View) -> T) -> T {

@@ -25,6 +25,8 @@ pub enum Event {
     },
     Started {
         job: u64,
+        /// How many calls wait behind the queued jobs.
+        backlog: usize,
     },
     Finished(Box<JobReport>),
     RunFinished {
@@ -43,8 +45,6 @@ pub enum Event {
 /// A file or folder that was given to a run.
 #[derive(Clone, Debug, Serialize, Deserialize)]
 pub struct Import {
-    /// The parameter that received it.
-    pub input: String,
     pub path: String,
     #[serde(with = "rex_store::hex")]
     pub hash: Hash,

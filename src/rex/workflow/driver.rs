@@ -8,10 +8,13 @@ use std::sync::Arc;
 
 use rex_lang::host::{Data, Interface};
 use rex_lang::{Call, CallId, Location, Machine, Program, Report, Span, Step};
+use rex_oci::signals;
 use smol::Task;
 use smol::channel::{Receiver, Sender, unbounded};
 
+use super::journal::Backlog;
 use super::link::{Callee, Link};
+use super::objects::{claim, objects_in};
 use super::{Origin, Session};
 use crate::engine::EngineError;
 
@@ -26,9 +29,12 @@ pub enum RunError {
     /// Nothing ran, because of a setting such as a policy or an image's ID.
     #[error("{0}")]
     Refused(EngineError),
-    /// An error in the workflow or in one of its calls, with its place.
-    #[error("{0}")]
-    Failed(Report),
+    /// Errors in the workflow or in its calls, with their places. Only `keep_going` gives more than one.
+    #[error("{}", .0.iter().map(Report::to_string).collect::<String>())]
+    Failed(Vec<Report>),
+    /// A dry run has gone as far as the cache answers.
+    #[error("the result needs jobs that a dry run does not start")]
+    Pending,
     /// A container may have been left behind.
     #[error("{0}")]
     Cleanup(EngineError),
@@ -39,6 +45,7 @@ impl Workflow {
     pub fn run(&self, session: &Arc<Session>, arguments: Vec<Data>) -> Result<Data, RunError> {
         let callees = self.links.iter().map(|link| Ok((link.interface.clone(), (link.connect)(session)?)));
         let callees: Vec<_> = callees.collect::<Result<_, _>>().map_err(RunError::Refused)?;
+        claim(&session.store, &objects_in(&session.store, arguments.iter().map(|it| (String::new(), it))));
         // Not `smol::block_on`, which starts a thread that a pure program has no use for.
         smol::future::block_on(async {
             let result = evaluate(&self.program, 0, arguments, session, callees).await;
@@ -46,19 +53,22 @@ impl Workflow {
                 .finish(matches!(&result, Ok(data) if !matches!(data, Data::Result(Err(_)))))
                 .await
                 .map_err(RunError::Cleanup)?;
-            result.map_err(RunError::Failed)
+            result.map_err(
+                |failures| if failures.is_empty() { RunError::Pending } else { RunError::Failed(failures) },
+            )
         })
     }
 }
 
 /// Evaluates one entry point. Its calls have been dropped by the time it returns.
+/// An `Err` with no failure in it is a dry run that met jobs which the cache does not answer.
 pub(super) async fn evaluate(
     program: &Program,
     entry: usize,
     arguments: Vec<Data>,
     session: &Session,
     callees: Vec<(Arc<Interface>, Callee)>,
-) -> Result<Data, Report> {
+) -> Result<Data, Vec<Report>> {
     let (answers, answered) = unbounded();
     let queues = callees.into_iter().map(|(interface, callee)| Queue::new(interface, callee)).collect();
     let mut driver = Driver { program, session, queues, sites: HashMap::new(), answers, answered };
@@ -93,6 +103,7 @@ struct Request {
     ticket: Ticket,
     site: Arc<Location>,
     arguments: Vec<Data>,
+    backlog: Backlog,
 }
 
 #[derive(Clone, Copy)]
@@ -103,25 +114,31 @@ struct Ticket {
     function: usize,
 }
 
-type Answered = (Ticket, Result<Data, EngineError>);
+/// A dry run leaves a call without a result.
+type Answered = (Ticket, Option<Result<Data, EngineError>>);
 
 impl Driver<'_> {
-    async fn drive(&mut self, machine: &mut Machine<'_>) -> Result<Data, Report> {
-        loop {
+    /// A call that fails or is left pending is never answered, which holds up only what depends on it.
+    async fn drive(&mut self, machine: &mut Machine<'_>) -> Result<Data, Vec<Report>> {
+        let mut failures = Vec::new();
+        while failures.is_empty() || (self.session.options.keep_going && signals::received().is_none()) {
+            if let Ok(answered) = self.answered.try_recv() {
+                failures.extend(self.deliver(machine, answered).err());
+                continue;
+            }
             match machine.step() {
-                Step::Done(result) => return Ok(result),
-                Step::Failed(report) => return Err(report),
-                Step::Call(call) => self.start(call)?,
-                Step::Waiting => {
+                Step::Done(result) if failures.is_empty() => return Ok(result),
+                Step::Failed(report) => failures.push(report),
+                Step::Call(call) => failures.extend(self.start(call).err()),
+                Step::Waiting if self.queues.iter().any(|queue| queue.unanswered > 0) => {
                     if let Ok(answered) = self.answered.recv().await {
-                        self.deliver(machine, answered)?;
+                        failures.extend(self.deliver(machine, answered).err());
                     }
                 }
-            }
-            while let Ok(answered) = self.answered.try_recv() {
-                self.deliver(machine, answered)?;
+                Step::Waiting | Step::Done(_) => break,
             }
         }
+        Err(failures)
     }
 
     fn start(&mut self, Call { id, module, function, args, site: span }: Call) -> Result<(), Report> {
@@ -130,7 +147,12 @@ impl Driver<'_> {
         let ticket = Ticket { id, span, queue: index.ok_or_else(unlinked)?, function };
         let site = self.sites.entry(span).or_insert_with(|| self.program.locate(span).into()).clone();
         let queue = &mut self.queues[ticket.queue];
-        let _ = queue.waiting.0.try_send(Request { ticket, site, arguments: args });
+        let _ = queue.waiting.0.try_send(Request {
+            ticket,
+            site,
+            arguments: args,
+            backlog: self.session.journal.backlog(),
+        });
         queue.unanswered += 1;
         if queue.lanes.len() < queue.unanswered.min(self.session.lanes()) {
             queue.add_lane(self.answers.clone());
@@ -141,6 +163,7 @@ impl Driver<'_> {
     fn deliver(&mut self, machine: &mut Machine<'_>, (ticket, result): Answered) -> Result<(), Report> {
         let queue = &mut self.queues[ticket.queue];
         queue.unanswered -= 1;
+        let Some(result) = result else { return Ok(()) };
         let result = result.map_err(|error| {
             let Interface { name: module, functions, .. } = &*queue.interface;
             let message = format!("`{module}.{}`: {}", functions[ticket.function].name, error.message());
@@ -161,9 +184,11 @@ impl Queue {
         let (interface, callee, waiting) =
             (self.interface.clone(), self.callee.clone(), self.waiting.1.clone());
         self.lanes.push(smol::spawn(async move {
-            while let Ok(Request { ticket, site, arguments }) = waiting.recv().await {
+            while let Ok(Request { ticket, site, arguments, backlog }) = waiting.recv().await {
+                drop(backlog);
                 let origin = Origin::new(interface.functions[ticket.function].name.clone(), Some(site));
-                let _ = answers.try_send((ticket, callee(origin, ticket.function, arguments).await));
+                let result = callee(origin.clone(), ticket.function, arguments).await;
+                let _ = answers.try_send((ticket, (!origin.notes().pending).then_some(result)));
                 // Calls that never wait would otherwise keep the thread from every other lane.
                 smol::future::yield_now().await;
             }

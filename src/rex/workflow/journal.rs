@@ -17,8 +17,13 @@ pub(super) struct Journal {
     observer: Option<Observer>,
     start: Instant,
     jobs: AtomicU64,
+    /// Each other owner is a `Backlog`.
+    backlog: Arc<()>,
     progress: Mutex<Progress>,
 }
+
+/// While it lives, a call counts as waiting although it has no job yet.
+pub(super) type Backlog = Arc<()>;
 
 enum Progress {
     /// Until the first job, events are held back.
@@ -33,13 +38,24 @@ enum Progress {
 impl Journal {
     pub fn new(store: Option<Store>, observer: Option<Observer>, workflow: String) -> Self {
         let progress = Progress::NoJobYet { workflow, imports: vec![] }.into();
-        Self { store, observer, start: Instant::now(), jobs: AtomicU64::new(0), progress }
+        Self {
+            store,
+            observer,
+            start: Instant::now(),
+            jobs: AtomicU64::new(0),
+            backlog: Arc::default(),
+            progress,
+        }
     }
 
     pub fn imported(&self, import: Import) {
         if let Progress::NoJobYet { imports, .. } = &mut *self.progress() {
             imports.push(import);
         }
+    }
+
+    pub fn backlog(&self) -> Backlog {
+        self.backlog.clone()
     }
 
     pub fn ticket(self: &Arc<Self>, caller: Caller) -> Ticket {
@@ -110,7 +126,10 @@ impl Ticket {
 
     pub fn started(&mut self) -> Result<()> {
         self.started = Some(Instant::now());
-        self.journal.emit(&Event::Started { job: self.report.job })
+        self.journal.emit(&Event::Started {
+            job: self.report.job,
+            backlog: Arc::strong_count(&self.journal.backlog) - 1,
+        })
     }
 
     pub fn finish(mut self) -> Result<()> {

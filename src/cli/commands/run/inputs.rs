@@ -3,28 +3,32 @@
 use std::collections::BTreeMap;
 use std::path::{Path, PathBuf};
 
-use rex::workflow::read_text;
+use rex::history::Import;
+use rex::workflow::{Session, read_text};
 use rex_lang::did_you_mean;
 use rex_lang::host::{Adts, Data, Field, Primitive, Type, json};
-use rex_store::{Entry, EntryKind, Hash, ImportOptions, Store};
+use rex_store::{Entry, EntryKind, Hash, ImportOptions};
 
 use super::Artifact;
 use crate::error::{Context, Error, Result};
 use crate::output;
+use crate::progress::Progress;
 
 const LARGEST_FILE: u64 = 1 << 30;
 
 pub struct Inputs<'a> {
     pub params: &'a [Field],
     pub adts: &'a Adts,
-    pub store: &'a Store,
+    pub session: &'a Session,
+    pub progress: &'a Progress,
     pub follow_links: bool,
 }
 
 impl Inputs<'_> {
     /// A flag wins over the file.
     pub fn gather(&self, file: Option<&Path>, flags: &[String]) -> Result<Vec<Data>> {
-        let mut values = file.map_or_else(|| Ok(vec![None; self.params.len()]), |file| self.read_file(file))?;
+        let mut values =
+            file.map_or_else(|| Ok(vec![None; self.params.len()]), |file| self.read_file(file))?;
         let given = self.group(flags)?;
         for (value, param) in values.iter_mut().zip(self.params) {
             if value.is_none() && matches!(param.ty, Type::Option(_)) {
@@ -41,7 +45,9 @@ impl Inputs<'_> {
         order.sort_by_key(|index| given[*index].iter().any(|text| text.starts_with('@')));
         for index in order {
             let Field { name, ty, .. } = &self.params[index];
-            values[index] = Some(self.argument(&given[index], ty).map_err(|error| error.about(format!("--input {name}")))?);
+            values[index] = Some(
+                self.argument(&given[index], ty).map_err(|error| error.about(format!("--input {name}")))?,
+            );
         }
         Ok(values.into_iter().flatten().collect())
     }
@@ -50,14 +56,16 @@ impl Inputs<'_> {
         let text = read_text(if file == "-" { Path::new("/dev/stdin") } else { file }, LARGEST_FILE);
         let text = text.map_err(Error::rejecting)?;
         let text = if text.trim() == "null" { "{}" } else { &text };
-        json::decode_fields(text, self.params, self.adts).reject(format_args!("bad input in {}", file.display()))
+        json::decode_fields(text, self.params, self.adts)
+            .reject(format_args!("bad input in {}", file.display()))
     }
 
     /// The values that the flags give for each parameter.
     fn group<'f>(&self, flags: &'f [String]) -> Result<Vec<Vec<&'f str>>> {
         let mut given = vec![vec![]; self.params.len()];
         for flag in flags {
-            let malformed = || Error::rejected(format!("--input takes NAME=VALUE or NAME=@PATH, and not {flag:?}"));
+            let malformed =
+                || Error::rejected(format!("--input takes NAME=VALUE or NAME=@PATH, and not {flag:?}"));
             let (name, value) = flag.split_once('=').ok_or_else(malformed)?;
             let Some(index) = self.params.iter().position(|param| *param.name == *name) else {
                 let names: Vec<_> = self.params.iter().map(|param| &*param.name).collect();
@@ -71,7 +79,8 @@ impl Inputs<'_> {
     }
 
     fn missing(&self, params: &[&Field]) -> Error {
-        let described: Vec<_> = params.iter().map(|param| format!("`{}` ({})", param.name, param.ty)).collect();
+        let described: Vec<_> =
+            params.iter().map(|param| format!("`{}` ({})", param.name, param.ty)).collect();
         let flags = params.iter().map(|param| {
             let item = match &param.ty {
                 Type::List(item) | Type::Dict(item) => item,
@@ -85,11 +94,15 @@ impl Inputs<'_> {
 
     fn argument(&self, texts: &[&str], ty: &Type) -> Result<Data> {
         match (ty, texts) {
-            (Type::Option(item), ["null"]) if **item != Type::Primitive(Primitive::String) => Ok(Data::Option(None)),
+            (Type::Option(item), ["null"]) if **item != Type::Primitive(Primitive::String) => {
+                Ok(Data::Option(None))
+            }
             (Type::Option(item), _) => Ok(Data::Option(Some(self.argument(texts, item)?.into()))),
             (Type::List(_), [only]) if only.starts_with('[') => self.plain(only, ty),
             (Type::List(item), _) => self.list(texts, item),
-            (Type::Dict(item), _) if self.is_stored(item) && texts.iter().all(|text| text.starts_with('@')) => {
+            (Type::Dict(item), _)
+                if self.is_stored(item) && texts.iter().all(|text| text.starts_with('@')) =>
+            {
                 self.dict(texts, item)
             }
             (_, [only]) => self.single(only, ty),
@@ -103,7 +116,9 @@ impl Inputs<'_> {
         let mut items = vec![];
         for text in texts {
             match text.strip_prefix('@') {
-                Some(path) if spreads => items.extend(self.files(path, item)?.into_iter().map(|(_, file)| file)),
+                Some(path) if spreads => {
+                    items.extend(self.files(path, item)?.into_iter().map(|(_, file)| file))
+                }
                 _ => items.push(self.single(text, item)?),
             }
         }
@@ -152,10 +167,12 @@ impl Inputs<'_> {
             return Ok(data);
         }
         // A word that is not JSON is a string, such as the name of a variant.
-        let is_json = text.starts_with(['{', '[', '"']) || serde_json::from_str::<serde::de::IgnoredAny>(text).is_ok();
+        let is_json =
+            text.starts_with(['{', '[', '"']) || serde_json::from_str::<serde::de::IgnoredAny>(text).is_ok();
         let text = if is_json { text.into() } else { serde_json::json!(text).to_string() };
         json::decode(&text, ty, self.adts).map_err(|error| {
-            Error::rejected(json::JsonError { position: None, ..error }).hint(names_a_file.then_some(takes_files))
+            Error::rejected(json::JsonError { position: None, ..error })
+                .hint(names_a_file.then_some(takes_files))
         })
     }
 
@@ -165,7 +182,13 @@ impl Inputs<'_> {
         let whole = self.import(&path)?;
         let mut entries: Vec<_> = match whole.kind {
             EntryKind::Blob => vec![(path.file_name().unwrap_or_default().to_string_lossy().into(), whole)],
-            EntryKind::Tree => self.store.get_tree(&whole.hash)?.into_iter().filter(|it| !it.0.starts_with('.')).collect(),
+            EntryKind::Tree => self
+                .session
+                .store
+                .get_tree(&whole.hash)?
+                .into_iter()
+                .filter(|it| !it.0.starts_with('.'))
+                .collect(),
         };
         entries.sort_by_cached_key(|(name, _)| rex_oci::numeric_key(name));
         if let Some((name, _)) = entries.iter().find(|(_, entry)| entry.kind == EntryKind::Tree) {
@@ -177,14 +200,24 @@ impl Inputs<'_> {
     fn refuse_folder(&self, folder: &Path, ty: &Type) -> Result<()> {
         if Artifact::of(ty, self.adts).is_some_and(|artifact| artifact.is_file) {
             return Err(Error::rejected(format!("{} is a folder, and a {ty} is one file", folder.display()))
-                .hint(format!("a `List {ty}` or a `Dict {ty}` takes a folder of files, and a `Hash` any folder")));
+                .hint(format!(
+                    "a `List {ty}` or a `Dict {ty}` takes a folder of files, and a `Hash` any folder"
+                )));
         }
         Ok(())
     }
 
     fn import(&self, path: &Path) -> Result<Entry> {
         let options = ImportOptions { follow_links: self.follow_links, ..ImportOptions::default() };
-        self.store.import(path, &options).map_err(Error::rejecting)
+        let import = || self.session.store.import(path, &options);
+        let entry = self.progress.metered(format!("importing {}", path.display()), &options.meter, import);
+        let entry @ Entry { hash, kind, .. } = entry.map_err(Error::rejecting)?;
+        self.session.imported(Import {
+            path: std::path::absolute(path)?.components().as_path().display().to_string(),
+            hash,
+            kind,
+        });
+        Ok(entry)
     }
 
     /// Whether a hash is enough to make a value of `ty`.

@@ -1,11 +1,13 @@
 //! `rex run`: inputs in, the workflow, and the result out.
 
+mod dry;
 mod extension;
 mod inputs;
 mod out;
 
 use std::num::NonZeroUsize;
 use std::path::PathBuf;
+use std::sync::Arc;
 
 use argh::FromArgs;
 use rex::workflow::{Places, RunOptions};
@@ -14,6 +16,7 @@ use rex_oci::ProviderKind;
 
 use crate::engine::parse_provider;
 use crate::error::{Error, Result};
+use crate::progress::{Mode, Progress};
 use crate::workflow;
 use inputs::Inputs;
 
@@ -68,6 +71,22 @@ pub struct Command {
     /// a policy to lay over that of every tool
     #[argh(option, arg_name = "file")]
     policy: Option<PathBuf>,
+
+    /// run every job, whatever the cache holds
+    #[argh(switch)]
+    no_cache: bool,
+
+    /// after a failure, finish the work that does not depend on it
+    #[argh(switch, short = 'k')]
+    keep_going: bool,
+
+    /// list the jobs that would run next, and start none
+    #[argh(switch)]
+    dry_run: bool,
+
+    /// auto, plain, json or none
+    #[argh(option, arg_name = "mode", default = "Mode::Auto")]
+    progress: Mode,
 }
 
 impl Command {
@@ -76,15 +95,45 @@ impl Command {
             return Err(Error::rejected(format!("--out needs a folder, and {} is a file", out.display())));
         }
         let workflow = workflow::compile(places, workflow::read(&self.file)?)?;
-        let options = RunOptions { provider: self.provider, jobs: self.jobs, policy: self.policy, workflow: self.file.display().to_string(), ..RunOptions::default() };
+        let (progress, dry) = (Progress::new(self.progress), self.dry_run.then(Arc::<dry::Jobs>::default));
+        let (shown, noted) = (progress.clone(), dry.clone());
+        let name = self.file.canonicalize().unwrap_or(self.file).display().to_string();
+        let options = RunOptions {
+            provider: self.provider,
+            jobs: self.jobs,
+            policy: self.policy,
+            no_cache: self.no_cache,
+            dry_run: self.dry_run,
+            keep_going: self.keep_going,
+            workflow: name.clone(),
+            observer: Some(Arc::new(move |event| {
+                shown.show(event);
+                noted.iter().for_each(|jobs| jobs.note(event));
+            })),
+            ..RunOptions::default()
+        };
         let session = workflow::session(places, options)?;
-        let (main, adts, store) = (&workflow.program.interface().functions[0], workflow.program.adts(), &session.store);
+        let (main, adts, store) =
+            (&workflow.program.interface().functions[0], workflow.program.adts(), &session.store);
 
-        let inputs = Inputs { params: &main.params, adts, store, follow_links: self.follow_links };
+        let inputs = Inputs {
+            params: &main.params,
+            adts,
+            session: &session,
+            progress: &progress,
+            follow_links: self.follow_links,
+        };
         let arguments = inputs.gather(self.inputs.as_deref(), &self.input)?;
-        let result = workflow::run(&workflow, &session, arguments)?;
+        let result = workflow::run(&workflow, &session, arguments);
+        if let Some(jobs) = dry {
+            jobs.list(store, name, result.is_ok(), &progress)?;
+            return result.map(|_| 0.into());
+        }
+        let result = result?;
         // The files come first, so that a closed pipe cannot lose them, and the result is printed even if they fail.
-        let written = self.out.map(|folder| out::write(store, &result, &main.result, adts, &folder, self.force));
+        let written = self
+            .out
+            .map(|folder| out::write(store, &result, &main.result, adts, &folder, self.force, &progress));
         let printed = workflow::print(&workflow, &result, self.raw_output);
         written.transpose().and(printed)
     }
@@ -104,7 +153,13 @@ impl Artifact {
         let Type::Adt(name, _) = ty else { return None };
         let [variant] = &adts.get(name)?.variants[..] else { return None };
         let [Type::Record(fields)] = &variant.args[..] else { return None };
-        fields.iter().find(|field| &*field.name == "content" && field.ty == Type::Primitive(Primitive::Hash))?;
-        Some(Self { variant: variant.name.clone(), is_bare: fields.len() == 1, is_file: &*name.module == "std.artifacts" })
+        fields
+            .iter()
+            .find(|field| &*field.name == "content" && field.ty == Type::Primitive(Primitive::Hash))?;
+        Some(Self {
+            variant: variant.name.clone(),
+            is_bare: fields.len() == 1,
+            is_file: &*name.module == "std.artifacts",
+        })
     }
 }

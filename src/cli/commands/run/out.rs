@@ -8,6 +8,8 @@ use rex_store::{Batch, Entry, EntryKind, ExportOptions, Hash, Store, Tree};
 use super::{Artifact, extension};
 use crate::error::Result;
 use crate::output;
+use crate::progress::Progress;
+use crate::units::count;
 
 /// Leaves room, within the 255 bytes of a file's name, for a number and an extension.
 const LONGEST_STEM: usize = 230;
@@ -18,7 +20,15 @@ enum Node {
     Folder(Vec<(String, Node)>),
 }
 
-pub fn write(store: &Store, result: &Data, ty: &Type, adts: &Adts, folder: &Path, force: bool) -> Result<()> {
+pub fn write(
+    store: &Store,
+    result: &Data,
+    ty: &Type,
+    adts: &Adts,
+    folder: &Path,
+    force: bool,
+    progress: &Progress,
+) -> Result<()> {
     let mut layout = Layout { store, adts, objects: 0 };
     let Some(node) = layout.node(result, ty)? else {
         if !matches!(result, Data::Result(Err(_))) {
@@ -33,9 +43,10 @@ pub fn write(store: &Store, result: &Data, ty: &Type, adts: &Adts, folder: &Path
     let batch = store.batch();
     let root = layout.put(&batch, root)?;
     batch.commit()?;
-    store.export(root.kind, &root.hash, folder, &ExportOptions { force, ..ExportOptions::default() })?;
-    let plural = if layout.objects == 1 { "" } else { "s" };
-    output::say(format_args!("wrote {} result{plural} to {}", layout.objects, folder.display()));
+    let options = ExportOptions { force, ..ExportOptions::default() };
+    let export = || store.export(root.kind, &root.hash, folder, &options);
+    progress.metered(format!("writing {}", folder.display()), &options.meter, export)?;
+    progress.remark(format_args!("wrote {} to {}", count(layout.objects, "result"), folder.display()));
     Ok(())
 }
 
@@ -50,16 +61,22 @@ impl Layout<'_> {
     fn node(&mut self, data: &Data, ty: &Type) -> Result<Option<Node>> {
         match (data, ty) {
             // A hash on its own may be only a digest.
-            (Data::Hash(hash), _) if self.store.contains(&(*hash).into())? => self.object((*hash).into(), None, false),
+            (Data::Hash(hash), _) if self.store.contains(&(*hash).into())? => {
+                self.object((*hash).into(), None, false)
+            }
             (Data::Option(Some(value)), Type::Option(ty))
             | (Data::Result(Ok(value)), Type::Result(ty, _))
             | (Data::Result(Err(value)), Type::Result(_, ty)) => self.node(value, ty),
             (Data::List(items), Type::List(ty)) => self.numbered(items, std::iter::repeat(&**ty)),
             (Data::Tuple(items), Type::Tuple(types)) => self.numbered(items, types.iter()).map(unwrap_only),
-            (Data::Dict(entries), Type::Dict(ty)) => self.folder(entries.iter().map(|(key, it)| (key.clone(), it, &**ty))),
-            (Data::Record(values), Type::Record(fields)) => self.folder(values.iter().filter_map(|(name, value)| {
-                Some((name.to_string(), value, &fields.iter().find(|field| field.name == *name)?.ty))
-            })),
+            (Data::Dict(entries), Type::Dict(ty)) => {
+                self.folder(entries.iter().map(|(key, it)| (key.clone(), it, &**ty)))
+            }
+            (Data::Record(values), Type::Record(fields)) => {
+                self.folder(values.iter().filter_map(|(name, value)| {
+                    Some((name.to_string(), value, &fields.iter().find(|field| field.name == *name)?.ty))
+                }))
+            }
             (Data::Variant(name, values), _) => self.variant(name, values, ty),
             _ => Ok(None),
         }
@@ -116,12 +133,25 @@ impl Layout<'_> {
     }
 
     /// Numbers count from 1, and are padded so that names sort in order.
-    fn numbered<'t>(&mut self, items: &'t [Data], types: impl Iterator<Item = &'t Type>) -> Result<Option<Node>> {
+    fn numbered<'t>(
+        &mut self,
+        items: &'t [Data],
+        types: impl Iterator<Item = &'t Type>,
+    ) -> Result<Option<Node>> {
         let width = items.len().to_string().len();
-        self.folder(items.iter().zip(types).zip(1..).map(|((item, ty), number)| (format!("{number:0width$}"), item, ty)))
+        self.folder(
+            items
+                .iter()
+                .zip(types)
+                .zip(1..)
+                .map(|((item, ty), number)| (format!("{number:0width$}"), item, ty)),
+        )
     }
 
-    fn folder<'t>(&mut self, parts: impl Iterator<Item = (String, &'t Data, &'t Type)>) -> Result<Option<Node>> {
+    fn folder<'t>(
+        &mut self,
+        parts: impl Iterator<Item = (String, &'t Data, &'t Type)>,
+    ) -> Result<Option<Node>> {
         let mut children = vec![];
         for (name, data, ty) in parts {
             children.extend(self.node(data, ty)?.map(|node| (name, node)));

@@ -9,11 +9,15 @@ use rex_oci::signals;
 use rustix::process::{Pid, Signal, kill_process_group, set_parent_process_death_signal};
 use smol::Timer;
 use smol::future::FutureExt;
-use smol::io::{AsyncRead, AsyncReadExt, AsyncWriteExt};
+use smol::io::{AsyncBufReadExt, AsyncRead, AsyncReadExt, AsyncWriteExt, BufReader};
 use smol::process::Child;
+
+use crate::workflow::relay::MARK;
 
 /// How much of the end of standard error explains a failure.
 const STDERR_KEPT: usize = 4096;
+/// An event lists every file that its job made.
+const LONGEST_EVENT: u64 = 64 << 20;
 /// How long a tool has, once asked to stop, to remove its containers: three tries of ten seconds.
 const TIME_TO_TIDY: Duration = Duration::from_secs(35);
 /// How long the pipes may stay open after the exit, held by something that the tool started.
@@ -43,11 +47,13 @@ pub enum Breach {
 }
 
 /// What the command prints, given `input`. It is stopped when `stop` completes, or a signal ends this process.
+/// `hear` is given each marked line of its standard error.
 pub async fn run(
     command: Command,
     input: String,
     limits: Limits,
     stop: impl Future<Output = ()>,
+    hear: impl FnMut(&[u8]),
 ) -> Result<String, Breach> {
     let _tidy_before_exit = signals::hold();
     let mut child = spawn(command)?;
@@ -59,7 +65,7 @@ pub async fn run(
         Timer::after(limits.time).await;
         Err(Breach::Time(limits.time))
     };
-    let result = stopped.or(late).or(converse(&mut child, input, limits.bytes)).await;
+    let result = stopped.or(late).or(converse(&mut child, input, limits.bytes, hear)).await;
     end(&mut child, limits.time.min(TIME_TO_TIDY)).await;
     result
 }
@@ -76,7 +82,12 @@ fn spawn(mut command: Command) -> io::Result<Child> {
         .spawn()
 }
 
-async fn converse(child: &mut Child, input: String, limit: u64) -> Result<String, Breach> {
+async fn converse(
+    child: &mut Child,
+    input: String,
+    limit: u64,
+    hear: impl FnMut(&[u8]),
+) -> Result<String, Breach> {
     let (Some(mut stdin), Some(stdout), Some(stderr)) =
         (child.stdin.take(), child.stdout.take(), child.stderr.take())
     else {
@@ -95,7 +106,7 @@ async fn converse(child: &mut Child, input: String, limit: u64) -> Result<String
             false => Ok(()),
         }
     };
-    let streams = async { smol::future::try_zip(read, keep_end(stderr, &mut said)).await.map(drop) };
+    let streams = async { smol::future::try_zip(read, listen(stderr, &mut said, hear)).await.map(drop) };
     let exited = async {
         child.status().await?;
         Timer::after(TIME_TO_DRAIN).await;
@@ -108,12 +119,21 @@ async fn converse(child: &mut Child, input: String, limit: u64) -> Result<String
     }
 }
 
-async fn keep_end(mut stream: impl AsyncRead + Unpin, kept: &mut Vec<u8>) -> Result<(), Breach> {
-    let mut chunk = vec![0; 64 << 10];
+/// Passes on marked lines, and keeps the end of all else.
+async fn listen(
+    stream: impl AsyncRead + Unpin,
+    kept: &mut Vec<u8>,
+    mut hear: impl FnMut(&[u8]),
+) -> Result<(), Breach> {
+    let mut stream = BufReader::with_capacity(64 << 10, stream);
     loop {
-        match stream.read(&mut chunk).await? {
-            0 => return Ok(()),
-            count => kept.extend(&chunk[..count]),
+        if (&mut stream).take(64 << 10).read_until(MARK, kept).await? == 0 {
+            return Ok(());
+        }
+        if kept.pop_if(|last| *last == MARK).is_some() {
+            let mut line = Vec::new();
+            (&mut stream).take(LONGEST_EVENT).read_until(b'\n', &mut line).await?;
+            hear(line.trim_ascii_end());
         }
         kept.drain(..kept.len().saturating_sub(STDERR_KEPT));
         // A flood is always ready to be read, and must not keep the deadline from being seen.

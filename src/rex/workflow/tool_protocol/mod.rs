@@ -53,7 +53,10 @@ pub async fn answer(
     let program = format!("rex-tool-{}", interface.name.strip_prefix("tools.").unwrap_or(&interface.name));
     let usage = format!("`{program} manifest` or `{program} execute FUNCTION [JSON]`");
     match arguments.iter().map(String::as_str).collect::<Vec<_>>()[..] {
-        ["manifest"] => manifest::write(interface).map_err(EngineError::new),
+        ["manifest"] => {
+            super::relay::greet_host();
+            manifest::write(interface).map_err(EngineError::new)
+        }
         ["execute", function] => execute(module, function, None, state).await,
         ["execute", function, json] => execute(module, function, Some(json), state).await,
         ["--version" | "-V"] => Ok(format!("{program} {}", env!("CARGO_PKG_VERSION"))),

@@ -1,0 +1,152 @@
+//! What a run shows while it works, and `--keep-going`.
+
+use std::fs::File;
+use std::io::{BufRead, BufReader, Read, Write};
+use std::process::Stdio;
+
+use libtest_mimic::Trial;
+use rustix::process::{Pid, Signal, kill_process};
+use rustix::pty::{OpenptFlags, ioctl_tiocgptpeer, openpt, unlockpt};
+use rustix::termios::{Winsize, tcsetwinsize};
+
+use super::{Lab, json_lines};
+use crate::support::{REX, suite};
+
+pub fn trials() -> Vec<Trial> {
+    suite!("cache::progress":
+        a_line_for_each_job,
+        json_lines_follow_each_job,
+        a_terminal_gets_a_live_line,
+        a_failure_shows_the_end_of_its_stderr,
+        a_long_import_shows_progress_and_can_be_stopped,
+        keep_going_finishes_independent_work,
+    )
+}
+
+const TWO_JOBS: &str = "let known = unwrap Q.version in\nS.prints \"sleep 0.5\" (Some known.version)";
+
+fn a_line_for_each_job() {
+    let lab = Lab::new();
+    lab.workflow(TWO_JOBS);
+    lab.go(&[]).exits(0).says("ran     qpdf.version at main.rex:2:20 (").says(": 2 ran\n");
+    let stderr = lab.go(&[]).exits(0).stderr;
+    assert!(
+        stderr.starts_with(
+            "cached  qpdf.version at main.rex:2:20\ncached  shell.prints at main.rex:3:1\n2 jobs in "
+        ),
+        "{stderr}"
+    );
+    assert_eq!(lab.go(&["--progress", "none", "--no-cache"]).exits(0).stderr, "");
+    lab.go(&["--progress", "loud"]).exits(2).says("plain");
+
+    let mut closed = lab.run_command(&[]).stdout(Stdio::null()).stderr(Stdio::piped()).spawn().unwrap();
+    drop(closed.stderr.take());
+    assert!(closed.wait().unwrap().success());
+}
+
+fn json_lines_follow_each_job() {
+    let lab = Lab::new();
+    lab.workflow(TWO_JOBS);
+    let outline = || {
+        let events = json_lines(&lab.go(&["--progress", "json"]).exits(0).stderr);
+        assert_eq!(events[0]["run"], lab.runs()[0]["id"]);
+        let words = |event: &serde_json::Value| {
+            let fields = ["event", "job", "function", "outcome", "status"].map(|key| event[key].to_string());
+            fields.join(" ").replace(" null", "").replace('"', "")
+        };
+        events.iter().map(words).collect::<Vec<_>>().join(", ")
+    };
+    assert_eq!(
+        outline(),
+        "run_started, queued 1 version, started 1, finished 1 version ran, \
+         queued 2 prints, started 2, finished 2 prints ran, run_finished succeeded"
+    );
+    assert_eq!(
+        outline(),
+        "run_started, finished 1 version cached, finished 2 prints cached, run_finished succeeded"
+    );
+}
+
+fn a_terminal_gets_a_live_line() {
+    let lab = Lab::new();
+    lab.workflow(r#"(S.prints "sleep 1" None, S.prints "echo oh no >&2; exit 1" None)"#);
+    let flags = OpenptFlags::RDWR | OpenptFlags::NOCTTY | OpenptFlags::CLOEXEC;
+    let screen = openpt(flags).unwrap();
+    unlockpt(&screen).unwrap();
+    tcsetwinsize(&screen, Winsize { ws_row: 24, ws_col: 100, ws_xpixel: 0, ws_ypixel: 0 }).unwrap();
+    let terminal = ioctl_tiocgptpeer(&screen, flags).unwrap();
+    let mut run =
+        lab.run_command(&[]).env("TERM", "xterm").stdout(Stdio::null()).stderr(terminal).spawn().unwrap();
+    let mut shown = Vec::new();
+    // A terminal with no other end gives an error in place of the end of the file.
+    File::from(screen).read_to_end(&mut shown).unwrap_err();
+    assert!(run.wait().unwrap().success());
+
+    let shown = String::from_utf8(shown).unwrap();
+    for part in [
+        "00:00:0",
+        "1 running, 0 queued, 0 done, 0 cached, ",
+        "failed  shell.prints at main.rex:2:",
+        "| oh no",
+    ] {
+        assert!(shown.contains(part), "{part:?} is not in {shown:?}");
+    }
+    let last = shown.rsplit("\x1b[2K").next().unwrap();
+    assert!(
+        last.starts_with("2 jobs in ")
+            && last.ends_with(": 1 ran, 1 failed\r\n")
+            && !shown.contains("ran     "),
+        "{shown:?}"
+    );
+}
+
+fn a_failure_shows_the_end_of_its_stderr() {
+    let lab = Lab::new();
+    lab.workflow(r#"is_ok (S.prints "seq 1000 >&2; printf '\\033[2J' >&2; exit 7" None)"#);
+    let stderr = lab
+        .go(&[])
+        .exits(0)
+        .says("failed  shell.prints at main.rex:2:8 (")
+        .says("): exit status 7\n        | 992\n")
+        .stderr;
+    assert!(stderr.contains("| 1000\n        | \\u{1b}[2J\n") && !stderr.contains('\x1b'), "{stderr}");
+}
+
+fn a_long_import_shows_progress_and_can_be_stopped() {
+    let lab = Lab::new();
+    let mut command = lab.command(REX);
+    command.args(["store", "import", "/dev/stdin"]).stdin(Stdio::piped()).stderr(Stdio::piped());
+    let mut import = command.spawn().unwrap();
+    let mut input = import.stdin.take().unwrap();
+    input.write_all(&[0; 3 << 20]).unwrap();
+    let mut lines = BufReader::new(import.stderr.take().unwrap()).lines();
+    assert!(lines.any(|line| line.unwrap() == "importing /dev/stdin: 0 files, 3.0 MiB"));
+
+    kill_process(Pid::from_child(&import), Signal::INT).unwrap();
+    while input.write_all(&[0; 4096]).is_ok() {}
+    assert_eq!(import.wait().unwrap().code(), Some(130));
+    let folders = std::fs::read_dir(lab.path("store/.rex/tmp")).unwrap();
+    assert_eq!(folders.flat_map(|folder| std::fs::read_dir(folder.unwrap().path()).unwrap()).count(), 0);
+}
+
+fn keep_going_finishes_independent_work() {
+    let lab = Lab::new();
+    lab.policy(r#""limits": {"max_output_bytes": 4096}"#);
+    lab.workflow(
+        r#"let slow = unwrap (S.file "sleep 1; echo 1 > $0" []) in (
+S.prints "yes" None,
+S.file "cp $1 $0" [unwrap (S.file "exit 9" [])],
+unwrap (list_get 5 [slow]),
+S.file "cat $1 $1 > $0" [slow])"#,
+    );
+    let outcome = lab.go(&["--keep-going"]).exits(1).says("(output_limit)").says("error: 3 failures");
+    for place in ["--> main.rex:3:1", "--> main.rex:4:20", "--> main.rex:5:1"] {
+        assert!(outcome.stderr.contains(place), "{place} is not in {}", outcome.stderr);
+    }
+    assert_eq!((&*outcome.stdout, lab.tally()), ("", [2, 0, 2]));
+
+    // Without it, the first failure ends the run.
+    lab.workflow(r#"(S.prints "sleep 600" None, S.prints "sleep 1; yes" None)"#);
+    lab.go(&["--jobs", "2"]).exits(1).says("(output_limit)");
+    assert_eq!(lab.runs()[0]["status"], "failed");
+}
