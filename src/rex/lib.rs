@@ -25,7 +25,7 @@ pub use smol::block_on;
 pub mod storage {
     pub use rex_store::*;
 
-    pub use crate::modules::std::storage::api::{get_bytes, get_string, put_bytes, put_string};
+    pub use crate::modules::std::storage::api::{get_bytes, get_string, get_tree, put_bytes, put_string};
 }
 
 /// What nearly every file of a tool needs.

@@ -3,7 +3,7 @@
 use std::collections::HashMap;
 use std::fmt::{self, Display};
 
-use rex_oci::{CasInput, ExpectedOutput, ToolArgument, ToolExecutionPlan};
+use rex_oci::{CasInput, ExpectedOutput, ToolArgument, ToolExecutionPlan, ToolProgram};
 
 use super::{Fault, Message, Outcome, Run};
 use crate::storage::{Hash, put_bytes};
@@ -18,6 +18,7 @@ use crate::workflow::State;
 /// job.run(&state).await?.file(&text)
 /// ```
 pub struct Job {
+    program: String,
     plan: ToolExecutionPlan,
     accepted: Vec<i32>,
     message: Message,
@@ -38,8 +39,15 @@ pub struct Output {
 impl Job {
     /// `program` is looked for on the image's `PATH`.
     pub fn new(program: &str) -> Self {
-        let (plan, message) = (ToolExecutionPlan::new(program), Message::default());
-        Self { plan, accepted: vec![0], message, paths: HashMap::new(), unstored: vec![], refusal: None }
+        Self {
+            program: program.into(),
+            plan: ToolExecutionPlan::new(program),
+            accepted: vec![0],
+            message: Message::default(),
+            paths: HashMap::new(),
+            unstored: vec![],
+            refusal: None,
+        }
     }
 
     /// The exit codes that count as good, in place of 0 alone. Only such runs are cached.
@@ -51,6 +59,17 @@ impl Job {
     /// Which streams make up [`Run::message`], and so the message of a failure.
     pub fn message(&mut self, streams: Message) -> &mut Self {
         self.message = streams;
+        self
+    }
+
+    /// Shows the program a clock stopped at the start of 2000, so that the dates it stamps into its output
+    /// never change. The image needs the package `libfaketime`.
+    pub fn freeze_clock(&mut self) -> &mut Self {
+        let preload = "LD_PRELOAD=/usr/$LIB/faketime/libfaketime.so.1";
+        // Timeouts must still end, and the font cache must still match the times of its folders.
+        let rest = ["FAKETIME=2000-01-01 00:00:00", "FAKETIME_DONT_FAKE_MONOTONIC=1", "NO_FAKE_STAT=1"];
+        let command = ["env", preload].into_iter().chain(rest).chain([&*self.program]);
+        self.plan.program = ToolProgram::from_command(command);
         self
     }
 
@@ -179,9 +198,8 @@ impl Job {
         for bytes in self.unstored {
             put_bytes(&state.store, bytes).await?;
         }
-        let program = self.plan.program.command().join(" ");
         let execution = state.execute_accepting(self.plan, &self.accepted).await?;
-        let run = Run { program, execution, message: self.message };
+        let run = Run { program: self.program, execution, message: self.message };
         match run.exit_code() {
             Some(code) if self.accepted.contains(&code) => Ok(run),
             _ => Err(run.failure()),

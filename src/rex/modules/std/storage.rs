@@ -95,7 +95,7 @@ pub(crate) mod api {
 
     /// Lists the direct children of a folder.
     #[crate::export]
-    async fn get_tree(store: &Store, hash: Hash) -> Result<BTreeMap<String, Entry>, EngineError> {
+    pub async fn get_tree(store: &Store, hash: Hash) -> Result<BTreeMap<String, Entry>, EngineError> {
         let child = |(name, rex_store::Entry { hash, kind, size })| {
             let kind = if kind == StoredKind::Tree { EntryKind::Tree } else { EntryKind::Blob };
             (name, Entry { hash, kind, size })
