@@ -10,6 +10,7 @@ use crate::error::{Error, Result};
 use crate::{commands, output};
 
 pub const TOOLS: &[Tool] = &[
+    rex_tool_ffmpeg::TOOL,
     rex_tool_graphviz::TOOL,
     rex_tool_poppler::TOOL,
     rex_tool_qpdf::TOOL, //

@@ -1,0 +1,107 @@
+//! An HLS package in several sizes, between which a player switches.
+
+use rex::prelude::*;
+
+use crate::basics::Time;
+use crate::output::{MediaPackage, PackageKind, REPRODUCIBLE, keyframes_every};
+use crate::{probe, process};
+
+/// One size of a ladder.
+#[derive(Clone, Copy, Rex)]
+pub struct Rendition {
+    /// In pixels, as in "720p". For an upright video it is the width.
+    #[rex(default = 720)]
+    height: u64,
+    /// The average, in bits a second. Peaks may be half as much again.
+    #[rex(default = 2_800_000)]
+    video_bit_rate: u64,
+    /// In bits a second.
+    #[rex(default = 128_000)]
+    audio_bit_rate: u64,
+}
+
+/// The sizes of a ladder, and how they are encoded.
+#[derive(Rex)]
+pub struct HlsLadder {
+    /// The default is 1080p, 720p and 360p. Nothing is scaled up: of those that are too large, the
+    /// smallest gets the video's own size and the others are left out.
+    #[rex(default = [(1080, 5_000_000), (720, 2_800_000), (360, 800_000)]
+        .map(|(height, video_bit_rate)| Rendition { height, video_bit_rate, ..Rendition::default() })
+        .into())]
+    renditions: Vec<Rendition>,
+    /// Every size is cut at the same times.
+    #[rex(default = Time { seconds: 6.0 })]
+    segment_duration: Time,
+    /// H.264's speed against its quality, from `"ultrafast"` to `"veryslow"`.
+    #[rex(default = "veryfast")]
+    preset: String,
+}
+
+impl HlsLadder {
+    pub async fn package(&self, state: &State, media: Media) -> Outcome<MediaPackage> {
+        let mut job = process::ffmpeg();
+        process::read(&mut job, media)?;
+        job.args(["-c:v", "libx264", "-pix_fmt", "yuv420p", "-c:a", "aac", "-ac", "2"]);
+        job.pair("-preset", &self.preset)
+            .pair("-force_key_frames:v", keyframes_every(self.segment_duration)?);
+        let wanted = self.ascending()?;
+
+        let streams = probe::streams(state, &media.into(), &["codec_type", "width", "height"]).await?;
+        let first = |kind: &str| streams.iter().find(|stream| stream["codec_type"] == kind);
+        let short_side = first("video").and_then(|it| it["width"].as_u64().min(it["height"].as_u64()));
+        let short_side = short_side.ok_or_else(|| Fault::invalid("the media has no video stream"))?;
+        let mut rungs: Vec<_> =
+            wanted.iter().map(|it| Rendition { height: it.height.min(short_side) & !1, ..*it }).collect();
+        rungs.dedup_by_key(|rung| rung.height);
+        let variants =
+            rungs.iter().enumerate().map(|(at, rung)| rung.add_to(&mut job, at, first("audio").is_some()));
+        let variants = variants.collect::<Vec<_>>().join(" ");
+
+        let (folder, kind) = (job.output_tree(), PackageKind::Hls);
+        job.args(REPRODUCIBLE).args([
+            "-f",
+            "hls",
+            "-hls_playlist_type",
+            "vod",
+            "-hls_flags",
+            "independent_segments",
+        ]);
+        job.pair("-hls_time", self.segment_duration.length()?).pair("-var_stream_map", variants);
+        job.pair("-master_pl_name", kind.entry_point());
+        job.pair("-hls_segment_filename", format_args!("{folder}/%v-%06d.ts"))
+            .arg(format_args!("{folder}/%v.m3u8"));
+        Ok(MediaPackage { content: process::run(state, job).await?.file(&folder)?, kind })
+    }
+
+    fn ascending(&self) -> Outcome<Vec<Rendition>> {
+        let mut all = validate::nonempty("renditions", &self.renditions)?.to_vec();
+        all.sort_by_key(|it| it.height);
+        for Rendition { height, video_bit_rate, audio_bit_rate } in &all {
+            ensure!(
+                *height > 0 && height % 2 == 0,
+                "a rendition's height must be even and above 0, and is {height}"
+            );
+            validate::within("video_bit_rate", *video_bit_rate, 1000..=1_000_000_000)?;
+            validate::within("audio_bit_rate", *audio_bit_rate, 1000..=1_000_000)?;
+        }
+        ensure!(all.is_sorted_by(|a, b| a.height < b.height), "two renditions have the same height");
+        Ok(all)
+    }
+}
+
+impl Rendition {
+    /// Adds its streams as number `at` of their kinds, and gives its entry of `-var_stream_map`.
+    fn add_to(self, job: &mut Job, at: usize, has_audio: bool) -> String {
+        let Self { height, video_bit_rate: rate, audio_bit_rate } = self;
+        let scale = format!("scale=w='if(lt(iw,ih),{height},-2)':h='if(lt(iw,ih),-2,{height})'");
+        job.pair("-map", "0:v:0").pair(&format!("-filter:v:{at}"), scale);
+        for (option, bits) in [("b", rate), ("maxrate", rate * 3 / 2), ("bufsize", rate * 2)] {
+            job.pair(&format!("-{option}:v:{at}"), bits);
+        }
+        if !has_audio {
+            return format!("v:{at},name:{height}p");
+        }
+        job.pair("-map", "0:a:0").pair(&format!("-b:a:{at}"), audio_bit_rate);
+        format!("v:{at},a:{at},name:{height}p")
+    }
+}

@@ -1,0 +1,89 @@
+//! Starting FFmpeg's programs and judging how they ended, and the files that they read.
+
+use std::io::Read;
+
+use rex::prelude::*;
+use rex::storage::EntryKind;
+use rex::toolkit::FailureKind;
+
+use crate::basics::NO_MEDIA;
+
+/// For jobs that only read. They take one CPU, so that many run at once.
+const QUERY_POLICY: &str = include_str!("../../policies/ffmpeg-queries.json");
+
+/// FFmpeg leaves such a subtitle out, and still succeeds.
+const MISREAD_SUBTITLES: &str = "Invalid UTF-8 in decoded subtitles";
+
+pub fn command(program: &str) -> Job {
+    let mut job = Job::new(program);
+    job.message(Message::StderrElseStdout).args(["-hide_banner", "-loglevel", "error"]);
+    job
+}
+
+/// An `ffmpeg` that is going to write files.
+pub fn ffmpeg() -> Job {
+    let mut job = command("ffmpeg");
+    job.args(["-nostdin", "-nostats", "-abort_on", "empty_output"]);
+    job
+}
+
+pub async fn run(state: &State, job: Job) -> Outcome<Run> {
+    let run = job.run(state).await.map_err(explain)?;
+    if run.stderr().contains(MISREAD_SUBTITLES) {
+        return Err(Fault::unexpected("the subtitles are not UTF-8 text: save them as UTF-8"));
+    }
+    Ok(run)
+}
+
+pub async fn query(state: &State, job: Job) -> Outcome<Run> {
+    run(&state.clone().with_policy(QUERY_POLICY)?, job).await
+}
+
+fn explain(fault: Fault) -> Fault {
+    let Fault::Failure(mut failure) = fault else { return fault };
+    failure.message = failure.message.lines().filter_map(tidy).collect::<Vec<_>>().join("\n");
+    if failure.kind == FailureKind::ProcessFailed && failure.message.ends_with("Empty output") {
+        return Fault::unexpected("ffmpeg wrote no frames: a time is past the end, or nothing was selected");
+    }
+    Fault::Failure(failure)
+}
+
+/// Drops mere information, which two encoders print at any log level, and addresses, which differ in each run.
+fn tidy(line: &str) -> Option<String> {
+    let is_banner = line.contains("[info]");
+    let mut parts = line.split(" @ 0x");
+    let first = parts.next().filter(|_| !is_banner)?.to_owned();
+    Some(parts.fold(first, |line, part| line + part.trim_start_matches(|it: char| it.is_ascii_hexdigit())))
+}
+
+/// The path of a file in the job. It has no extension, so that only its bytes decide its format.
+pub fn stored(job: &mut Job, media: Media) -> Outcome<String> {
+    ensure!(media != NO_MEDIA, "no file was given: a record's `source` or `subtitles` cannot be left out");
+    Ok(job.input(media.content, ""))
+}
+
+/// Adds a file as the next input.
+pub fn read(job: &mut Job, media: Media) -> Outcome {
+    let path = stored(job, media)?;
+    job.pair("-i", path);
+    Ok(())
+}
+
+/// The path of a folder in the job that holds these files, named `0`, `1` and so on.
+pub async fn folder(state: &State, job: &mut Job, files: Vec<Hash>) -> Outcome<String> {
+    let children = files.into_iter().enumerate().map(|(at, file)| (at.to_string(), EntryKind::Blob, file));
+    let store = state.store.clone();
+    Ok(job.input_tree(smol::unblock(move || store.put_tree(children)).await?.hash))
+}
+
+/// The first bytes of a file, followed by zeros if it is shorter.
+pub async fn signature(state: &State, file: Hash) -> Outcome<[u8; 8]> {
+    let store = state.store.clone();
+    let read = move || {
+        let mut bytes = [0; 8];
+        let mut padded = store.open(&file)?.chain(std::io::repeat(0));
+        padded.read_exact(&mut bytes).map_err(|error| EngineError::new(error.to_string()))?;
+        Ok(bytes)
+    };
+    smol::unblock(read).await
+}
