@@ -1,13 +1,8 @@
 //! The tools inside this binary. The one table feeds dispatch, `rex setup`, `rex image` and `rex tools`.
 
-use std::path::PathBuf;
-use std::process::ExitCode;
-
 use rex::workflow::Tool;
-use rex::workflow::tool_protocol::{answer, default_session};
 
 use crate::error::{Error, Result};
-use crate::{commands, output};
 
 pub const TOOLS: &[Tool] = &[
     rex_tool_ffmpeg::TOOL,
@@ -23,18 +18,4 @@ pub fn find(name: &str) -> Result<&'static Tool> {
             .unwrap_or_else(|| format!("the bundled tools are {}", names.join(", ")));
         Error::rejected(format!("`{name}` is not a bundled tool")).hint(hint)
     })
-}
-
-/// The tool that this binary was called as, through a link or as a copy.
-pub fn called() -> Option<&'static Tool> {
-    let path = PathBuf::from(std::env::args_os().next()?);
-    let name = path.file_name()?.to_str()?.strip_prefix("rex-tool-")?;
-    TOOLS.iter().find(|tool| tool.name == name)
-}
-
-/// Acts as `rex-tool-NAME`.
-pub fn serve(tool: &Tool) -> Result {
-    let (arguments, module) = (commands::arguments()?, (tool.module)()?);
-    output::line(smol::block_on(answer(&arguments, &module, || tool.state(&default_session()?)))?)?;
-    Ok(ExitCode::SUCCESS)
 }

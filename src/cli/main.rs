@@ -5,6 +5,7 @@ mod bundled;
 mod commands;
 mod engine;
 mod error;
+mod multicall;
 mod output;
 mod progress;
 mod units;
@@ -21,5 +22,5 @@ fn main() -> ExitCode {
     if let Err(error) = rex_oci::signals::install() {
         return error::Error::from(error).report();
     }
-    bundled::called().map_or_else(commands::run, bundled::serve).unwrap_or_else(error::Error::report)
+    multicall::dispatch().unwrap_or_else(error::Error::report)
 }

@@ -5,6 +5,7 @@ use std::process::ExitCode;
 
 use argh::FromArgs;
 use rex::workflow::Places;
+use rex::workflow::script::{PYTHON_IMAGE, PYTHON_RECIPE};
 use rex_oci::image::{self, Listing, Source};
 use rex_oci::{ProviderKind, Recipe};
 
@@ -115,6 +116,7 @@ impl Build {
     fn stock_recipe(&self, name: &str) -> Result<Recipe<'static>> {
         match bundled::find(name) {
             Ok(tool) => Ok(tool.recipe),
+            Err(_) if name == PYTHON_IMAGE => Ok(PYTHON_RECIPE),
             Err(_) if self.from.is_some() || !self.package.is_empty() => Ok(Recipe::default()),
             Err(error) => Err(error.hint("for an image of your own, add --package or --from".to_owned())),
         }

@@ -35,6 +35,7 @@ commands! {
     store => Store,
     log => Log,
     why => Why,
+    tools => Tools,
     setup => Setup,
     doctor => Doctor,
     image => Image,
@@ -61,8 +62,7 @@ struct Rex {
     command: Option<Command>,
 }
 
-pub fn run() -> Result {
-    let arguments = arguments()?;
+pub fn run(arguments: &[String]) -> Result {
     let arguments: Vec<_> = arguments.iter().map(String::as_str).collect();
     let rex = match Rex::from_args(&["rex"], &arguments) {
         Ok(rex) => rex,
@@ -75,14 +75,6 @@ pub fn run() -> Result {
     }
     let places = Places { store: rex.store_path, tools: rex.tool_dir };
     rex.command.ok_or_else(|| usage_error("no command was given", &[]))?.run(&places)
-}
-
-pub fn arguments() -> Result<Vec<String>> {
-    let not_text = |argument| {
-        Error::rejected(format!("the argument {argument:?} is not UTF-8"))
-            .hint("rename the file, or pass a link to it".to_owned())
-    };
-    std::env::args_os().skip(1).map(|argument| argument.into_string().map_err(not_text)).collect()
 }
 
 fn usage_error(message: &str, arguments: &[&str]) -> Error {

@@ -1,20 +1,22 @@
 //! `rex setup`: everything between dropping the binary on a host and running a workflow.
 
 use argh::FromArgs;
-use rex::workflow::{Places, Tool};
+use rex::workflow::script::{Language, PYTHON_IMAGE, PYTHON_RECIPE};
+use rex::workflow::{Installed, Places, Recipe, Tool};
 use rex_oci::ProviderKind;
 use rex_oci::image::{Build, Source};
 
 use super::doctor;
+use super::tools::Installer;
 use crate::bundled;
 use crate::engine::{self, parse_provider, with_images};
-use crate::error::{Context, Result};
+use crate::error::{Error, Result};
 
 /// Link the bundled tools, build the images that are missing or out of date, and run `rex doctor`.
 #[derive(FromArgs)]
 #[argh(subcommand, name = "setup", help_triggers("-h", "--help", "help"))]
 pub struct Command {
-    /// the tools (default: all)
+    /// bundled tools, `python`, or tools of your own that list their packages (default: all)
     #[argh(positional, arg_name = "tool")]
     names: Vec<String>,
 
@@ -29,22 +31,43 @@ pub struct Command {
 
 impl Command {
     pub fn run(self, places: &Places) -> Result {
-        let tools: Vec<&Tool> = match self.names.is_empty() {
-            true => bundled::TOOLS.iter().collect(),
-            false => self.names.iter().map(|name| bundled::find(name)).collect::<Result<_>>()?,
+        let installer = Installer::new(places, false)?;
+        let toolbox = &installer.toolbox;
+        let script = |name: &str| match toolbox.find(name) {
+            Ok(Installed::Script(script)) => Some(script),
+            _ => None,
         };
-        for tool in &tools {
-            let link = places.tool_dir()?.join(format!("rex-tool-{}", tool.name));
-            if link.symlink_metadata().is_err() {
-                std::fs::create_dir_all(places.tool_dir()?)?;
-                std::os::unix::fs::symlink(std::env::current_exe()?, &link).context("cannot link the tool")?;
+        let (mut tools, mut scripts, mut python) = (Vec::<&Tool>::new(), Vec::new(), self.names.is_empty());
+        if self.names.is_empty() {
+            tools.extend(bundled::TOOLS);
+            scripts.extend(toolbox.names()?.iter().filter_map(|name| script(name)));
+        }
+        for name in &self.names {
+            match (script(name), bundled::find(name)) {
+                (Some(script), _) if !script.packages().is_empty() => scripts.push(script),
+                (Some(script), _) if script.language == Language::Python => python = true,
+                (None, Ok(tool)) => tools.push(tool),
+                _ if name == PYTHON_IMAGE => python = true,
+                (None, Err(unknown)) if !toolbox.path(name).exists() => return Err(unknown),
+                _ => {
+                    return Err(Error::rejected(format!("the tool `{name}` does not say what its image holds"))
+                        .hint(format!("run `rex image build {name} --package PACKAGE`")));
+                }
             }
         }
+        // What is already there under a bundled tool's name is the operator's choice.
+        tools.iter().filter(|tool| !toolbox.path(tool.name).exists()).try_for_each(|tool| installer.link(tool))?;
+
         let provider = engine::provider(self.provider)?;
-        for tool in &tools {
-            let source = Source { mirror: self.mirror.as_deref(), base: None };
-            let build = Build { source, ..Build::new(tool.name, tool.recipe) };
-            with_images(provider, tool.name, |images| images.ensure(&build))?;
+        let ensure = |name: &str, recipe: Recipe| {
+            let build = Build { source: Source { mirror: self.mirror.as_deref(), base: None }, ..Build::new(name, recipe) };
+            with_images(provider, name, |images| images.ensure(&build)).map(drop)
+        };
+        tools.iter().try_for_each(|tool| ensure(tool.name, tool.recipe))?;
+        python.then(|| ensure(PYTHON_IMAGE, PYTHON_RECIPE)).transpose()?;
+        for script in scripts.iter().filter(|script| !script.packages().is_empty()) {
+            let interpreter = if script.language == Language::Python { PYTHON_RECIPE.packages } else { &[] };
+            ensure(&script.name, Recipe::new(&[interpreter, &script.packages()].concat()))?;
         }
         doctor::examine(places, Some(provider), &tools)
     }

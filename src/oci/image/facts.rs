@@ -97,17 +97,18 @@ impl ImageFacts {
 
 impl OciImage {
     fn unavailable(&self, fault: impl AsRef<str>) -> JobError {
-        let hint = if self.name.is_empty() || self.reference.starts_with("sha256:") {
-            "`rex image list` shows the images that are here".into()
-        } else {
-            format!("build it with `rex setup {}`, or load it with `rex image import FILE`", self.name)
+        let hint = match self.reference.strip_prefix("rex-tool-").and_then(|it| it.strip_suffix(":local")) {
+            Some(name) => {
+                format!("build it with `rex setup {name}`, or load it with `rex image import FILE`")
+            }
+            None => "`rex image list` shows the images that are here".into(),
         };
         Status::RuntimeImageUnavailable
             .because(format!("the image {} {}", self.reference, fault.as_ref()))
             .hint(hint)
     }
 
-    pub(crate) fn missing(&self) -> JobError {
+    pub fn missing(&self) -> JobError {
         self.unavailable("is not on this host")
     }
 

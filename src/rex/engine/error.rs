@@ -6,6 +6,7 @@ use rex_oci::JobError;
 
 use super::IllTyped;
 
+#[derive(Clone)]
 pub enum EngineError {
     Custom(String),
     /// With the command or setting that mends it.

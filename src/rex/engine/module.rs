@@ -70,8 +70,8 @@ impl<S: Send + 'static> ModuleBuilder<S> {
         self.handlers.push(handler);
     }
 
-    pub fn add_type<T: RexType>(&mut self) {
-        T::rex_type(&mut self.types);
+    pub fn add_type<T: RexType>(&mut self) -> Type {
+        T::rex_type(&mut self.types)
     }
 
     pub fn add_default<T: RexType + IntoRex + Default>(&mut self) {

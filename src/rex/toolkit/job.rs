@@ -6,7 +6,7 @@ use std::fmt::{self, Display};
 use rex_oci::{CasInput, ExpectedOutput, ToolArgument, ToolExecutionPlan, ToolProgram};
 
 use super::{Fault, Message, Outcome, Run};
-use crate::storage::{Hash, put_bytes};
+use crate::storage::{EntryKind, Hash, Store, put_bytes};
 use crate::workflow::State;
 
 /// A program with its arguments, inputs and outputs. No shell reads the arguments.
@@ -132,6 +132,14 @@ impl Job {
         self.add_input(CasInput::tree(content), None)
     }
 
+    /// `input` or `input_tree`, whichever the object was stored as.
+    pub fn input_object(&mut self, store: &Store, content: Hash, extension: &str) -> Outcome<String> {
+        Ok(match store.kind_of(&content)? {
+            EntryKind::Blob => self.input(content, extension),
+            EntryKind::Tree => self.input_tree(content),
+        })
+    }
+
     /// Makes a file of these bytes, such as a script, and gives its path. They are kept in the store.
     pub fn input_bytes(&mut self, bytes: impl Into<Vec<u8>>, extension: &str) -> String {
         let bytes = bytes.into();
@@ -192,6 +200,17 @@ impl Job {
 
     /// Runs the program in a container. An exit code that is not accepted is a `ProcessFailed`.
     pub async fn run(self, state: &State) -> Outcome<Run> {
+        let accepted = self.accepted.clone();
+        let run = self.attempt(state).await?;
+        if run.exit_code().is_some_and(|code| accepted.contains(&code)) {
+            Ok(run)
+        } else {
+            Err(run.failure())
+        }
+    }
+
+    /// As `run`, but gives the run however it ended, for a tool that explains failures itself.
+    pub async fn attempt(self, state: &State) -> Outcome<Run> {
         if let Some(reason) = self.refusal {
             return Err(Fault::invalid(reason));
         }
@@ -199,11 +218,7 @@ impl Job {
             put_bytes(&state.store, bytes).await?;
         }
         let execution = state.execute_accepting(self.plan, &self.accepted).await?;
-        let run = Run { program: self.program, execution, message: self.message };
-        match run.exit_code() {
-            Some(code) if self.accepted.contains(&code) => Ok(run),
-            _ => Err(run.failure()),
-        }
+        Ok(Run { program: self.program, execution, message: self.message })
     }
 }
 

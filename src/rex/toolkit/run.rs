@@ -9,7 +9,7 @@ use super::{FailureKind, Fault, Outcome, Output};
 use crate::Rex;
 use crate::storage::Hash;
 
-/// A program that ended with an accepted exit code.
+/// A program that ran to its end.
 #[derive(Debug)]
 pub struct Run {
     pub(super) program: String,

@@ -6,6 +6,7 @@ use rex_lang::host::{Loader, ModuleSource, SourceFile};
 use rex_lang::{Goal, Report};
 
 use super::link::Link;
+use super::script::JOB_MODULE;
 use super::{Places, Tool, Toolbox, Workflow, source};
 use crate::engine::{EngineError, Module};
 use crate::modules::std::{artifacts, storage};
@@ -61,10 +62,16 @@ impl Host {
             Some(name) if !name.contains('.') => {
                 Toolbox::new(&self.places, self.bundled)?.link(name).map(Some)
             }
+            _ if id == JOB_MODULE => Err(EngineError::new(format!(
+                "only a tool may import {id}: a workflow cannot choose a program"
+            ))
+            .hint("an operator can wrap the program with `rex tools new NAME --program PROGRAM`")),
             _ => standard(id),
         }
     }
 }
+
+pub(super) const STANDARD: [&str; 2] = ["std.artifacts", "std.storage"];
 
 pub(super) fn standard(id: &str) -> Result<Option<Link>, EngineError> {
     Ok(match id {
@@ -92,7 +99,6 @@ impl Loader for Host {
         let tools =
             Toolbox::new(&self.places, self.bundled).and_then(|toolbox| toolbox.names()).unwrap_or_default();
         let own = self.offered.iter().chain(&self.imported).map(|link| link.interface.name.to_string());
-        let standard = ["std.artifacts".into(), "std.storage".into()];
-        tools.iter().map(|name| format!("tools.{name}")).chain(own).chain(standard).collect()
+        tools.iter().map(|name| format!("tools.{name}")).chain(own).chain(STANDARD.map(Into::into)).collect()
     }
 }

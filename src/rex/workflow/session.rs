@@ -4,7 +4,7 @@ use std::num::NonZeroUsize;
 use std::path::PathBuf;
 use std::sync::{Arc, OnceLock};
 
-use rex_oci::{ProviderKind, Runtime, RuntimeOptions, signals};
+use rex_oci::{OciImage, ProviderKind, ResolvedImage, Runtime, RuntimeOptions, signals};
 use rex_store::Store;
 use smol::lock::RwLock;
 
@@ -88,6 +88,11 @@ impl Session {
     pub(super) fn lanes(&self) -> usize {
         let jobs = || self.options.jobs.or_else(|| std::thread::available_parallelism().ok());
         *self.lanes.get_or_init(|| jobs().map_or(0, NonZeroUsize::get).saturating_mul(8).max(64))
+    }
+
+    /// Finds an image, once for the whole run.
+    pub async fn resolve(&self, image: &OciImage) -> Result<ResolvedImage, EngineError> {
+        Ok(self.runtime.resolve(image).await?.1)
     }
 
     /// Notes where an input came from, for `rex why`. Call it before the run.

@@ -98,6 +98,10 @@ impl State {
         Ok(result)
     }
 
+    pub fn image(&self) -> &OciImage {
+        &self.container.image
+    }
+
     pub fn origin(&self) -> &Origin {
         &self.origin
     }

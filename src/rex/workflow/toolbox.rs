@@ -4,14 +4,16 @@ use std::fs::{self, Metadata};
 use std::io::ErrorKind;
 use std::os::unix::fs::MetadataExt;
 use std::path::{Path, PathBuf};
+use std::sync::Arc;
 
 use rex_lang::did_you_mean;
+use rex_lang::host::Interface;
 
 use super::link::Link;
-use super::{Places, Tool, proxy};
+use super::{Places, Script, Tool, proxy};
 use crate::engine::EngineError;
 
-pub const PREFIX: &str = "rex-tool-";
+const PREFIX: &str = "rex-tool-";
 
 pub struct Toolbox {
     pub directory: PathBuf,
@@ -22,6 +24,8 @@ pub struct Toolbox {
 pub enum Installed {
     /// The running executable, which holds this tool.
     Bundled(&'static Tool),
+    /// One text file of Python or Rex, which runs in this process.
+    Script(Script),
     /// Any other executable, which is called through `manifest` and `execute`.
     Outside,
 }
@@ -45,7 +49,7 @@ impl Toolbox {
             Err(error) if error.kind() == ErrorKind::NotFound => return Ok(vec![]),
             entries => entries.map_err(cannot_read(&self.directory))?,
         };
-        let name = |entry: fs::DirEntry| Some(entry.file_name().to_str()?.strip_prefix(PREFIX)?.to_owned());
+        let name = |entry: fs::DirEntry| Self::name_of(&entry.path()).map(String::from);
         let mut names: Vec<_> =
             entries.flatten().filter_map(name).filter(|name| !name.contains('.')).collect();
         names.sort();
@@ -83,13 +87,26 @@ impl Toolbox {
         let is_this = |own: Metadata| (own.dev(), own.ino()) == (metadata.dev(), metadata.ino());
         match self.bundled.iter().find(|tool| tool.name == name) {
             Some(tool) if fs::metadata("/proc/self/exe").is_ok_and(is_this) => Ok(Installed::Bundled(tool)),
-            _ => Ok(Installed::Outside),
+            _ => Ok(Script::read(name, &path)?.map_or(Installed::Outside, Installed::Script)),
         }
+    }
+
+    /// The `NAME` of a file called `rex-tool-NAME`.
+    pub fn name_of(path: &Path) -> Option<&str> {
+        path.file_name()?.to_str()?.strip_prefix(PREFIX)
+    }
+
+    /// What a workflow would import. An outside tool is started, to ask it.
+    pub fn interface(&self, name: &str) -> Result<Arc<Interface>, EngineError> {
+        Ok(self.link(name)?.interface)
     }
 
     pub(super) fn link(&self, name: &str) -> Result<Link, EngineError> {
         match self.find(name)? {
             Installed::Bundled(tool) => tool.link(),
+            Installed::Script(script) => {
+                Ok(Link::tool(script.module()?, move |session| script.state(session)))
+            }
             Installed::Outside => proxy::link(name, self.path(name)),
         }
     }

@@ -1,0 +1,45 @@
+//! `rex tools`: what is in the tool directory.
+
+mod cleanup;
+mod install;
+mod list;
+mod new;
+
+use std::process::ExitCode;
+
+use argh::FromArgs;
+use rex::workflow::Places;
+
+use crate::error::Result;
+pub use install::Installer;
+
+/// List, install and remove tools, and make your own.
+#[derive(FromArgs)]
+#[argh(subcommand, name = "tools", help_triggers("-h", "--help", "help"))]
+pub struct Command {
+    #[argh(subcommand)]
+    action: Action,
+}
+
+#[derive(FromArgs)]
+#[argh(subcommand)]
+enum Action {
+    List(list::List),
+    Install(install::Install),
+    Remove(install::Remove),
+    New(new::New),
+    Cleanup(cleanup::Cleanup),
+}
+
+impl Command {
+    pub fn run(self, places: &Places) -> Result {
+        match self.action {
+            Action::List(action) => action.run(places),
+            Action::Install(action) => action.run(places),
+            Action::Remove(action) => action.run(places),
+            Action::New(action) => action.run(places),
+            Action::Cleanup(action) => action.run(places),
+        }?;
+        Ok(ExitCode::SUCCESS)
+    }
+}

@@ -1,0 +1,166 @@
+//! One call of a Python function: the request to the worker, and its reply.
+
+use std::collections::BTreeMap;
+use std::sync::Arc;
+
+use rex_lang::host::{Adts, Data, Function, Type, json};
+use serde::{Deserialize, Serialize};
+
+use super::shapes::{Record, Signature};
+use crate::engine::{EngineError, IntoRex};
+use crate::storage::{self, Hash};
+use crate::toolkit::{Failure, FailureKind, Fault, Job, Message, Outcome, Run};
+use crate::workflow::State;
+
+const WORKER: &str = include_str!("worker.py");
+/// Arguments up to this size go on the command line, where they cost no write and `rex why` shows them.
+const LONGEST_INLINE: usize = 2048;
+
+crate::tool_error! {
+    PythonError(i64), PythonErrorKind(InvalidRequest),
+    /// For an exception, the last line of the tool's source that was running.
+    line: Option<u64> = |_| None,
+}
+
+pub struct PythonTool {
+    pub source: String,
+    pub functions: Vec<(Function, Signature)>,
+    pub records: BTreeMap<String, Record>,
+    pub adts: Adts,
+}
+
+/// What is the same for every call of a function.
+#[derive(Serialize)]
+struct Contract<'a> {
+    function: &'a Signature,
+    records: &'a BTreeMap<String, Record>,
+}
+
+/// What the worker writes in place of a result.
+#[derive(Deserialize)]
+struct Complaint {
+    bad_result: bool,
+    message: String,
+    line: Option<u64>,
+}
+
+impl PythonTool {
+    pub async fn call(
+        self: Arc<Self>,
+        state: State,
+        index: usize,
+        arguments: Vec<Data>,
+    ) -> Result<Data, EngineError> {
+        let mut line = None;
+        match self.attempt(&state, index, arguments, &mut line).await {
+            Ok(value) => Ok(Data::Result(Ok(value.into()))),
+            Err(Fault::Abort(error)) => Err(*error),
+            Err(Fault::Failure(failure)) => {
+                Ok(Data::Result(Err(PythonError { line, ..Failure::into(*failure) }.into_rex().into())))
+            }
+        }
+    }
+
+    async fn attempt(
+        &self,
+        state: &State,
+        index: usize,
+        arguments: Vec<Data>,
+        line: &mut Option<u64>,
+    ) -> Outcome<Data> {
+        let (function, signature) = &self.functions[index];
+        let mut job = Job::new("python3");
+        let contract =
+            serde_json::json!(Contract { function: signature, records: &self.records }).to_string();
+        let paths = [(WORKER, "py"), (&self.source, "py"), (&contract, "json")]
+            .map(|(text, end)| job.input_bytes(text, end));
+        // Isolated from the environment and the working folder, and unbuffered so that a crash loses no output.
+        job.args(["-I", "-B", "-u"]).args(paths).message(Message::StderrElseStdout);
+        let (reply, files) = (job.writes("json"), job.output_tree());
+        job.arg(&files);
+        let request = self.request(state, &mut job, function, arguments)?;
+        let request = if request.len() > LONGEST_INLINE { job.input_bytes(request, "json") } else { request };
+        job.arg(request);
+
+        let run = job.attempt(state).await?;
+        let Some(&reply) = run.files_or_none(&reply).first() else {
+            return Err(if run.exit_code() == Some(0) {
+                Fault::unexpected("Python exited before the function returned")
+            } else {
+                run.failure()
+            });
+        };
+        let reply = String::from_utf8_lossy(&storage::get_bytes(&state.store, reply).await?).into_owned();
+        if run.exit_code() != Some(0) {
+            return Err(complaint(&run, &reply, line));
+        }
+        let Type::Result(ty, _) = &function.result else { return Err(run.unreadable()) };
+        let mut value = json::decode(&reply, ty, &self.adts)
+            .map_err(|error| Fault::unexpected(format!("bad result: {error}")))?;
+        // The worker cannot hash. It names each file that it returns by a number, written as a hash would be.
+        let (files, mut listed) = (run.file(&files)?, None);
+        for_each_hash(&mut value, &mut |hash| {
+            let listing = match &listed {
+                Some(listing) => listing,
+                None => listed.insert(state.store.get_tree(&files)?),
+            };
+            *hash = listing.get(&*Hash::from(*hash).to_hex()).ok_or_else(|| run.unreadable())?.hash.into();
+            Ok(())
+        })?;
+        Ok(value)
+    }
+
+    /// The arguments as JSON, with the path of each stored object in them.
+    fn request(
+        &self,
+        state: &State,
+        job: &mut Job,
+        function: &Function,
+        arguments: Vec<Data>,
+    ) -> Outcome<String> {
+        let (mut arguments, mut paths) = (Data::Tuple(arguments), BTreeMap::new());
+        for_each_hash(&mut arguments, &mut |hash| {
+            let hash = Hash::from(*hash);
+            paths.insert(hash.to_string(), job.input_object(&state.store, hash, "")?);
+            Ok(())
+        })?;
+        let types = Type::Tuple(function.params.iter().map(|param| param.ty.clone()).collect());
+        let arguments =
+            json::encode(&arguments, &types, &self.adts).map_err(|error| Fault::invalid(error.message))?;
+        Ok(format!("[{arguments},{}]", serde_json::json!(paths)))
+    }
+}
+
+fn complaint(run: &Run, reply: &str, at: &mut Option<u64>) -> Fault {
+    let Ok(Complaint { bad_result, message, line }) = serde_json::from_str(reply) else {
+        return run.failure();
+    };
+    *at = line;
+    let message = line.map_or(message.clone(), |line| format!("{message} (line {line})"));
+    if bad_result {
+        Fault::unexpected(message)
+    } else {
+        Fault::new(FailureKind::ProcessFailed, run.exit_code(), message)
+    }
+}
+
+fn for_each_hash(data: &mut Data, visit: &mut dyn FnMut(&mut [u8; 32]) -> Outcome) -> Outcome {
+    let mut pending = vec![data];
+    while let Some(data) = pending.pop() {
+        match data {
+            Data::Hash(hash) => visit(hash)?,
+            Data::List(items) | Data::Tuple(items) | Data::Variant(_, items) => {
+                pending.extend(items.iter_mut().rev())
+            }
+            Data::Dict(entries) => pending.extend(entries.values_mut()),
+            Data::Record(fields) => {
+                // Slots are numbered as they are met, and the order of fields must not change a job's key.
+                fields.sort_by(|left, right| left.0.cmp(&right.0));
+                pending.extend(fields.iter_mut().map(|(_, value)| value));
+            }
+            Data::Option(Some(value)) => pending.push(value),
+            _ => {}
+        }
+    }
+    Ok(())
+}

@@ -1,0 +1,149 @@
+//! A Python file as a tool. The host only reads it; `worker.py` imports and calls it in a container.
+
+mod call;
+mod declarations;
+mod shapes;
+mod tokens;
+
+use std::collections::BTreeMap;
+use std::sync::Arc;
+
+use rex_lang::host::{Adt, Field, Function, Interface, Name, Primitive, Type, TypeName, Variant, json};
+use rex_oci::{OciImage, Recipe};
+
+use super::Script;
+use crate::engine::{EngineError, Module, ModuleBuilder};
+use crate::workflow::tool_protocol::adts;
+use crate::workflow::{Session, State};
+use call::{PythonError, PythonTool};
+use declarations::Declarations;
+use shapes::{Member, Record, Resolver, Shape, Signature, rex_name};
+
+/// The name of the image that Python tools share, unless they have their own.
+pub const PYTHON_IMAGE: &str = "python";
+pub const PYTHON_RECIPE: Recipe = Recipe::new(&["python3"]);
+
+/// Something in the source that keeps it from being a tool.
+struct Flaw {
+    line: usize,
+    fault: String,
+    is_annotation: bool,
+}
+
+impl Flaw {
+    fn new(line: usize, fault: impl Into<String>) -> Self {
+        Self { line, fault: fault.into(), is_annotation: false }
+    }
+
+    fn annotation(line: usize, fault: String) -> Self {
+        Self { line, fault, is_annotation: true }
+    }
+
+    fn in_file(self, file: &str) -> EngineError {
+        let error = EngineError::new(format!("{file}:{}: {}", self.line, self.fault));
+        let hint = "use int, float, str, bool, Path, list[T], dict[str, T], tuple[...], T | None, a dataclass or a \
+                    TypedDict; a function whose name begins with `_` is left out";
+        if self.is_annotation { error.hint(hint) } else { error }
+    }
+}
+
+pub(super) fn module(script: &Script) -> Result<Module<State>, EngineError> {
+    let lines = tokens::lines(&script.source).map_err(|flaw| flaw.in_file(&script.file))?;
+    let declarations = Declarations::read(&lines);
+    let mut resolver = Resolver::new(&declarations);
+    let signatures: Result<Vec<_>, _> = declarations.public().map(|def| resolver.signature(def)).collect();
+    let (signatures, records) = (signatures.map_err(|flaw| flaw.in_file(&script.file))?, resolver.records);
+    if signatures.is_empty() {
+        return Err(EngineError::new(format!("{} has no public function", script.file))
+            .hint("write one at the top level, such as `def double(x: int) -> int:`"));
+    }
+    let interface = interface(&script.name, &declarations.docs, &signatures, &records)?;
+    let tool = Arc::new(PythonTool {
+        source: script.source.clone(),
+        adts: adts(&interface),
+        functions: interface.functions.iter().cloned().zip(signatures).collect(),
+        records,
+    });
+    Ok(Module::new(interface, move |state, function, arguments| {
+        Box::pin(tool.clone().call(state, function, arguments))
+    }))
+}
+
+fn interface(
+    tool: &str,
+    docs: &str,
+    signatures: &[Signature],
+    records: &BTreeMap<String, Record>,
+) -> Result<Interface, EngineError> {
+    let mut errors = ModuleBuilder::<()>::new(&format!("tools.{tool}"), docs);
+    let error = errors.add_type::<PythonError>();
+    let mut interface = Interface::clone(errors.finish()?.interface());
+    if let Some(taken) = interface.adts.iter().find(|adt| records.contains_key(&*adt.name.name)) {
+        return Err(EngineError::new(format!(
+            "`{}` names the tool's own error; rename the class",
+            taken.name.name
+        )));
+    }
+    let module = &interface.name.clone();
+    interface.functions.extend(signatures.iter().map(|Signature { python, params, result, docs }| {
+        Function {
+            name: rex_name(python).into(),
+            docs: docs.clone(),
+            params: fields(module, params),
+            result: Type::Result(rex_type(module, result).into(), error.clone().into()),
+        }
+    }));
+    interface.adts.extend(records.iter().map(|(name, record)| {
+        let name = TypeName { module: module.clone(), name: name.as_str().into() };
+        let args = vec![Type::Record(fields(module, &record.fields))];
+        let variants = vec![Variant { name: name.name.clone(), docs: String::new(), args }];
+        Adt { name, docs: record.docs.clone(), params: vec![], variants }
+    }));
+    let adts = adts(&interface);
+    // A class has a `Default` if every field has a literal for its default.
+    interface.defaults.extend(records.iter().filter_map(|(name, record)| {
+        let literals = record.fields.iter().map(|field| Some((&field.rex, field.default.as_ref()?)));
+        let text = serde_json::json!(literals.collect::<Option<BTreeMap<_, _>>>()?).to_string();
+        let ty = rex_type(module, &Shape::Record(name.clone()));
+        json::decode(&text, &ty, &adts).ok().map(|data| (ty, data))
+    }));
+    Ok(interface)
+}
+
+fn fields(module: &Name, members: &[Member]) -> Vec<Field> {
+    let field = |it: &Member| Field {
+        name: it.rex.as_str().into(),
+        ty: rex_type(module, &it.shape),
+        docs: it.docs.clone(),
+    };
+    members.iter().map(field).collect()
+}
+
+fn rex_type(module: &Name, shape: &Shape) -> Type {
+    let inner = |shape| rex_type(module, shape);
+    match shape {
+        Shape::Int => Type::Primitive(Primitive::I64),
+        Shape::Float => Type::Primitive(Primitive::F64),
+        Shape::Str => Type::Primitive(Primitive::String),
+        Shape::Bool => Type::Primitive(Primitive::Bool),
+        Shape::Path => Type::Primitive(Primitive::Hash),
+        Shape::None => Type::Tuple(vec![]),
+        Shape::List(item) | Shape::Series(item) => Type::List(inner(item).into()),
+        Shape::Dict(item) => Type::Dict(inner(item).into()),
+        Shape::Optional(item) => Type::Option(inner(item).into()),
+        Shape::Tuple(items) => Type::Tuple(items.iter().map(inner).collect()),
+        Shape::Record(name) => {
+            Type::Adt(TypeName { module: module.clone(), name: name.as_str().into() }, vec![])
+        }
+    }
+}
+
+/// The tool's own image if this host has one, and otherwise the shared one.
+pub(super) fn choose_image(session: &Session, own: OciImage) -> Result<OciImage, EngineError> {
+    let default = OciImage::local(PYTHON_IMAGE).reference;
+    let shared = OciImage::for_tool(&own.name, &OciImage::variable(PYTHON_IMAGE), &default)?;
+    // Both at once: the runtime remembers the answers, so the choice adds no wait to the first call.
+    let (found, _) =
+        smol::block_on(smol::future::zip(session.runtime.resolve(&own), session.runtime.resolve(&shared)));
+    Ok(if found.is_err_and(|error| error.message == own.missing().message) { shared } else { own })
+}

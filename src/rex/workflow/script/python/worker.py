@@ -1,0 +1,227 @@
+"""Calls one function of a Python tool, inside its container.
+
+Usage: worker.py SOURCE CONTRACT REPLY FILES REQUEST
+
+The contract gives the shapes of the parameters and the result, as the host read them from the
+annotations. The request is JSON, or the path of a file of it. Modules are imported only where they
+are needed, because every call pays for them.
+"""
+
+import json
+import os
+import sys
+
+TYPE_CHECKING = False
+if TYPE_CHECKING:
+    from collections.abc import Iterable
+    from typing import Any
+
+MODULE = "rex_tool"
+LONGEST_MESSAGE = 4000
+
+
+class BadResult(Exception):
+    """The function returned what its annotation does not allow."""
+
+
+class Call:
+    def __init__(self, records: "Any", names: "dict[str, Any]", paths: dict[str, str], files: str) -> None:
+        self.records = records
+        self.names = names
+        self.paths = paths
+        self.files = files
+        self.kept = 0
+
+    def load(self, value: "Any", shape: "Any") -> "Any":
+        """JSON, which the host has checked, to Python."""
+        kind, of = shape["kind"], shape.get("of")
+        if value is None or kind == "none":
+            return None
+        match kind:
+            case "path":
+                from pathlib import Path
+
+                return Path(self.paths[value])
+            case "optional":
+                return self.load(value, of)
+            case "list":
+                return [self.load(item, of) for item in value]
+            case "series":
+                return tuple(self.load(item, of) for item in value)
+            case "tuple":
+                return tuple(map(self.load, value, of))
+            case "dict":
+                return {key: self.load(item, of) for key, item in value.items()}
+            case "record":
+                return self.load_record(value, of)
+        return value
+
+    def load_record(self, value: "Any", name: str) -> "Any":
+        record = self.records[name]
+        given = [it for it in record["fields"] if not (it["omissible"] and value[it["rex"]] is None)]
+        fields = {it["python"]: self.load(value[it["rex"]], it["shape"]) for it in given}
+        if record["is_dict"]:
+            return fields
+        declared = getattr(self.names[name], "__dataclass_fields__", {})
+        late = {key: fields.pop(key) for key, it in declared.items() if key in fields and not it.init}
+        instance = self.names[name](**fields)
+        for key, item in late.items():
+            object.__setattr__(instance, key, item)
+        return instance
+
+    def dump(self, value: "Any", shape: "Any", place: str) -> "Any":
+        """Python to JSON, refusing what does not have the shape."""
+        kind, of = shape["kind"], shape.get("of")
+        if type(value).__module__ == "numpy" and hasattr(value, "tolist"):
+            value = value.tolist()
+        is_number = isinstance(value, int | float) and not isinstance(value, bool)
+        match kind:
+            case "optional":
+                return None if value is None else self.dump(value, of, place)
+            case "none" if value is None:
+                return []
+            case "bool" if isinstance(value, bool):
+                return value
+            case "int" if is_number and isinstance(value, int):
+                return require(-(2**63) <= value < 2**63, value, f"{place} does not fit in 64 bits")
+            case "float" if is_number:
+                return float(require(abs(value) <= sys.float_info.max, value, f"{place} is not finite"))
+            case "str" if isinstance(value, str):
+                return text(value, place)
+            case "path" if isinstance(value, str | os.PathLike):
+                return self.keep(os.fsdecode(value), place)
+            case "list" | "series" if isinstance(value, list | tuple):
+                return self.dump_items(((item, of) for item in value), place)
+            case "tuple" if isinstance(value, list | tuple):
+                require(len(value) == len(of), value, f"{place} has {len(value)} items, and not {len(of)}")
+                return self.dump_items(zip(value, of, strict=True), place)
+            case "dict" if isinstance(value, dict):
+                return {text(key, place): self.dump(it, of, f"{place}[{key!r}]") for key, it in value.items()}
+            case "record" if isinstance(value, dict if self.records[of]["is_dict"] else self.names[of]):
+                return self.dump_record(value, self.records[of], place)
+        expected = {"record": of, "series": "tuple", "path": "Path", "none": "None"}.get(kind, kind)
+        raise BadResult(f"{place} must be {expected}, and is {type(value).__name__}")
+
+    def dump_items(self, items: "Iterable[tuple[Any, Any]]", place: str) -> "list[Any]":
+        return [self.dump(item, shape, f"{place}[{index}]") for index, (item, shape) in enumerate(items)]
+
+    def dump_record(self, value: "Any", record: "Any", place: str) -> "dict[str, Any]":
+        shapes = {it["python"]: it for it in record["fields"]}
+        found = value
+        if not record["is_dict"]:
+            found = {name: getattr(value, name) for name in shapes if hasattr(value, name)}
+        for name in found:
+            require(name in shapes, name, f"{place} has the undeclared key {name!r}")
+        for name, it in shapes.items():
+            require(name in found or it["omissible"], name, f"{place} lacks {name!r}")
+        return {it["rex"]: self.dump(found.get(key), it["shape"], f"{place}.{key}") for key, it in shapes.items()}
+
+    def keep(self, path: str, place: str) -> str:
+        """Puts a file or folder among the outputs, and gives the name that the host knows it by."""
+        self.kept += 1
+        name = f"{self.kept:064x}"
+        try:
+            share(path, f"{self.files}/{name}")
+        except OSError as error:
+            raise BadResult(f"{place} is the path {path!r}, which cannot be stored: {error}") from None
+        return name
+
+
+def require(holds: bool, value: "Any", complaint: str) -> "Any":
+    if not holds:
+        raise BadResult(complaint)
+    return value
+
+
+def text(value: object, place: str) -> str:
+    if not isinstance(value, str):
+        raise BadResult(f"{place} has the key {value!r}, which is not a str")
+    try:
+        value.encode()
+    except UnicodeEncodeError:
+        raise BadResult(f"{place} holds text that is not Unicode") from None
+    return value
+
+
+def share(source: str, target: str) -> None:
+    """Copies a file or folder, by links where it can, so that it takes no more scratch space."""
+    from pathlib import Path
+
+    real = Path(source).resolve(strict=True)
+    if real.is_dir():
+        if Path(target).is_relative_to(real):
+            raise OSError("it holds the job's own outputs; return a folder that the function made")
+        Path(target).mkdir()
+        for child in real.iterdir():
+            share(str(child), f"{target}/{child.name}")
+    elif not real.is_file():
+        raise OSError(f"{source} is not a regular file")
+    elif real.is_relative_to("/tmp"):
+        Path(target).hardlink_to(real)
+    else:
+        import shutil
+
+        shutil.copyfile(real, target)
+
+
+def read(path: str) -> bytes:
+    with open(path, "rb") as file:  # noqa: PTH123
+        return file.read()
+
+
+def call(source: str, contract: "Any", files: str, request: "Any") -> "Any":
+    module = sys.modules[MODULE] = type(sys)(MODULE)
+    module.__file__ = source
+    sys.argv[:] = [source]
+    exec(compile(read(source), source, "exec"), vars(module))
+
+    (arguments, paths), function = request, contract["function"]
+    this = Call(contract["records"], vars(module), paths, files)
+    given = [(it, this.load(value, it["shape"])) for it, value in zip(function["params"], arguments, strict=True)]
+    by_place = [value for it, value in given if it["positional"]]
+    by_name = {it["python"]: value for it, value in given if not it["positional"]}
+    result = getattr(module, function["python"])(*by_place, **by_name)
+    if hasattr(result, "__await__"):
+        import asyncio
+
+        result = asyncio.run(result)
+    try:
+        return this.dump(result, function["result"], "the result")
+    except RecursionError:
+        raise BadResult("the result holds itself, or is nested too deeply") from None
+
+
+def complaint(error: BaseException, source: str) -> dict[str, object]:
+    if isinstance(error, BadResult):
+        print(error, file=sys.__stderr__)
+        return {"bad_result": True, "message": str(error)}
+    import traceback
+
+    frames = traceback.walk_tb(error.__traceback__)
+    lines: list[int | None] = [line for frame, line in frames if frame.f_code.co_filename == source]
+    said = str(error)
+    if isinstance(error, SyntaxError) and error.filename == source:
+        lines, said = [error.lineno], error.msg
+    trace = error.__traceback__
+    while trace and trace.tb_frame.f_code.co_filename == __file__:
+        trace = trace.tb_next
+    traceback.print_exception(type(error), error, trace, file=sys.__stderr__)
+    message = f"{type(error).__name__}: {said}" if said else type(error).__name__
+    message = message[:LONGEST_MESSAGE].encode(errors="replace").decode()
+    return {"bad_result": False, "message": message, "line": lines[-1] if lines else None}
+
+
+def main() -> int:
+    source, contract, reply, files, request = sys.argv[1:]
+    arguments = json.loads(read(request) if request.startswith("/") else request)
+    try:
+        answer, status = call(source, json.loads(read(contract)), files, arguments), 0
+    except BaseException as error:
+        answer, status = complaint(error, source), 1
+    with open(reply, "w", encoding="ascii") as file:  # noqa: PTH123
+        file.write(json.dumps(answer))
+    return status
+
+
+if __name__ == "__main__":
+    sys.exit(main())

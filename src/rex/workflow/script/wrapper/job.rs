@@ -1,0 +1,135 @@
+//! `std.job`: the module through which a tool written in Rex runs programs.
+
+use crate::storage::{Hash, Store};
+use crate::toolkit::{self, Message, Outcome, Output, validate};
+use crate::workflow::State;
+use crate::{Rex, ensure};
+
+/// One argument of a program. No shell reads it.
+#[derive(Rex)]
+pub enum Argument {
+    /// Text as it is. Use it for the tool's own words, and for values that follow an option.
+    Arg(String),
+    /// A caller's text that stands alone. It is refused if it begins with `-` or `@`, like an option or a file of them.
+    Operand(String),
+    /// Text that appears in no record or log.
+    Secret(String),
+    /// The path of a stored file or folder, which is read-only, and the extension for a file's name, such as `"bam"`.
+    Input(Hash, String),
+    /// The path of a file or folder for the program to make, with this extension.
+    Output(String),
+    /// The path of an empty folder, which comes back whole.
+    OutputFolder,
+    /// The parts as one argument: `Joined [Arg "--out=", Output "txt"]`.
+    Joined(Vec<Argument>),
+}
+
+/// One run of a program.
+#[derive(Rex)]
+pub struct Job {
+    /// The program, which is looked for on the image's `PATH`.
+    program: String,
+    /// Its arguments.
+    arguments: Vec<Argument>,
+    /// The exit codes that count as good.
+    #[rex(default = vec![0])]
+    accept: Vec<i32>,
+    /// Store standard output as the last of the outputs, in place of giving it as text.
+    stdout_as_output: bool,
+}
+
+/// What a program left behind.
+#[derive(Rex)]
+pub struct Finished {
+    /// One of the accepted codes.
+    exit_code: i32,
+    /// Its standard output.
+    stdout: String,
+    /// Its standard error.
+    stderr: String,
+    /// A file or folder for each `Output` and `OutputFolder`, in order.
+    outputs: Vec<Hash>,
+}
+
+struct Builder<'a> {
+    job: toolkit::Job,
+    store: &'a Store,
+    outputs: Vec<Output>,
+}
+
+impl Builder<'_> {
+    /// The text of an argument, and whether any of it is secret.
+    fn spell(&mut self, argument: Argument) -> Outcome<(String, bool)> {
+        let expected = match argument {
+            Argument::Arg(text) => return Ok((text, false)),
+            Argument::Operand(text) => return Ok((validate::operand("an operand", &text)?.into(), false)),
+            Argument::Secret(text) => return Ok((text, true)),
+            Argument::Input(hash, end) => {
+                return Ok((self.job.input_object(self.store, hash, extension(&end)?)?, false));
+            }
+            Argument::Joined(parts) => {
+                let parts: Vec<_> = parts.into_iter().map(|part| self.spell(part)).collect::<Outcome<_>>()?;
+                return Ok((parts.iter().map(|part| &*part.0).collect(), parts.iter().any(|part| part.1)));
+            }
+            Argument::Output(end) => {
+                rex_oci::ExpectedOutput { kind: rex_oci::OutputKind::Any, extension: extension(&end)?.into() }
+            }
+            Argument::OutputFolder => rex_oci::ExpectedOutput::tree(),
+        };
+        let output = self.job.add_output(expected);
+        self.outputs.push(output.clone());
+        Ok((output.to_string(), false))
+    }
+}
+
+fn extension(text: &str) -> Outcome<&str> {
+    ensure!(text.len() <= 100, "an extension is at most 100 characters long");
+    if text.is_empty() { Ok(text) } else { validate::word("an extension", text, "._-") }
+}
+
+/// Runs programs in the tool's image. Only a tool file in the tool directory may import it.
+#[crate::module(name = "std.job")]
+mod api {
+    use super::*;
+
+    /// Runs a job. An exit code that it does not accept, or an output that is not made, is an `Err`.
+    #[crate::export]
+    async fn run(state: State, job: Job) -> Outcome<Finished> {
+        ensure!(!job.program.is_empty(), "the job has no program");
+        let mut builder =
+            Builder { job: toolkit::Job::new(&job.program), store: &state.store, outputs: vec![] };
+        for argument in job.arguments {
+            match builder.spell(argument)? {
+                (text, true) => builder.job.secret("", Some(&text)),
+                (text, false) => builder.job.arg(text),
+            };
+        }
+        let Builder { job: mut built, mut outputs, .. } = builder;
+        outputs.extend(job.stdout_as_output.then(|| built.output_stdout()));
+        built.accept(&job.accept).message(Message::StderrElseStdout);
+        let run = built.run(&state).await?;
+        let outputs = outputs.iter().map(|output| run.file(output)).collect::<Outcome<_>>()?;
+        let (stdout, stderr) = (run.stdout().into(), run.stderr().into());
+        Ok(Finished { exit_code: run.exit_code().unwrap_or_default(), stdout, stderr, outputs })
+    }
+
+    /// Runs a program, and gives what it prints.
+    #[crate::export]
+    async fn run_for_text(state: State, program: String, arguments: Vec<Argument>) -> Outcome<String> {
+        Ok(run(state, Job { program, arguments, ..Job::default() }).await?.stdout)
+    }
+
+    /// Runs a program, and gives its first output. With none among the arguments, that is what it prints.
+    #[crate::export]
+    async fn run_for_file(state: State, program: String, arguments: Vec<Argument>) -> Outcome<Hash> {
+        Ok(run(state, Job { program, arguments, stdout_as_output: true, ..Job::default() }).await?.outputs[0])
+    }
+
+    /// The error of a request that the tool refuses.
+    #[crate::export]
+    fn invalid_request(message: String) -> toolkit::ToolError {
+        toolkit::ToolError { message, ..Default::default() }
+    }
+}
+
+pub use api::rex_module;
