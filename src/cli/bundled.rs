@@ -8,6 +8,7 @@ pub const TOOLS: &[Tool] = &[
     rex_tool_ffmpeg::TOOL,
     rex_tool_graphviz::TOOL,
     rex_tool_poppler::TOOL,
+    rex_tool_gnuplot::TOOL,
     rex_tool_qpdf::TOOL, //
 ];
 

@@ -1,0 +1,111 @@
+//! The three kinds of output. They are scaled alike, at 96 pixels to the inch, so a figure looks the same in each.
+
+use rex::prelude::*;
+
+use crate::figure::Figure;
+use crate::script::{At, Script, command};
+use crate::text::escape_entities;
+
+/// The size of a PNG image.
+#[derive(Rex)]
+pub struct PngOptions {
+    /// From 1 to 32767.
+    #[rex(default = 960)]
+    width_px: u64,
+    /// From 1 to 32767.
+    #[rex(default = 540)]
+    height_px: u64,
+    /// Leaves the background clear.
+    transparent: bool,
+}
+
+/// The size of an SVG image.
+#[derive(Rex)]
+pub struct SvgOptions {
+    /// From 1 to 32768.
+    #[rex(default = 960)]
+    width_px: u64,
+    /// From 1 to 32768.
+    #[rex(default = 540)]
+    height_px: u64,
+}
+
+/// The size of a PDF page.
+#[derive(Rex)]
+pub struct PdfOptions {
+    /// Above 0 and at most 200.
+    #[rex(default = 10.0)]
+    width_inches: f64,
+    /// Above 0 and at most 200.
+    #[rex(default = 5.625)]
+    height_inches: f64,
+}
+
+pub struct Canvas {
+    terminal: String,
+    extension: &'static str,
+    inches: [f64; 2],
+}
+
+impl PngOptions {
+    pub fn canvas(&self) -> Outcome<Canvas> {
+        let background = if self.transparent { "transparent" } else { "notransparent" };
+        // The largest surface that cairo makes.
+        Canvas::of_pixels(&format!("pngcairo {background}"), "png", [self.width_px, self.height_px], 32767)
+    }
+}
+
+impl SvgOptions {
+    pub fn canvas(&self) -> Outcome<Canvas> {
+        Canvas::of_pixels("svg fontscale 1.3333", "svg", [self.width_px, self.height_px], 32768)
+    }
+}
+
+impl PdfOptions {
+    pub fn canvas(&self) -> Outcome<Canvas> {
+        let side = |field, inches| validate::within(field, validate::positive(field, inches)?, ..=200.0);
+        let (width, height) =
+            (side("width_inches", self.width_inches)?, side("height_inches", self.height_inches)?);
+        let terminal =
+            format!("pdfcairo size {width:?}in, {height:?}in fontscale 0.75 linewidth 0.75 pointscale 0.75");
+        Ok(Canvas { terminal, extension: "pdf", inches: [width, height] })
+    }
+}
+
+impl Canvas {
+    fn of_pixels(
+        terminal: &str,
+        extension: &'static str,
+        [width, height]: [u64; 2],
+        most: u64,
+    ) -> Outcome<Self> {
+        validate::within("width_px", width, 1..=most)?;
+        validate::within("height_px", height, 1..=most)?;
+        let inches = [width, height].map(|pixels| pixels as f64 / 96.0);
+        Ok(Self { terminal: format!("{terminal} size {width}, {height}"), extension, inches })
+    }
+
+    pub async fn render(&self, state: &State, figure: Figure) -> Outcome<Hash> {
+        let mut job = Job::new("gnuplot");
+        let output = job.output(self.extension);
+        let script = job.input_bytes(self.script(figure, &output)?, "gp");
+        job.freeze_clock().arg("--default-settings").arg(script);
+        job.run(state).await?.file(&output)
+    }
+
+    fn script(&self, figure: Figure, output: &Output) -> Outcome<String> {
+        let (look, mut script) = (figure.theme.look().at("theme")?, Script::default());
+        script.add("set encoding utf8");
+        command!(
+            script,
+            "set terminal {} noenhanced {} background {}",
+            self.terminal,
+            look.font,
+            look.background
+        );
+        command!(script, "set output \"{output}\"");
+        figure.draw(&mut script, &look, self.inches.map(|inches| inches * 72.0 / look.font_size))?;
+        let script = script.finish();
+        Ok(if self.extension == "svg" { escape_entities(&script) } else { script })
+    }
+}

@@ -1,0 +1,174 @@
+//! What 2-D and 3-D panels share: their place on the canvas, title, grid, legend and colour box.
+//!
+//! gnuplot fits a plot's margins to its labels, so each panel is given a whole cell and left to do that.
+//! Room is kept here for what gnuplot forgets. Lengths are in multiples of the font's size.
+
+use rex::prelude::*;
+
+use crate::axis::{Axis, Load, Ruler};
+use crate::color::{Look, Palette};
+use crate::script::{At, Script, command};
+use crate::text::{LINE, line_count, quote, wrap};
+
+/// Dotted lines at the ticks.
+#[derive(Rex)]
+pub struct Grid {
+    /// At the ticks of the x axis.
+    #[rex(default = true)]
+    x: bool,
+    /// At the ticks of the y axis.
+    #[rex(default = true)]
+    y: bool,
+    /// Adds a line between each pair.
+    minor: bool,
+}
+
+/// Where the legend is. The four corners are inside the plot.
+#[derive(Clone, Copy, Rex)]
+pub enum LegendPosition {
+    #[rex(keyword = "inside top left")]
+    TopLeft,
+    #[rex(keyword = "inside top right")]
+    TopRight,
+    #[rex(keyword = "inside bottom left")]
+    BottomLeft,
+    #[rex(keyword = "inside bottom right")]
+    BottomRight,
+    #[rex(keyword = "rmargin top")]
+    OutsideRight,
+    #[rex(keyword = "bmargin center")]
+    Below,
+}
+
+/// The list of the series that have titles.
+#[derive(Rex)]
+pub struct Legend {
+    /// Whether it is drawn.
+    #[rex(default = true)]
+    visible: bool,
+    /// Where it is.
+    #[rex(default = LegendPosition::TopRight)]
+    position: LegendPosition,
+    /// Puts the entries side by side.
+    horizontal: bool,
+    /// Puts each sample before its text.
+    reversed: bool,
+}
+
+/// One cell of the figure.
+pub struct Frame<'a> {
+    pub look: &'a Look,
+    /// The width and height of the whole canvas.
+    pub canvas: [f64; 2],
+    /// From the canvas's bottom left.
+    pub origin: [f64; 2],
+    pub size: [f64; 2],
+}
+
+/// The legend's entries.
+#[derive(Default)]
+pub struct Entries {
+    most_lines: f64,
+}
+
+impl Entries {
+    /// The part of a plot clause that names a series.
+    pub fn title(&mut self, title: Option<&str>) -> Outcome<String> {
+        let Some(title) = title else { return Ok("notitle".into()) };
+        self.most_lines = self.most_lines.max(line_count(title));
+        Ok(format!("title {}", quote("title", title)?))
+    }
+}
+
+const TITLE_SCALE: f64 = 1.1;
+const COLORBOX_WIDTH: f64 = 1.5;
+
+impl Frame<'_> {
+    /// About how long the x and y axes will be.
+    pub fn lengths(&self) -> [f64; 2] {
+        [self.size[0] - 8.0, self.size[1] - 5.0 * LINE]
+    }
+
+    /// Takes a strip from the right of the cell, but never more than half of it.
+    pub fn keep_right(&mut self, strip: f64) {
+        self.size[0] -= strip.clamp(0.0, self.size[0] / 2.0);
+    }
+
+    /// Starts the panel. The commands of `place` must follow.
+    pub fn begin(&self, script: &mut Script, palette: Option<&Palette>) -> Outcome {
+        script.add(palette.map_or_else(|| Ok(self.look.palette.clone()), Palette::command).at("palette")?);
+        command!(
+            script,
+            "set border linecolor {}\nset tics out nomirror scale 0.6\nunset colorbox",
+            self.look.foreground
+        );
+        Ok(())
+    }
+
+    /// Gives the plot what is left of the cell.
+    pub fn place(&self, script: &mut Script, title: Option<&str>) -> Outcome {
+        let [width, height] = self.canvas;
+        command!(script, "set origin {:?}, {:?}", self.origin[0] / width, self.origin[1] / height);
+        command!(script, "set size {:?}, {:?}", self.size[0] / width, self.size[1] / height);
+        if let Some(title) = title {
+            let title = quote("title", &wrap(title, self.lengths()[0] / TITLE_SCALE))?;
+            let (size, color) = (self.look.font_size * TITLE_SCALE, &self.look.foreground);
+            command!(script, "set title {title} font \",{size:.2}\" textcolor {color}");
+        }
+        Ok(())
+    }
+
+    pub fn grid(&self, script: &mut Script, grid: &Grid, rulers: [&Ruler; 2]) {
+        let line = format!("linecolor {} linewidth 1 dashtype (2, 3)", self.look.grid);
+        for (_, ruler) in [grid.x, grid.y].into_iter().zip(rulers).filter(|(wanted, _)| *wanted) {
+            let name = ruler.name;
+            command!(script, "set grid {name}tics back {line}, {line}");
+            if grid.minor {
+                command!(script, "set m{name}tics 2\nset grid m{name}tics");
+            }
+        }
+    }
+
+    /// An opaque legend stays readable over a filled plot.
+    pub fn legend(&self, script: &mut Script, legend: &Legend, entries: &Entries, is_opaque: bool) {
+        if !legend.visible || entries.most_lines == 0.0 {
+            return script.add("unset key");
+        }
+        command!(
+            script,
+            "set key {} {} {} {} samplen 3 spacing {:?} textcolor {}",
+            legend.position.keyword(),
+            if legend.horizontal { "horizontal" } else { "vertical" },
+            if legend.reversed { "reverse Left" } else { "noreverse Right" },
+            if is_opaque { "opaque" } else { "noopaque" },
+            entries.most_lines + 0.1,
+            self.look.foreground,
+        );
+    }
+
+    /// Sets up the colour axis, and takes a strip of the cell for its box if that is shown.
+    /// `extent` is the box's bottom and its height, as gnuplot's coordinates.
+    pub fn colorbox(
+        &mut self,
+        script: &mut Script,
+        axis: &Axis,
+        load: Load,
+        extent: Option<[String; 2]>,
+    ) -> Outcome {
+        let (ruler, length) = (axis.ruler("cb", "color_axis", load)?, self.lengths()[1]);
+        let ticks = ruler.ticks(length);
+        ruler.write(script, self, length, &ticks)?;
+        if let Some([bottom, height]) = extent.filter(|_| !load.data.is_empty()) {
+            let label =
+                axis.label.as_ref().map_or(0.0, |label| (line_count(&wrap(label, length)) + 1.0) * LINE);
+            self.keep_right(COLORBOX_WIDTH + ticks.width + label + 2.0);
+            let (left, width) =
+                ((self.origin[0] + self.size[0]) / self.canvas[0], COLORBOX_WIDTH / self.canvas[0]);
+            command!(
+                script,
+                "set colorbox user origin screen {left:?}, {bottom} size screen {width:?}, {height}"
+            );
+        }
+        Ok(())
+    }
+}
