@@ -2,19 +2,28 @@
 //!
 //! Nothing here touches a file, a process or a clock. The host supplies modules through a
 //! [`host::Loader`], and answers the calls that a [`Machine`] stops to make.
-#![allow(dead_code, unused_variables)]
 
+mod check;
+mod compile;
 mod diagnostic;
 pub mod host;
+mod limits;
 mod program;
 mod source;
+mod syntax;
+mod typed;
+mod types;
+mod value;
+mod vm;
 
+pub use check::{ItemDocs, ModuleDocs, Subject, document, standard_modules};
 pub use diagnostic::{Report, did_you_mean};
-pub use program::{Call, CallId, Goal, Machine, Program, Step, compile};
+pub use program::{Goal, Program, compile};
 pub use source::{Location, Span};
+pub use vm::{Call, CallId, Machine, Step};
 
 /// Runs one level of a recursion whose depth the user's input decides.
 #[inline]
 fn grow_stack<T>(level: impl FnOnce() -> T) -> T {
-    stacker::maybe_grow(128 << 10, 8 << 20, level)
+    stacker::maybe_grow(256 << 10, 8 << 20, level)
 }

@@ -1,95 +1,83 @@
-//! A compiled program, and the machine that runs it.
+//! A checked program, ready to run any number of times on any thread.
 
 use std::sync::Arc;
 
+use crate::check::{Checked, Entries, check};
 use crate::diagnostic::{Diagnostic, Kind, Report};
 use crate::host::{Adts, Data, Interface, Loader, SourceFile};
-use crate::source::{Location, Sources, Span};
+use crate::source::{Location, Span};
+use crate::typed::Definitions;
+use crate::types::Types;
+use crate::vm::Machine;
 
 /// What a source file is compiled for.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Goal {
     /// One entry point, `main`. A final expression is a `main` without parameters.
     Workflow,
-    /// Every `pub fn` with a concrete type is an entry point.
+    /// Every `pub fn` without type variables is an entry point. The types that the file itself declares
+    /// belong to a module with the file's name.
     Library,
+    /// No entry point: a file that is only imported.
+    Module,
 }
 
-/// Checks `source` and all that it imports, and compiles what its entry points reach.
+/// Checks `source` and all that it imports.
 pub fn compile(source: SourceFile, goal: Goal, loader: &mut dyn Loader) -> Result<Program, Report> {
-    let mut sources = Sources::default();
-    sources.add(source.name, source.text.into(), false);
-    let diagnostics = vec![Diagnostic::new(Kind::Parse, Span::default(), "the compiler is not built yet")];
-    Err(Report { diagnostics, sources: Arc::new(sources) })
+    let Checked { sources, mut diagnostics, types, definitions, entries, needs_specialising } =
+        crate::grow_stack(|| check(source, goal, loader));
+    diagnostics.sort_by_key(Diagnostic::span);
+    let report = Report { diagnostics, sources: Arc::new(sources) };
+    let Some(entries) = entries else { return Err(report) };
+    let program = Program { types, definitions, entries, warnings: report };
+    match needs_specialising.then(|| crate::compile::latent_errors(&program)) {
+        Some(diagnostics) if !diagnostics.is_empty() => Err(Report { diagnostics, ..program.warnings }),
+        _ => Ok(program),
+    }
 }
 
-pub struct Program(std::convert::Infallible);
+pub struct Program {
+    pub(crate) types: Types,
+    pub(crate) definitions: Definitions,
+    pub(crate) entries: Entries,
+    warnings: Report,
+}
 
 impl Program {
-    /// The entry points, and for a library its public types.
+    /// The entry points, and for a library the types of its own that they mention.
     pub fn interface(&self) -> &Interface {
-        match self.0 {}
+        &self.entries.interface
     }
 
     /// Every declared type that the entry points mention.
     pub fn adts(&self) -> &Adts {
-        match self.0 {}
+        &self.entries.adts
     }
 
     pub fn warnings(&self) -> &Report {
-        match self.0 {}
+        &self.warnings
     }
 
     pub fn locate(&self, span: Span) -> Location {
-        match self.0 {}
+        self.warnings.sources.locate(span)
+    }
+
+    /// Where an entry point is declared, for errors about its inputs or result.
+    pub fn entry_site(&self, entry: usize) -> Span {
+        self.definitions[self.entries.functions[entry]].span
     }
 
     /// A run-time error at `span`. Lines after the first of `message` become a note.
     pub fn error_at(&self, span: Span, message: &str, help: Option<&str>) -> Report {
-        match self.0 {}
+        self.report(Diagnostic::new(Kind::Runtime, span, message).help(help.map(String::from)))
+    }
+
+    pub(crate) fn report(&self, diagnostic: Diagnostic) -> Report {
+        Report { diagnostics: vec![diagnostic], sources: self.warnings.sources.clone() }
     }
 
     /// Prepares a call of `interface().functions[entry]`.
     pub fn start(&self, entry: usize, args: Vec<Data>) -> Machine<'_> {
-        match self.0 {}
+        Machine::new(self, entry, args)
     }
-}
-
-/// One evaluation. It stays on its thread, and never waits: the host runs the calls.
-pub struct Machine<'a>(&'a Program, std::marker::PhantomData<*const ()>);
-
-impl Machine<'_> {
-    /// Evaluates until there is something for the host to do.
-    pub fn step(&mut self) -> Step {
-        match self.0.0 {}
-    }
-
-    /// Gives a call its result. A call that is never answered holds up only what depends on it.
-    pub fn answer(&mut self, call: CallId, result: Data) {
-        match self.0.0 {}
-    }
-}
-
-pub enum Step {
-    /// Start this call, and step again whether or not it has been answered.
-    Call(Call),
-    /// Nothing can go on until a call is answered.
-    Waiting,
-    /// A run-time error. Stepping again goes on with whatever does not depend on it.
-    Failed(Report),
-    Done(Data),
-}
-
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
-pub struct CallId(u32);
-
-/// A call of `module.functions[function]`.
-pub struct Call {
-    pub id: CallId,
-    /// The very `Arc` that the loader gave.
-    pub module: Arc<Interface>,
-    pub function: usize,
-    pub args: Vec<Data>,
-    /// Where the workflow makes the call.
-    pub site: Span,
 }

@@ -51,6 +51,23 @@ impl Data {
         Some(if *range.start() < 0 { Self::Int(value as i64) } else { Self::UInt(value as u64) })
     }
 
+    /// A primitive as the prelude's `show` writes it.
+    pub fn to_text(&self) -> Option<String> {
+        Some(match self {
+            Self::Bool(value) => value.to_string(),
+            Self::Int(value) => value.to_string(),
+            Self::UInt(value) => value.to_string(),
+            Self::F32(value) => value.to_string(),
+            Self::F64(value) => value.to_string(),
+            Self::Char(value) => value.to_string(),
+            Self::String(text) => text.clone(),
+            Self::Uuid(bytes) => uuid::Uuid::from_bytes(*bytes).to_string(),
+            Self::Hash(bytes) => blake3::Hash::from_bytes(*bytes).to_string(),
+            Self::DateTime(time) => time.to_string(),
+            _ => return None,
+        })
+    }
+
     /// Reads text as the prelude's `parse` does. A `String` is the text itself.
     pub fn parse(primitive: Primitive, text: &str) -> Option<Self> {
         Some(match primitive {

@@ -194,6 +194,17 @@ impl FromIterator<Adt> for Adts {
 }
 
 impl Type {
+    /// The types directly inside this one.
+    pub fn parts(&self) -> Vec<&Type> {
+        match self {
+            Self::List(item) | Self::Option(item) | Self::Dict(item) => vec![item],
+            Self::Result(ok, err) => vec![ok, err],
+            Self::Tuple(items) | Self::Adt(_, items) => items.iter().collect(),
+            Self::Record(fields) => fields.iter().map(|field| &field.ty).collect(),
+            Self::Primitive(_) | Self::Param(_) | Self::Opaque(_) => vec![],
+        }
+    }
+
     fn substitute(&mut self, params: &[Name], args: &[Type]) {
         let each = |ty: &mut Type| ty.substitute(params, args);
         match self {
@@ -208,6 +219,15 @@ impl Type {
             Self::Record(fields) => fields.iter_mut().map(|field| &mut field.ty).for_each(each),
             Self::Primitive(_) | Self::Opaque(_) => {}
         }
+    }
+}
+
+/// As its signature is written in source.
+impl fmt::Display for Function {
+    fn fmt(&self, out: &mut fmt::Formatter<'_>) -> fmt::Result {
+        write!(out, "fn {}{}", self.name, if self.params.is_empty() { "() ->" } else { "" })?;
+        self.params.iter().try_for_each(|param| write!(out, " ({}: {}) ->", param.name, param.ty))?;
+        write!(out, " {}", self.result)
     }
 }
 

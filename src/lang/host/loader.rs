@@ -4,7 +4,7 @@ use std::sync::Arc;
 
 use super::Interface;
 
-/// Finds imported modules. An `Err` is one plain sentence or a few, shown at the import.
+/// Finds imported modules. An `Err` is shown at the import, and may end in a line `help: ...`.
 pub trait Loader {
     /// The module with an ID such as `std.storage` or `tools.qpdf`, or `None` if there is none.
     /// Modules that are written in Rex and built in, such as `std.list`, are not asked for.

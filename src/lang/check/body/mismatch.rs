@@ -1,0 +1,184 @@
+//! Expected types, why they are expected, and what to say when they are not met.
+
+use crate::check::{Checker, error};
+use crate::diagnostic::Diagnostic;
+use crate::host::Primitive;
+use crate::source::Span;
+use crate::typed::{AdtId, ExprId, ExprKind, FunctionId};
+use crate::types::{Bound, Con, Mismatch, Node, Ty, Variance};
+
+#[derive(Clone, Copy)]
+pub struct Expect {
+    pub ty: Ty,
+    pub why: Why,
+}
+
+#[derive(Clone, Copy)]
+pub enum Why {
+    /// It is passed to the function here.
+    Argument(Span),
+    /// It is returned by a lambda that is passed to the function here.
+    Callback(Span),
+    /// It is part of what is passed to the function here.
+    InArgument(Span),
+    /// It is the right operand of this operator, after this left operand.
+    Operand(Span, Span),
+    Annotation(Span),
+    /// It is the result of this function, whose type is written here.
+    Result(FunctionId, Span),
+    /// It implements a method of the instance here.
+    Method(Span),
+    /// It is a branch, and the first is here.
+    Branch(Span),
+    /// It is an item of a list or `Dict`, and the first is here.
+    Item(Span),
+    /// It follows `::`.
+    Tail,
+    Condition,
+    /// It is the value of the field named here.
+    Field(Span),
+    /// It defines the recursive name here.
+    Recursive(Span),
+    /// It is a pattern for the value here.
+    Pattern(Span),
+    /// It is the annotation of a lambda's parameter.
+    Parameter,
+}
+
+impl Expect {
+    /// The same reason, for a part of the expected type.
+    pub fn part(self, ty: Ty) -> Self {
+        let why = match self.why {
+            Why::Argument(callee) | Why::Callback(callee) | Why::Operand(callee, _) => {
+                Why::InArgument(callee)
+            }
+            why => why,
+        };
+        Self { ty, why }
+    }
+}
+
+impl Checker<'_> {
+    /// Requires that something of type `found` can stand where `expect` applies.
+    pub(super) fn require(&mut self, expect: Expect, found: Ty, span: Span, expr: Option<ExprId>) {
+        let (wanted, given) = match expect.why {
+            Why::Pattern(_) | Why::Parameter => (found, expect.ty),
+            _ => (expect.ty, found),
+        };
+        match self.types.unify(wanted, given, Variance::Flows) {
+            Ok(()) => self.constrain_literal_params(span),
+            Err(mismatch) => {
+                let diagnostic = self.explain(expect, found, span, mismatch);
+                let diagnostic = self.point_at_local(diagnostic, expr, found);
+                self.report(diagnostic);
+                let _ = self.types.spread_error(found);
+            }
+        }
+    }
+
+    #[cold]
+    fn explain(&mut self, expect: Expect, found: Ty, span: Span, mismatch: Mismatch) -> Diagnostic {
+        let mut printer = self.printer();
+        printer.qualified = printer.print(expect.ty) == printer.print(found);
+        let (wanted, given) = (printer.noun(expect.ty), printer.noun(found));
+        let here = format!("expected `{}`, found `{}`", printer.print(expect.ty), printer.print(found));
+        let callee = |span| self.quote(span, "the function");
+        let (reason, cause) = match expect.why {
+            Why::Argument(it) => (format!("{} expects {wanted}", callee(it)), None),
+            Why::InArgument(it) => (format!("{} expects {wanted} here", callee(it)), None),
+            Why::Callback(it) => (format!("{} expects this function to give {wanted}", callee(it)), None),
+            Why::Operand(it, left) => {
+                (format!("{} expects {wanted}", callee(it)), Some((left, "to go with this operand")))
+            }
+            Why::Annotation(it) => {
+                (format!("the annotation calls for {wanted}"), Some((it, "the annotation")))
+            }
+            Why::Result(id, it) => (
+                format!("`{}` must give {wanted}", self.definitions[id].name),
+                Some((it, "as its signature says")),
+            ),
+            Why::Method(it) => (format!("the method calls for {wanted}"), Some((it, "in this instance"))),
+            Why::Branch(it) => {
+                (format!("an earlier branch gives {wanted}"), Some((it, "all branches need this one's type")))
+            }
+            Why::Item(it) => {
+                (format!("an earlier item is {wanted}"), Some((it, "all items need this one's type")))
+            }
+            Why::Parameter => (format!("this parameter will be given {wanted}"), None),
+            Why::Tail => (format!("`::` expects {wanted} on its right"), None),
+            Why::Condition => (format!("a condition must be {wanted}"), None),
+            Why::Field(it) => (format!("the field {} holds {wanted}", callee(it)), None),
+            Why::Recursive(it) => (format!("{} is used as {wanted}", callee(it)), None),
+            Why::Pattern(it) => (format!("the value is {wanted}"), Some((it, "the value"))),
+        };
+        let this = match expect.why {
+            Why::Pattern(_) => "this pattern is for",
+            Why::Parameter => "it is annotated as",
+            _ => "this is",
+        };
+        let mut diagnostic = error(span, format!("{reason}, but {this} {given}")).here(here);
+        diagnostic.labels.extend(cause.filter(|(it, _)| *it != span).map(|(it, text)| (it, text.into())));
+        match mismatch {
+            Mismatch::Different => diagnostic.help(self.advice(expect.ty, found)),
+            Mismatch::Infinite => diagnostic.note("to agree, the type would have to contain itself"),
+            Mismatch::Escapes => diagnostic.note("a declared type variable cannot be used outside its `let`"),
+        }
+    }
+
+    fn point_at_local(&mut self, diagnostic: Diagnostic, expr: Option<ExprId>, found: Ty) -> Diagnostic {
+        let Some(ExprKind::Local(local, _)) = expr.map(|expr| &self.definitions[expr].kind) else {
+            return diagnostic;
+        };
+        let span = self.definitions[*local].span;
+        let text = format!("{} is {}", self.quote(span, "this"), self.printer().noun(found));
+        let is_marked =
+            diagnostic.labels.iter().any(|(other, _)| other.start <= span.start && span.end <= other.end);
+        if is_marked { diagnostic } else { diagnostic.label(span, text) }
+    }
+
+    /// The usual way out of the usual mistakes.
+    fn advice(&mut self, expected: Ty, found: Ty) -> Option<String> {
+        let number = |node| match node {
+            Node::Var { bound: Bound::Integer, .. } => Some(Primitive::I32),
+            Node::Var { bound: Bound::Float, .. } => Some(Primitive::F32),
+            Node::Con { con: Con::Primitive(it), .. } if it <= Primitive::F64 => Some(it),
+            _ => None,
+        };
+        let (wanted, given) = (self.types.node(expected), self.types.node(found));
+        let advice = match (wanted, given, number(wanted), number(given)) {
+            (_, Node::Var { bound: Bound::Integer, .. }, Some(_), _) => "a float needs a point, as in `2.0`",
+            (.., Some(to), Some(_)) if !matches!(wanted, Node::Var { .. }) => {
+                return Some(format!("convert it with `to_{}` from `std.math`", to.name()));
+            }
+            (.., Some(_), Some(_)) => "integers and floats never mix: a float needs a point, as in `2.0`",
+            (.., None, Some(_)) if expected == Ty::STRING => "`show` turns a number into text",
+            (Node::Param { .. }, ..) | (_, Node::Param { .. }, ..) => {
+                "a declared type variable stands for whatever type the caller chooses"
+            }
+            (Node::Con { con, .. }, Node::Con { con: Con::Function, .. }, ..) if con != Con::Function => {
+                "is an argument missing?"
+            }
+            (Node::Con { con: Con::Record(_), .. }, Node::Con { con: Con::Adt(AdtId::DICT), .. }, ..) => {
+                "a `Dict` may lack a key, so it cannot become a record"
+            }
+            (_, Node::Con { con: Con::Adt(adt @ (AdtId::OPTION | AdtId::RESULT)), args, .. }, ..)
+                if args.len() > 0
+                    && self.types.may_unify(expected, self.types.item(args, args.len() - 1)) =>
+            {
+                let wrapper = &self.definitions[adt].name.name;
+                return Some(format!("take the value out of the {wrapper} with `match`, `bind` or `unwrap`"));
+            }
+            (Node::Con { con: Con::Adt(adt @ (AdtId::OPTION | AdtId::RESULT)), args, .. }, ..)
+                if args.len() > 0 && self.types.may_unify(self.types.item(args, args.len() - 1), found) =>
+            {
+                if adt == AdtId::OPTION {
+                    "wrap it in `Some`"
+                } else {
+                    "wrap it in `Ok`"
+                }
+            }
+            _ => return None,
+        };
+        Some(advice.into())
+    }
+}

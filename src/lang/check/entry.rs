@@ -1,0 +1,182 @@
+//! The functions that the host may call.
+
+use std::sync::Arc;
+
+use super::scope::{ModuleId, Value};
+use super::{Checker, error};
+use crate::diagnostic::{Diagnostic, Kind};
+use crate::host::{self, Adts, Field, Interface};
+use crate::program::Goal;
+use crate::source::Span;
+use crate::syntax::ast::{DeclarationKind, Expr};
+use crate::syntax::{docs_above, module_docs};
+use crate::typed::{Body, Define, Function, FunctionId, Scheme};
+use crate::types::{Reflector, Ty};
+
+pub struct Entries {
+    pub interface: Interface,
+    pub adts: Adts,
+    /// The definition of each function of the interface.
+    pub functions: Vec<FunctionId>,
+}
+
+impl<'a> Checker<'a> {
+    pub(super) fn check_entries(&mut self, root: ModuleId, goal: Goal) -> Option<Entries> {
+        for module in (0..self.modules.len()).filter(|it| *it != root || goal != Goal::Workflow) {
+            if let Some(result) = self.modules[module].file.result {
+                let message = "a module has only declarations, but this one ends in an expression";
+                self.report(Diagnostic::new(Kind::Module, result.span, message));
+            }
+        }
+        self.module = root;
+        let functions = match goal {
+            Goal::Workflow => self.main().into_iter().collect(),
+            Goal::Library => self.public_functions(),
+            Goal::Module => vec![],
+        };
+        self.check_bodies();
+        (!self.failed()).then(|| self.describe_entries(root, &functions, goal))
+    }
+
+    fn own_function(&self, name: &str) -> Option<FunctionId> {
+        match self.modules[self.module].own.values.get(name)?.target {
+            Value::Function(id) if !matches!(self.definitions[id].body, Body::Absent) => Some(id),
+            _ => None,
+        }
+    }
+
+    fn main(&mut self) -> Option<FunctionId> {
+        let module = &self.modules[self.module];
+        let fault = match (self.own_function("main"), module.file.result) {
+            (None, Some(result)) => return Some(self.final_expression(result)),
+            (Some(main), None) => return Some(main),
+            (Some(main), Some(result)) => Diagnostic::new(
+                Kind::Module,
+                result.span,
+                "a program has a `fn main` or a final expression, not both",
+            )
+            .label(self.definitions[main].span, "`main` is here"),
+            (None, None) => {
+                let end = module.file.declarations.last().map_or(module.span.end, |last| last.span.end);
+                Diagnostic::new(Kind::Module, Span { start: end, end }, "this program has nothing to run")
+                    .help("declare a `fn main`, or end the file with an expression".to_string())
+            }
+        };
+        self.report(fault);
+        None
+    }
+
+    fn final_expression(&mut self, result: &'a Expr<'a>) -> FunctionId {
+        let (body, ty) = self.check_final_expression(result);
+        let scheme = Arc::new(Scheme::plain(ty));
+        self.definitions.add(Function {
+            name: "main".into(),
+            span: result.span,
+            built_in: false,
+            scheme,
+            body: Body::Expr(body),
+        })
+    }
+
+    fn public_functions(&self) -> Vec<FunctionId> {
+        let declarations = self.modules[self.module].file.declarations.iter().filter(|it| it.public);
+        let concrete = declarations.filter_map(|declaration| match declaration.kind {
+            DeclarationKind::Function(it) if it.body.is_some() && it.type_params.is_empty() => {
+                Some(it.name.text)
+            }
+            _ => None,
+        });
+        concrete.filter_map(|name| self.own_function(name)).collect()
+    }
+
+    fn describe_entries(&mut self, root: ModuleId, ids: &[FunctionId], goal: Goal) -> Entries {
+        let signatures: Vec<_> = ids.iter().map(|id| self.split_signature(*id)).collect();
+        let mut reflector = Reflector::new(&mut self.types, &self.definitions);
+        let describe = |(id, params, result): &(FunctionId, Vec<Ty>, Ty)| {
+            let names = self.declared.param_names.get(id).copied().unwrap_or_default().iter();
+            let params = names.zip(params).map(|(it, ty)| Field {
+                name: it.text.into(),
+                ty: reflector.describe(*ty),
+                docs: "".into(),
+            });
+            let (params, name) = (params.collect(), self.definitions[*id].name.clone());
+            host::Function { name, docs: String::new(), params, result: reflector.describe(*result) }
+        };
+        let mut functions: Vec<_> = signatures.iter().map(describe).collect();
+        let adts = reflector.finish();
+        for (function, id) in functions.iter_mut().zip(ids) {
+            self.require_data(function, *id);
+            function.docs = self.docs_of(root, &function.name);
+        }
+        let module = &self.modules[root];
+        let own = adts.iter().filter(|adt| goal == Goal::Library && adt.name.module == module.name);
+        let mut own: Vec<_> =
+            own.map(|adt| host::Adt { docs: self.docs_of(root, &adt.name.name), ..adt.clone() }).collect();
+        own.sort_by(|a, b| a.name.name.cmp(&b.name.name));
+        let docs = if goal == Goal::Library {
+            module_docs(&self.sources.file(module.span).text)
+        } else {
+            String::new()
+        };
+        let interface = Interface { name: module.name.clone(), docs, functions, adts: own, defaults: vec![] };
+        Entries { interface, adts, functions: ids.to_vec() }
+    }
+
+    fn docs_of(&self, module: ModuleId, name: &str) -> String {
+        let found =
+            self.modules[module].file.declarations.iter().find(|declaration| match declaration.kind {
+                DeclarationKind::Function(function) => function.name.text == name,
+                DeclarationKind::Type(ty) => ty.name.text == name,
+                _ => false,
+            });
+        found.map_or(String::new(), |declaration| {
+            let file = self.sources.file(declaration.span);
+            docs_above(&file.text, file.range(declaration.span).start)
+        })
+    }
+
+    fn split_signature(&mut self, id: FunctionId) -> (FunctionId, Vec<Ty>, Ty) {
+        let (mut params, mut result) = (vec![], self.definitions[id].scheme.ty);
+        for _ in self.declared.param_names.get(&id).copied().unwrap_or_default() {
+            let (from, to) = self.types.as_function(result).unwrap_or((Ty::ERROR, Ty::ERROR));
+            params.push(from);
+            result = to;
+        }
+        (id, params, result)
+    }
+
+    /// What crosses to the host must be data: no functions, and no type variables.
+    fn require_data(&mut self, function: &host::Function, id: FunctionId) {
+        let names = self.declared.param_names.get(&id).copied().unwrap_or_default();
+        for (name, param) in names.iter().zip(&function.params) {
+            let mut parts = vec![&param.ty];
+            while let Some(part) = parts.pop() {
+                if let host::Type::Opaque(opaque) = part {
+                    let message = format!(
+                        "the input `{}` must be plain data, but its type holds `{opaque}`",
+                        name.text
+                    );
+                    return self.report(error(name.span, message));
+                }
+                parts.extend(part.parts());
+            }
+        }
+        self.forbid_repeats(
+            "input",
+            names.iter().map(|it| if it.text == "_" { super::Ident { text: "`_`", ..*it } } else { *it }),
+        );
+        // A list or an option of functions can still be empty, so only what is always there counts.
+        let mut parts = vec![&function.result];
+        while let Some(part) = parts.pop() {
+            match part {
+                host::Type::Opaque(opaque) => {
+                    let help = opaque.contains("->").then(|| "is an argument missing?".to_string());
+                    let message = format!("the result must be plain data, but its type holds `{opaque}`");
+                    return self.report(error(self.definitions[id].span, message).help(help));
+                }
+                host::Type::Tuple(_) | host::Type::Record(_) => parts.extend(part.parts()),
+                _ => {}
+            }
+        }
+    }
+}

@@ -1,0 +1,164 @@
+//! Finding and parsing the modules that a program imports.
+
+use std::borrow::Cow;
+use std::sync::Arc;
+
+use super::Checker;
+use super::scope::{Module, ModuleId, Origin};
+use crate::diagnostic::{Diagnostic, Kind, did_you_mean};
+use crate::host::{self, Interface, ModuleSource, SourceFile};
+use crate::limits;
+use crate::source::Span;
+use crate::syntax::ast::{DeclarationKind, File, Import};
+
+macro_rules! built_in {
+    ($($name:literal)+) => {
+        /// The standard modules that are written in Rex.
+        pub const BUILT_IN: &[(&str, &str)] = &[$((concat!("std.", $name), include_str!(concat!("../std/", $name, ".rex")))),+];
+    };
+}
+
+built_in!("prelude" "json" "list" "math" "result" "table" "text");
+
+impl<'a> Checker<'a> {
+    pub(super) fn add_built_in(&mut self, id: &str) -> Option<ModuleId> {
+        let (id, text) = BUILT_IN.iter().find(|(known, _)| *known == id)?;
+        let base = self.sources.add(id.to_string(), Cow::Borrowed(text), true).base;
+        let file = self.parse(text, base);
+        Some(self.add_module(id, id, Origin::BuiltIn, file, Span { start: base, end: base }))
+    }
+
+    pub(super) fn add_file(&mut self, source: SourceFile, imported_at: Span) -> ModuleId {
+        if let Some(module) = self.loaded.get(&source.identity) {
+            return *module;
+        }
+        let too_long = source.text.len() > limits::SOURCE_BYTES || self.sources.end() > u32::MAX / 4;
+        let text = if too_long { "" } else { source.text.trim_start_matches('\u{feff}') };
+        let text = &*self.arena.alloc_str(text);
+        let base = self.sources.add(source.name.clone(), text.to_string().into(), false).base;
+        let start = Span { start: base, end: base };
+        if too_long {
+            let message =
+                format!("{} is too large: the limit is {} MiB", source.name, limits::SOURCE_BYTES >> 20);
+            let place = if imported_at == Span::default() { start } else { imported_at };
+            self.report(
+                Diagnostic::new(Kind::Parse, place, message).help("pass data with `--inputs`".to_string()),
+            );
+        }
+        let file = self.parse(text, base);
+        let handle = SourceFile { text: String::new(), ..source };
+        self.add_module(&handle.identity.clone(), &handle.name.clone(), Origin::File(handle), file, start)
+    }
+
+    fn parse(&mut self, text: &'a str, base: u32) -> File<'a> {
+        crate::syntax::parse(text, base, self.arena).unwrap_or_else(|errors| {
+            errors.into_iter().for_each(|error| self.report(error));
+            File::default()
+        })
+    }
+
+    fn add_module(&mut self, key: &str, name: &str, origin: Origin, file: File<'a>, span: Span) -> ModuleId {
+        self.loaded.insert(key.into(), self.modules.len());
+        self.modules.push(Module::new(name.into(), origin, file, span));
+        self.modules.len() - 1
+    }
+
+    /// Follows imports, from the modules loaded so far, until there are no new ones.
+    pub(super) fn load_imports(&mut self) {
+        let mut module = 0;
+        while let Some(Module { file, origin, span, .. }) = self.modules.get(module) {
+            let (file, span) = (*file, *span);
+            if let Origin::Host(interface) = origin {
+                for owner in type_owners(&interface.clone()) {
+                    self.load_named(&owner, span);
+                }
+            }
+            for declaration in file.declarations {
+                if let DeclarationKind::Import(import) = declaration.kind {
+                    let found = self.load_import(module, import);
+                    self.modules[module].imports.extend(found.map(|found| (import, found)));
+                }
+            }
+            module += 1;
+        }
+    }
+
+    fn load_import(&mut self, importer: ModuleId, import: &Import<'a>) -> Option<ModuleId> {
+        let parts: Vec<_> = import.path.iter().map(|part| part.text).collect();
+        let found = match &self.modules[importer].origin {
+            _ if self.modules.len() > limits::MODULES => {
+                Err(format!("more than {} modules", limits::MODULES))
+            }
+            Origin::File(file) if !import.steps.is_empty() => {
+                self.loader.file(file, &format!("{}{}.rex", import.steps, parts.join("/")))
+            }
+            _ => return self.load_named(&parts.join("."), import.span),
+        };
+        let help = (parts.last() == Some(&"rex")).then(|| "leave out the `.rex`".to_string());
+        match found {
+            Ok(source) => return Some(self.add_file(source, import.span)),
+            Err(message) => self.report(refusal(import.span, &message).help(help)),
+        }
+        None
+    }
+
+    pub(super) fn load_named(&mut self, id: &str, span: Span) -> Option<ModuleId> {
+        if let Some(module) = self.loaded.get(id).copied().or_else(|| self.add_built_in(id)) {
+            return Some(module);
+        }
+        let failure = match self.loader.module(id) {
+            Ok(Some(ModuleSource::Rex(source))) => {
+                let module = self.add_file(source, span);
+                self.loaded.insert(id.into(), module);
+                return Some(module);
+            }
+            Ok(Some(ModuleSource::Host(interface))) => {
+                return Some(self.add_module(id, id, Origin::Host(interface), File::default(), span));
+            }
+            Ok(None) => Diagnostic::new(Kind::Module, span, format!("there is no module `{id}`"))
+                .help(self.nearest(id)),
+            Err(message) => refusal(span, &message),
+        };
+        self.report(failure);
+        None
+    }
+
+    fn nearest(&self, id: &str) -> String {
+        let from_host = self.loader.known_modules();
+        let known =
+            || super::standard_modules().map(|id| -> &str { id }).chain(from_host.iter().map(String::as_str));
+        let same_ending = known().find(|known| known.rsplit('.').next() == id.rsplit('.').next());
+        same_ending
+            .map(|known| format!("did you mean `{known}`?"))
+            .or_else(|| did_you_mean(id, known()))
+            .unwrap_or_else(|| {
+                format!("`rex doc` lists the modules; a file is imported as `./{}`", id.replace('.', "/"))
+            })
+    }
+}
+
+fn refusal(span: Span, message: &str) -> Diagnostic {
+    let (message, help) =
+        message.split_once("\nhelp: ").map_or((message, None), |(text, help)| (text, Some(help.into())));
+    Diagnostic::new(Kind::Module, span, message).help(help)
+}
+
+/// The other modules whose types a host module mentions.
+fn type_owners(interface: &Arc<Interface>) -> Vec<host::Name> {
+    let signatures =
+        interface.functions.iter().flat_map(|it| it.params.iter().map(|it| &it.ty).chain([&it.result]));
+    let variants = interface.adts.iter().flat_map(|adt| &adt.variants).flat_map(|variant| &variant.args);
+    let mut waiting: Vec<_> =
+        signatures.chain(variants).chain(interface.defaults.iter().map(|(ty, _)| ty)).collect();
+    let mut owners = vec![];
+    while let Some(ty) = waiting.pop() {
+        match ty {
+            host::Type::Adt(name, _) if name.module != interface.name && !owners.contains(&name.module) => {
+                owners.push(name.module.clone());
+            }
+            _ => {}
+        }
+        waiting.extend(ty.parts());
+    }
+    owners
+}

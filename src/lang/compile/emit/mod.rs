@@ -1,0 +1,272 @@
+//! The intermediate form to bytecode.
+//!
+//! Registers are handed out like a stack. An expression writes its destination only with its last
+//! instruction, so the destination may also be scratch space, or a parameter that the expression reads.
+
+mod branches;
+mod functions;
+
+use rustc_hash::FxHashMap;
+
+use self::functions::Lifted;
+use super::ir::{Ir, Lambda, Node, Nodes, Target, Variable};
+use crate::host::Primitive;
+use crate::source::Span;
+use crate::value::{Result, Stop};
+use crate::vm::code::{Code, Region, Site};
+use crate::vm::instruction::{Instruction, Operator, Register, Routine};
+
+pub fn function(code: &mut Code, routine: Routine, lambda: &Lambda<'_>) -> Result<()> {
+    Emitter::define(code, &mut FxHashMap::default(), routine, &[], lambda)
+}
+
+struct Emitter<'e> {
+    code: &'e mut Code,
+    /// The functions of the `let rec`s in scope.
+    lifted: &'e mut FxHashMap<Variable, Lifted>,
+    routine: Routine,
+    body: Vec<Instruction>,
+    sites: Vec<Site>,
+    registers: FxHashMap<Variable, Register>,
+    /// The first free register, and the highest that it has been.
+    top: Register,
+    peak: Register,
+    /// Conditional jumps whose `if` or `match` has not ended.
+    open_branches: Vec<usize>,
+}
+
+#[derive(Clone, Copy)]
+enum Destination {
+    Register(Register),
+    Return,
+}
+
+impl<'e> Emitter<'e> {
+    /// Compiles a lambda whose first parameters are the variables that it captures.
+    fn define(
+        code: &'e mut Code,
+        lifted: &'e mut FxHashMap<Variable, Lifted>,
+        routine: Routine,
+        captured: &[Variable],
+        lambda: &Lambda<'_>,
+    ) -> Result<()> {
+        let top = Register::from(count(captured.len() + lambda.params.len())?);
+        let registers = captured.iter().chain(lambda.params).copied().zip(0..).collect();
+        let (body, sites, open_branches) = (Vec::with_capacity(32), Vec::with_capacity(32), vec![]);
+        let mut emitter =
+            Self { code, lifted, routine, body, sites, registers, top, peak: top, open_branches };
+        emitter.emit(&lambda.body, Destination::Return)?;
+        super::liveness::mark_last_uses(&mut emitter.body);
+        emitter.code.define(routine, &emitter.body, &emitter.sites);
+        Ok(())
+    }
+
+    fn push(&mut self, span: Span, instruction: Instruction) -> usize {
+        let effects = instruction.effects();
+        let region = match effects.jump {
+            None if !effects.ends => Region::Ends { length: 1, dst: effects.writes.start },
+            _ => Region::Tail,
+        };
+        if effects.jump.is_some() && !effects.ends {
+            self.open_branches.push(self.body.len());
+        }
+        self.peak = self.peak.max(effects.writes.end);
+        self.body.push(instruction);
+        self.sites.push(Site { span, routine: self.routine, region });
+        self.body.len() - 1
+    }
+
+    fn emit(&mut self, node: &Node<'_>, destination: Destination) -> Result<()> {
+        let top = self.top;
+        crate::grow_stack(|| match (node.ir, destination) {
+            (Ir::Let(bindings, body), _) => {
+                bindings.iter().try_for_each(|(pattern, value)| self.bind(pattern, value))?;
+                self.emit(body, destination)
+            }
+            (Ir::LetRec(bindings, body), _) => {
+                self.let_rec(bindings).and_then(|()| self.emit(body, destination))
+            }
+            (Ir::If([condition, yes, no]), _) => self.if_else(condition, yes, no, destination),
+            (Ir::Compare(..), _) => {
+                let [yes, no] = [1, 0].map(|value| Node { ir: Ir::Small(value), ..*node });
+                self.if_else(node, &yes, &no, destination)
+            }
+            (Ir::Match(subject, arms), _) => self.match_with(subject, arms, node.span, destination),
+            (Ir::Call(Target::Routine { routine, stays: false }, args), _) => {
+                self.call(routine, args, node.span, destination)
+            }
+            (Ir::CallValue(parts), _) => self.call_value(&parts[0], &parts[1..], node.span, destination),
+            (Ir::Fail(message), _) => self.fail(message, node.span, destination),
+            (_, Destination::Register(dst)) => self.value(node, dst),
+            (_, Destination::Return) => {
+                let src = match node.ir {
+                    Ir::Variable(_) => self.operand(node)?,
+                    _ => self.value(node, top).map(|()| top)?,
+                };
+                self.push(node.span, Instruction::Return { src, used: self.peak });
+                Ok(())
+            }
+        })?;
+        self.top = top;
+        Ok(())
+    }
+
+    /// A failure stands in a region of its own, so that what does not depend on it can go on.
+    fn fail(&mut self, message: u32, span: Span, destination: Destination) -> Result<()> {
+        let at = self.push(span, Instruction::Fail { message });
+        if let Destination::Register(dst) = destination {
+            self.push(span, Instruction::Small { dst, value: 0 });
+            self.sites[at].region = Region::Ends { length: 2, dst };
+        }
+        Ok(())
+    }
+
+    /// Evaluates into the next free register, and keeps it.
+    fn temporary(&mut self, node: &Node<'_>) -> Result<Register> {
+        self.emit(node, Destination::Register(self.top))?;
+        self.top += 1;
+        Ok(self.top - 1)
+    }
+
+    /// A register that holds the value: a variable's own, or else a new one.
+    fn operand(&mut self, node: &Node<'_>) -> Result<Register> {
+        match node.ir {
+            Ir::Variable(variable) if let Some(register) = self.registers.get(&variable) => Ok(*register),
+            _ => self.temporary(node),
+        }
+    }
+
+    /// Evaluates into consecutive new registers, and gives the first.
+    fn consecutive(&mut self, nodes: &[Node<'_>]) -> Result<(Register, u16)> {
+        let first = self.top;
+        nodes.iter().try_for_each(|node| self.temporary(node).map(drop))?;
+        Ok((first, count(nodes.len())?))
+    }
+
+    /// The forms that end in one instruction which writes `dst`.
+    fn value(&mut self, node: &Node<'_>, dst: Register) -> Result<()> {
+        let instruction = match node.ir {
+            Ir::Small(value) => Instruction::Small { dst, value },
+            Ir::Make(kind, []) => Instruction::Small { dst, value: kind.0.into() },
+            Ir::Constant(index) => Instruction::Constant { dst, index },
+            Ir::Variable(variable) => match self.registers.get(&variable) {
+                Some(src) => Instruction::Copy { dst, src: *src },
+                None => self.lifted_closure(variable, node.span, dst)?,
+            },
+            Ir::Lambda(lambda) => self.closure(lambda, node.span, dst)?,
+            Ir::Call(target, args) => {
+                let (args, count) = self.consecutive(args)?;
+                match target {
+                    Target::Routine { routine, .. } => Instruction::Call { count, dst, args, routine },
+                    Target::Native(index) => Instruction::Native { count, dst, args, index },
+                    Target::Host(index) => Instruction::Host { count, dst, args, index },
+                }
+            }
+            Ir::Make(kind, items) => {
+                let (items, count) = self.consecutive(items)?;
+                Instruction::Make { count, dst, items, kind }
+            }
+            Ir::List(items) => self.list(items, node.span, dst)?,
+            Ir::Cons([head, tail]) => cons(dst, self.operand(head)?, self.operand(tail)?),
+            Ir::Field(base, index) => {
+                Instruction::Field { take: false, dst, src: self.operand(base)?, index }
+            }
+            Ir::Update(base, fields) => self.update(base, fields, node.span, dst)?,
+            Ir::Arithmetic(operator, ty, [a, b]) => self.arithmetic(operator, ty, a, b, dst)?,
+            _ => return Err(Stop::ill_typed()),
+        };
+        self.push(node.span, instruction);
+        Ok(())
+    }
+
+    fn list(&mut self, items: Nodes<'_>, span: Span, dst: Register) -> Result<Instruction> {
+        const AS_CELLS: usize = 3;
+        let empty = Node { span, ir: Ir::Small(0) };
+        if (1..=AS_CELLS).contains(&items.len()) {
+            let heads = items.iter().map(|item| self.operand(item)).collect::<Result<Vec<_>>>()?;
+            let tail = self.temporary(&empty)?;
+            heads[1..].iter().rev().for_each(|head| _ = self.push(span, cons(tail, *head, tail)));
+            return Ok(cons(dst, heads[0], tail));
+        }
+        let Some((last, others)) = items.split_last() else {
+            return Ok(Instruction::Small { dst, value: 0 });
+        };
+        let (args, index) =
+            (self.temporary(&empty)?, crate::vm::natives::native("list_push").ok_or_else(Stop::ill_typed)?);
+        for item in others {
+            self.emit(item, Destination::Register(args + 1))?;
+            self.push(span, Instruction::Native { count: 2, dst: args, args, index });
+        }
+        self.temporary(last).map(|_| Instruction::Native { count: 2, dst, args, index })
+    }
+
+    /// The new values come first: once they have read the old record, it may have one owner.
+    fn update(
+        &mut self,
+        base: &Node<'_>,
+        fields: &[(u32, Node<'_>)],
+        span: Span,
+        dst: Register,
+    ) -> Result<Instruction> {
+        let values = fields.iter().map(|(_, value)| self.operand(value)).collect::<Result<Vec<_>>>()?;
+        let items = self.temporary(base)?;
+        for (position, ((index, _), src)) in fields.iter().zip(values).enumerate() {
+            self.push(span, Instruction::Copy { dst: items + 1, src });
+            if position + 1 == fields.len() {
+                return Ok(Instruction::SetField { dst, items, index: *index });
+            }
+            self.push(span, Instruction::SetField { dst: items, items, index: *index });
+        }
+        Ok(Instruction::Copy { dst, src: items })
+    }
+
+    fn arithmetic(
+        &mut self,
+        operator: Operator,
+        ty: Primitive,
+        a: &Node<'_>,
+        b: &Node<'_>,
+        dst: Register,
+    ) -> Result<Instruction> {
+        use Instruction::*;
+        let swaps =
+            ty.is_integer() && matches!(operator, Operator::Add | Operator::Multiply) && small(a).is_some();
+        let (a, b) = if swaps { (b, a) } else { (a, b) };
+        let a = self.operand(a)?;
+        if let Some(b) = small(b).filter(|_| ty.is_integer()) {
+            return Ok(match operator {
+                Operator::Add => AddSmall { ty, dst, a, b },
+                Operator::Subtract => AddSmall { ty, dst, a, b: -b },
+                Operator::Multiply => MultiplySmall { ty, dst, a, b },
+                Operator::Divide => DivideSmall { ty, dst, a, b },
+                Operator::Remainder => RemainderSmall { ty, dst, a, b },
+            });
+        }
+        let b = self.operand(b)?;
+        Ok(match operator {
+            _ if ty == Primitive::String => AppendText { take: false, dst, a, b },
+            _ if ty.is_float() => Float { operator, single: ty == Primitive::F32, dst, a, b },
+            Operator::Add => Add { ty, dst, a, b },
+            Operator::Subtract => Subtract { ty, dst, a, b },
+            Operator::Multiply => Multiply { ty, dst, a, b },
+            Operator::Divide => Divide { ty, dst, a, b },
+            Operator::Remainder => Remainder { ty, dst, a, b },
+        })
+    }
+}
+
+fn cons(dst: Register, head: Register, tail: Register) -> Instruction {
+    Instruction::Cons { take_head: false, take_tail: false, dst, head, tail }
+}
+
+/// A constant that fits an instruction, even when negated.
+fn small(node: &Node<'_>) -> Option<i32> {
+    if let Ir::Small(value) = node.ir { i32::try_from(value).ok().filter(|it| *it != i32::MIN) } else { None }
+}
+
+/// Leaves room for the routine's number in a closure.
+fn count(items: usize) -> Result<u16> {
+    let limit = u16::MAX - 1;
+    let fits = u16::try_from(items).ok().filter(|count| *count < limit);
+    fits.ok_or_else(|| Stop::fatal(format!("a function may use at most {limit} variables from outside it")))
+}

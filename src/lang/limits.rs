@@ -1,0 +1,25 @@
+//! Every limit of the language. Each is far above real use, and passing one is a plain error.
+
+/// Bytes in one source file.
+pub const SOURCE_BYTES: usize = 64 << 20;
+/// Modules in one program.
+pub const MODULES: usize = 10_000;
+/// Brackets, lambdas and the like, inside one another.
+pub const NESTING: usize = 1000;
+/// Operators, `else` branches, `let` bindings and the like, in one declaration.
+pub const CHAIN_LINKS: usize = 2_000_000;
+/// Items of a tuple, fields of a record, variants of a type, or parameters or arguments of a function.
+pub const WIDTH: usize = 10_000;
+/// Steps of work on types for a whole program, before `TYPE_STEPS_PER_BYTE` is added.
+pub const TYPE_STEPS: u64 = 5_000_000;
+pub const TYPE_STEPS_PER_BYTE: u64 = 50;
+/// Instances that depend on instances.
+pub const INSTANCE_DEPTH: usize = 2000;
+/// Errors in one report.
+pub const ERRORS: usize = 50;
+/// Calls that have not returned.
+pub const CALL_DEPTH: usize = 20_000_000;
+/// Versions of generic functions, made for particular types while a program runs.
+pub const SPECIALISATIONS: usize = 500_000;
+/// Bytes of values and frames, unless the host sets less.
+pub const MEMORY_BYTES: usize = 8 << 30;

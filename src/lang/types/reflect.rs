@@ -1,0 +1,102 @@
+//! The checker's types, described for the host.
+
+use rustc_hash::FxHashMap;
+
+use super::{Con, Printer, Ty, Types};
+use crate::host::{self, Data, Field, Type, TypeName};
+use crate::typed::{AdtId, Definitions};
+
+/// Describes concrete types. Each use of a generic declared type becomes a type of its own, named
+/// like `Tree Char`, so that the host never meets a higher-kinded parameter.
+pub struct Reflector<'a> {
+    types: &'a mut Types,
+    definitions: &'a Definitions,
+    named: FxHashMap<AdtId, Vec<(Ty, TypeName)>>,
+    /// Named, but not described yet.
+    waiting: Vec<(AdtId, Ty, TypeName)>,
+    parts_left: usize,
+}
+
+/// A type such as `type Nest a = End a | More (Nest (a, a))` has endless uses.
+const USES_OF_ONE_TYPE: usize = 200;
+const PARTS: usize = 1_000_000;
+
+impl<'a> Reflector<'a> {
+    pub fn new(types: &'a mut Types, definitions: &'a Definitions) -> Self {
+        Self { types, definitions, named: FxHashMap::default(), waiting: vec![], parts_left: PARTS }
+    }
+
+    pub fn describe(&mut self, ty: Ty) -> Type {
+        crate::grow_stack(|| self.describe_within(ty, Data::MAX_DEPTH))
+    }
+
+    fn describe_within(&mut self, ty: Ty, depth: usize) -> Type {
+        let Some((con, args)) = self.types.as_con(ty) else { return self.opaque(ty) };
+        if depth == 0 || self.parts_left == 0 {
+            return Type::Opaque("a type this large".into());
+        }
+        self.parts_left -= 1;
+        let (args, definitions) = (self.types.items(args).to_vec(), self.definitions);
+        let mut inner = |ty: &Ty| crate::grow_stack(|| self.describe_within(*ty, depth - 1));
+        match (con, &args[..]) {
+            (Con::Primitive(primitive), _) => Type::Primitive(primitive),
+            (Con::Tuple, items) => Type::Tuple(items.iter().map(inner).collect()),
+            (Con::Record(shape), fields) => {
+                let field = |(name, ty): (&host::Name, _)| Field {
+                    name: name.clone(),
+                    ty: inner(ty),
+                    docs: "".into(),
+                };
+                Type::Record(definitions[shape].iter().zip(fields).map(field).collect())
+            }
+            (Con::Adt(AdtId::LIST), [item]) => Type::List(inner(item).into()),
+            (Con::Adt(AdtId::OPTION), [item]) => Type::Option(inner(item).into()),
+            (Con::Adt(AdtId::DICT), [item]) => Type::Dict(inner(item).into()),
+            (Con::Adt(AdtId::RESULT), [err, ok]) => Type::Result(inner(ok).into(), inner(err).into()),
+            (Con::Adt(adt), _) if adt != AdtId::PROMISE && definitions[adt].params.len() == args.len() => {
+                self.name(adt, ty).map_or_else(|| self.opaque(ty), |name| Type::Adt(name, vec![]))
+            }
+            _ => self.opaque(ty),
+        }
+    }
+
+    fn opaque(&mut self, ty: Ty) -> Type {
+        Type::Opaque(Printer::new(self.types, self.definitions).print(ty).into())
+    }
+
+    fn name(&mut self, adt: AdtId, ty: Ty) -> Option<TypeName> {
+        let uses = self.named.entry(adt).or_default();
+        if let Some((_, name)) = uses.iter().find(|(known, _)| self.types.same(*known, ty)) {
+            return Some(name.clone());
+        }
+        if uses.len() == USES_OF_ONE_TYPE {
+            return None;
+        }
+        let mut text = Printer::new(self.types, self.definitions).print(ty);
+        while uses.iter().any(|(_, known)| *known.name == text) {
+            text.push('\'');
+        }
+        let name = TypeName { module: self.definitions[adt].name.module.clone(), name: text.into() };
+        uses.push((ty, name.clone()));
+        self.waiting.push((adt, ty, name.clone()));
+        Some(name)
+    }
+
+    /// Every declared type that the descriptions so far lead to.
+    pub fn finish(mut self) -> host::Adts {
+        let (mut adts, definitions) = (vec![], self.definitions);
+        while let Some((adt, ty, name)) = self.waiting.pop() {
+            let adt = &definitions[adt];
+            let args = self.types.as_con(ty).map_or(vec![], |(_, args)| self.types.items(args).to_vec());
+            let mut variants = vec![];
+            for variant in &adt.variants {
+                let types: Vec<_> =
+                    variant.args.iter().map(|it| self.types.substitute(*it, &adt.params, &args)).collect();
+                let args = types.into_iter().map(|ty| self.describe(ty)).collect();
+                variants.push(host::Variant { name: variant.name.clone(), docs: String::new(), args });
+            }
+            adts.push(host::Adt { name, docs: String::new(), params: vec![], variants });
+        }
+        adts.into_iter().collect()
+    }
+}

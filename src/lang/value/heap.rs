@@ -1,0 +1,374 @@
+//! The memory behind values. All of their unsafe code is here, behind an interface that is safe even
+//! if the type checker is wrong, with the one exception of [`Value::become_shared`].
+//!
+//! An object is a [`Header`] and then either slots that hold values, or, for the two growable kinds,
+//! an [`Extent`] and a run of items. A growable object never moves and never changes an item that it
+//! has: it only gains items in its spare room. That is why it may grow while it is shared.
+
+use std::alloc::{Layout, alloc, dealloc, handle_alloc_error};
+use std::ptr;
+
+use super::{Result, Stop};
+
+/// An odd address is a small integer. An even one points to a live object and owns one count of it.
+#[repr(transparent)]
+pub struct Value(*mut Header);
+
+#[repr(C, align(8))]
+struct Header {
+    /// It cannot overflow: that many references would need more memory than a run may have.
+    count: u32,
+    kind: Kind,
+    slots: u16,
+}
+
+#[repr(C)]
+struct Extent {
+    header: Header,
+    used: u32,
+    capacity: u32,
+    /// How much of a text is this value's own. Views of it may see more.
+    length: u32,
+    is_ascii: bool,
+}
+
+/// What an object is. Below `RECORD`, it is the tag of a variant.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
+pub struct Kind(pub u16);
+
+impl Kind {
+    /// Also `Some`, `Ok`, and every other first variant.
+    pub const TUPLE: Self = Self(0);
+    pub const ERR: Self = Self(1);
+    /// The fields in order of name, then the list of those names.
+    pub const RECORD: Self = Self(0x4000);
+    /// A function's number, then the arguments that it already has.
+    pub const CLOSURE: Self = Self(0x4001);
+    pub const CONS: Self = Self(0x4002);
+    pub const SLICE: Self = Self(0x4003);
+    pub const DICT: Self = Self(0x4004);
+    pub const WIDE: Self = Self(0x4005);
+    pub const TEXT_VIEW: Self = Self(0x4006);
+    pub const PENDING: Self = Self(0x4007);
+    pub const FINISHED: Self = Self(0x4008);
+    pub const BUFFER: Self = Self(0x4009);
+    pub const TEXT: Self = Self(0x400a);
+}
+
+/// The bytes that this thread's values take, against the most that they may.
+pub mod memory {
+    use std::cell::Cell;
+
+    use super::{Result, Stop};
+
+    thread_local! {
+        static LEFT: Cell<isize> = const { Cell::new(0) };
+        static LIMIT: Cell<usize> = const { Cell::new(0) };
+    }
+
+    pub fn set_limit(bytes: usize) {
+        let bytes = bytes.min(crate::limits::MEMORY_BYTES);
+        charge(LIMIT.replace(bytes) as isize - bytes as isize);
+    }
+
+    #[inline]
+    pub fn charge(bytes: isize) {
+        LEFT.set(LEFT.get() - bytes);
+    }
+
+    /// Fails unless `bytes` more would fit.
+    #[inline]
+    pub fn check(bytes: usize) -> Result<()> {
+        if isize::try_from(bytes).is_ok_and(|bytes| bytes <= LEFT.get()) { Ok(()) } else { Err(exhausted()) }
+    }
+
+    #[cold]
+    pub fn exhausted() -> Stop {
+        Stop::fatal(format!(
+            "the workflow needs more than its {} MiB of memory\nkeep large data in the store, and pass it by hash",
+            LIMIT.get() >> 20
+        ))
+    }
+}
+
+const WORD: usize = size_of::<Value>();
+
+#[inline]
+fn layout(bytes: usize) -> Layout {
+    // SAFETY: a word is a power of two, and no object has more than 2^32 words.
+    unsafe { Layout::from_size_align_unchecked(bytes, WORD) }
+}
+
+#[inline]
+fn allocate(bytes: usize) -> *mut Header {
+    memory::charge(bytes as isize);
+    // SAFETY: every object has a header, so the size is not zero.
+    let object = unsafe { alloc(layout(bytes)) };
+    if object.is_null() {
+        handle_alloc_error(layout(bytes));
+    }
+    object.cast()
+}
+
+impl Value {
+    /// The top bit of `value` is lost.
+    #[inline]
+    pub const fn small(value: i64) -> Self {
+        Self(ptr::without_provenance_mut(((value << 1) | 1) as usize))
+    }
+
+    #[inline]
+    pub fn as_small(&self) -> Option<i64> {
+        (self.0.addr() & 1 == 1).then_some(self.0.addr() as i64 >> 1)
+    }
+
+    /// Equal for one small integer or one object.
+    #[inline]
+    pub fn identity(&self) -> usize {
+        self.0.addr()
+    }
+
+    #[inline]
+    fn header(&self) -> Option<*mut Header> {
+        (self.0.addr() & 1 == 0).then_some(self.0)
+    }
+
+    #[inline]
+    pub fn kind(&self) -> Option<Kind> {
+        // SAFETY: the object is alive.
+        self.header().map(|header| unsafe { (*header).kind })
+    }
+
+    #[inline]
+    pub fn is_unique(&self) -> bool {
+        // SAFETY: the object is alive.
+        self.header().is_some_and(|header| unsafe { (*header).count } == 1)
+    }
+
+    #[inline]
+    pub fn block(kind: Kind, slots: u16, mut fill: impl FnMut(usize) -> Self) -> Self {
+        assert!(kind < Kind::BUFFER);
+        let header = allocate(WORD * (1 + usize::from(slots)));
+        // SAFETY: there is room for the header and the slots. If `fill` panics the object only leaks.
+        unsafe {
+            header.write(Header { count: 1, kind, slots });
+            (0..usize::from(slots)).for_each(|at| header.add(1).cast::<Self>().add(at).write(fill(at)));
+        }
+        Self(header)
+    }
+
+    #[inline]
+    pub fn slots(&self) -> &[Self] {
+        // SAFETY: that many values follow the header, and they change only through a unique owner.
+        self.header()
+            .map_or(&[], |it| unsafe { std::slice::from_raw_parts(it.add(1).cast(), (*it).slots.into()) })
+    }
+
+    /// The slots, if nothing else can see them.
+    #[inline]
+    pub fn unique_slots(&mut self) -> Option<&mut [Self]> {
+        // SAFETY: as for `slots`; and this is the only reference, borrowed exclusively.
+        self.is_unique()
+            .then(|| unsafe { std::slice::from_raw_parts_mut(self.0.add(1).cast(), (*self.0).slots.into()) })
+    }
+
+    /// The slots, after copying the object if it is shared.
+    #[inline]
+    pub fn own_slots(&mut self) -> &mut [Self] {
+        if let Some(kind) = self.kind().filter(|_| !self.is_unique()) {
+            *self = Self::block(kind, self.slots().len() as u16, |at| self.slots()[at].clone());
+        }
+        self.unique_slots().unwrap_or_default()
+    }
+
+    /// Changes an object for all who share it, to another form of the same value.
+    ///
+    /// # Safety
+    /// Nothing may be borrowed from its slots, or from what they lead to, through any reference.
+    pub unsafe fn become_shared<const N: usize>(&self, kind: Kind, slots: [Self; N]) {
+        assert!(kind < Kind::BUFFER && N > 0 && self.slots().len() == N);
+        // SAFETY: the object has exactly these slots, and the caller promises that nobody reads them.
+        drop(unsafe {
+            (*self.0).kind = kind;
+            self.0.add(1).cast::<[Self; N]>().replace(slots)
+        });
+    }
+
+    fn growable(kind: Kind, capacity: usize) -> Result<Self> {
+        let capacity = u32::try_from(capacity).map_err(|_| memory::exhausted())?;
+        memory::check(extent_bytes(kind, capacity))?;
+        let object = allocate(extent_bytes(kind, capacity));
+        let header = Header { count: 1, kind, slots: 0 };
+        // SAFETY: there is room for an extent.
+        unsafe {
+            object.cast::<Extent>().write(Extent { header, used: 0, capacity, length: 0, is_ascii: true })
+        };
+        Ok(Self(object))
+    }
+
+    #[inline]
+    fn extent(&self, kind: Kind) -> Option<*mut Extent> {
+        (self.kind() == Some(kind)).then_some(self.0.cast())
+    }
+
+    /// An empty run of values.
+    pub fn buffer(capacity: usize) -> Result<Self> {
+        Self::growable(Kind::BUFFER, capacity)
+    }
+
+    #[inline]
+    pub fn buffer_items(&self) -> &[Self] {
+        // SAFETY: the first `used` items are written, and never change.
+        self.extent(Kind::BUFFER)
+            .map_or(&[], |it| unsafe { std::slice::from_raw_parts(it.add(1).cast(), (*it).used as usize) })
+    }
+
+    #[inline]
+    pub fn buffer_room(&self) -> usize {
+        // SAFETY: the object is alive.
+        self.extent(Kind::BUFFER).map_or(0, |it| unsafe { (*it).capacity - (*it).used } as usize)
+    }
+
+    #[inline]
+    pub fn buffer_push(&self, item: Self) {
+        assert!(self.buffer_room() > 0);
+        let extent = self.0.cast::<Extent>();
+        // SAFETY: the place is inside the buffer, and past every item that can have been borrowed.
+        unsafe {
+            extent.add(1).cast::<Self>().add((*extent).used as usize).write(item);
+            (*extent).used += 1;
+        }
+    }
+
+    /// An empty text with room for `capacity` bytes.
+    #[inline]
+    pub fn text_with_room(capacity: usize) -> Result<Self> {
+        Self::growable(Kind::TEXT, capacity)
+    }
+
+    /// All that a text object holds, how much of that is its own, and whether it is all ASCII.
+    #[inline]
+    pub fn stored_text(&self) -> Option<(&str, usize, bool)> {
+        // SAFETY: the first `used` bytes are whole `str`s end to end, and never change.
+        self.extent(Kind::TEXT).map(|it| unsafe {
+            let bytes = std::slice::from_raw_parts(it.add(1).cast(), (*it).used as usize);
+            (std::str::from_utf8_unchecked(bytes), (*it).length as usize, (*it).is_ascii)
+        })
+    }
+
+    /// Writes `more` into a text's spare room, if it holds exactly `after` bytes and has the room.
+    #[inline]
+    pub fn text_push(&self, after: usize, more: &str) -> bool {
+        // SAFETY: the bytes written are inside the object, and past all that can have been borrowed.
+        self.extent(Kind::TEXT).is_some_and(|it| unsafe {
+            let fits = (*it).used as usize == after && more.len() <= (*it).capacity as usize - after;
+            if fits {
+                ptr::copy_nonoverlapping(more.as_ptr(), it.add(1).cast::<u8>().add(after), more.len());
+                (*it).used += more.len() as u32;
+                (*it).is_ascii &= more.is_ascii();
+            }
+            fits
+        })
+    }
+
+    /// Makes all that a text holds its own, if nothing else can see it.
+    #[inline]
+    pub fn text_claim(&mut self) -> bool {
+        // SAFETY: the object is alive.
+        self.extent(Kind::TEXT)
+            .filter(|_| self.is_unique())
+            .map(|it| unsafe { (*it).length = (*it).used })
+            .is_some()
+    }
+
+    /// The text that a small integer spells: its length, then up to seven ASCII bytes.
+    #[inline]
+    pub fn small_text(&self) -> Option<&str> {
+        const { assert!(cfg!(target_endian = "little") && WORD == 8) };
+        let word = self.0.addr();
+        // SAFETY: the bytes are this value's own word, and the mask has shown them to be ASCII.
+        (word & 0x8080_8080_8080_80f1 == 1).then(|| unsafe {
+            let bytes = std::slice::from_raw_parts(ptr::from_ref(self).cast::<u8>().add(1), (word >> 1) & 7);
+            std::str::from_utf8_unchecked(bytes)
+        })
+    }
+}
+
+fn extent_bytes(kind: Kind, capacity: u32) -> usize {
+    size_of::<Extent>() + capacity as usize * if kind == Kind::BUFFER { WORD } else { 1 }
+}
+
+impl Default for Value {
+    #[inline]
+    fn default() -> Self {
+        Self::UNIT
+    }
+}
+
+impl Clone for Value {
+    #[inline]
+    fn clone(&self) -> Self {
+        if let Some(header) = self.header() {
+            // SAFETY: the object is alive, and no Rust reference covers its header.
+            unsafe { (*header).count += 1 };
+        }
+        Self(self.0)
+    }
+}
+
+impl Drop for Value {
+    #[inline]
+    fn drop(&mut self) {
+        // SAFETY: this value owns one count, and gives it up.
+        unsafe {
+            if let Some(header) = self.header()
+                && release(header)
+            {
+                free(header);
+            }
+        }
+    }
+}
+
+/// Gives up one count. True if it was the last.
+#[inline]
+unsafe fn release(header: *mut Header) -> bool {
+    // SAFETY: the caller owned a count, so the object is alive.
+    unsafe {
+        (*header).count -= 1;
+        (*header).count == 0
+    }
+}
+
+/// Frees an object with no references left, and all that only it kept. It loops rather than recurses,
+/// since data can be deeper than any stack.
+#[inline(never)]
+unsafe fn free(first: *mut Header) {
+    let (mut next, mut later) = (Some(first), Vec::new());
+    while let Some(object) = next.take().or_else(|| later.pop()) {
+        // SAFETY: nothing else can reach the object. It owns a count of each child, and its size is
+        // worked out as it was when it was allocated.
+        unsafe {
+            let (children, count, bytes): (*mut Value, _, _) = match ((*object).kind, object.cast::<Extent>())
+            {
+                (Kind::TEXT, it) => (ptr::null_mut(), 0, extent_bytes(Kind::TEXT, (*it).capacity)),
+                (Kind::BUFFER, it) => {
+                    (it.add(1).cast(), (*it).used as usize, extent_bytes(Kind::BUFFER, (*it).capacity))
+                }
+                _ => {
+                    (object.add(1).cast(), (*object).slots.into(), WORD * (1 + usize::from((*object).slots)))
+                }
+            };
+            for at in 0..count {
+                if let Some(child) = (*children.add(at)).header()
+                    && release(child)
+                    && let Some(other) = next.replace(child)
+                {
+                    later.push(other);
+                }
+            }
+            memory::charge(-(bytes as isize));
+            dealloc(object.cast(), layout(bytes));
+        }
+    }
+}

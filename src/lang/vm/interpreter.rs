@@ -1,0 +1,466 @@
+//! The loop that runs bytecode. It leaves everything rare to its caller.
+
+use std::mem::take;
+
+use super::arithmetic;
+use super::code::{Code, Entry};
+use super::instruction::{Instruction, Operator, Register, Routine};
+use super::natives::NATIVES;
+use crate::limits;
+use crate::value::{Kind, Result, Stop, Value, memory};
+
+/// The registers and frames of the task that is running.
+pub struct Thread {
+    /// Every frame that is in use fits, and every slot owns a valid value.
+    stack: Vec<Value>,
+    frames: Vec<Frame>,
+    pc: u32,
+    base: u32,
+}
+
+/// A call that has not returned.
+#[derive(Clone, Copy)]
+struct Frame {
+    /// The instruction after the call.
+    pc: u32,
+    base: u32,
+    dst: Register,
+}
+
+/// Why the loop stopped. The thread stands at the instruction concerned, which has had no effect.
+pub enum Exit {
+    Finished(Value),
+    /// The routine is not compiled, or its frame does not fit.
+    Prepare(Routine),
+    /// A function value is given this many arguments, which is more than it takes.
+    TooManyArguments(u16),
+    Host,
+    Stopped(Stop),
+}
+
+/// One frame's registers.
+struct Window(*mut Value);
+
+impl Window {
+    /// # Safety
+    /// Every register that is used must lie inside `stack`, which must not be touched meanwhile.
+    #[inline(always)]
+    unsafe fn new(stack: *mut Value, base: u32) -> Self {
+        Self(stack.wrapping_add(base as usize))
+    }
+
+    #[inline(always)]
+    fn get(&self, register: Register) -> &Value {
+        // SAFETY: see `new`.
+        unsafe { &*self.0.add(register as usize) }
+    }
+
+    #[inline(always)]
+    fn run(&mut self, first: Register, count: u32) -> &mut [Value] {
+        // SAFETY: see `new`.
+        unsafe { std::slice::from_raw_parts_mut(self.0.add(first as usize), count as usize) }
+    }
+
+    #[inline(always)]
+    fn at(&mut self, register: Register) -> &mut Value {
+        &mut self.run(register, 1)[0]
+    }
+
+    #[inline(always)]
+    fn set(&mut self, register: Register, value: Value) {
+        drop(std::mem::replace(self.at(register), value));
+    }
+
+    #[inline(always)]
+    fn fetch(&mut self, register: Register, moved: bool) -> Value {
+        if moved { take(self.at(register)) } else { self.get(register).clone() }
+    }
+
+    #[inline(always)]
+    fn release(&mut self, first: Register, end: Register) {
+        for register in first..end {
+            if self.get(register).as_small().is_none() {
+                self.set(register, Value::UNIT);
+            }
+        }
+    }
+
+    /// Moves `count` arguments from `from` to `to`, in an order that lets the two runs overlap.
+    #[inline(always)]
+    fn shift(&mut self, from: Register, to: Register, count: u32) {
+        for step in 0..count {
+            let at = if to > from { count - 1 - step } else { step };
+            let value = take(self.at(from + at));
+            self.set(to + at, value);
+        }
+    }
+}
+
+impl Thread {
+    pub fn new() -> Self {
+        Self { stack: vec![], frames: vec![], pc: Code::FINISH, base: 0 }
+    }
+
+    pub fn pc(&self) -> u32 {
+        self.pc
+    }
+
+    /// The calls that have not returned, innermost first.
+    pub fn callers(&self) -> impl ExactSizeIterator<Item = u32> {
+        self.frames.iter().skip(1).rev().map(|frame| frame.pc - 1)
+    }
+
+    pub fn registers(&mut self, code: &Code) -> &mut [Value] {
+        &mut self.stack[self.base as usize..][..code.frame_at(self.pc)]
+    }
+
+    /// Begins a task at `pc`.
+    pub fn begin(&mut self, code: &Code, pc: u32) -> Result<()> {
+        self.frames.clear();
+        self.reserve(1 + code.frame_at(pc))?;
+        self.frames.push(Frame { pc: Code::FINISH, base: 0, dst: 0 });
+        (self.pc, self.base) = (pc, 1);
+        Ok(())
+    }
+
+    /// Goes on after the region of `length` instructions that starts here, with `value` as its result.
+    pub fn skip(&mut self, code: &Code, length: u32, dst: Register, value: Value) {
+        assert!(code.site(self.pc + length).routine == code.site(self.pc).routine);
+        self.registers(code)[dst as usize] = value;
+        self.pc += length;
+    }
+
+    /// Returns `value` from the current function.
+    pub fn leave(&mut self, code: &Code, value: Value) {
+        self.registers(code).fill(Value::UNIT);
+        if let Some(Frame { pc, base, dst }) = self.frames.pop() {
+            self.stack[(base + dst) as usize] = value;
+            (self.pc, self.base) = (pc, base);
+        }
+    }
+
+    /// Makes room for the call that is about to be made.
+    pub fn make_room(&mut self, code: &Code, callee: Entry) -> Result<()> {
+        if self.frames.len() >= limits::CALL_DEPTH {
+            return Err(Stop::fatal(format!(
+                "the recursion is too deep: {} calls have not returned\nis a base case missing? Tail calls have no limit",
+                limits::CALL_DEPTH
+            )));
+        }
+        self.reserve(self.base as usize + code.frame_at(self.pc) + callee.frame as usize)
+    }
+
+    fn reserve(&mut self, registers: usize) -> Result<()> {
+        let before = self.bytes();
+        if self.stack.len() < registers {
+            // Only what is filled in takes memory, so this grows in steps even though capacity doubles.
+            let size = registers + (registers / 2).clamp(256, 1 << 20);
+            memory::check((size - self.stack.len()) * size_of::<Value>())?;
+            self.stack.resize(size, Value::UNIT);
+        }
+        if self.frames.len() + 1 >= self.frames.capacity() {
+            let more = self.frames.len().max(128).min(limits::CALL_DEPTH - self.frames.len());
+            self.frames.reserve_exact(more);
+        }
+        memory::charge(self.bytes() - before);
+        memory::check(0)
+    }
+
+    fn bytes(&self) -> isize {
+        (self.stack.len() * size_of::<Value>() + self.frames.capacity() * size_of::<Frame>()) as isize
+    }
+
+    /// `splitters` has, by count of arguments, the routines that apply a function to one and then the rest.
+    pub fn run(&mut self, code: &Code, splitters: &[Option<Routine>]) -> Exit {
+        use Instruction::*;
+        let (first, stack, stack_size) =
+            (code.instructions().as_ptr(), self.stack.as_mut_ptr(), self.stack.len());
+        let (mut next, mut base) = (first.wrapping_add(self.pc as usize), self.base);
+        // SAFETY: `Code` works out each routine's frame from the registers that its instructions name.
+        // `begin` and every call below check that the frame fits, and the stack never shrinks.
+        let window = |base| unsafe { Window::new(stack, base) };
+        let mut registers = window(base);
+        let position =
+            |next: *const Instruction| ((next.addr() - first.addr()) / size_of::<Instruction>()) as u32;
+
+        let exit = 'run: loop {
+            macro_rules! attempt {
+                ($result:expr) => {
+                    match $result {
+                        Ok(value) => value,
+                        Err(stop) => break 'run Exit::Stopped(stop),
+                    }
+                };
+            }
+            macro_rules! jump_if {
+                ($condition:expr, $to:expr) => {
+                    if $condition {
+                        // Keeps this a branch, which the processor can predict, and not a conditional move.
+                        std::hint::black_box(());
+                        next = next.wrapping_offset($to as isize);
+                    }
+                };
+            }
+            macro_rules! integers {
+                ($operator:ident, $ty:expr, $dst:expr, $a:expr, $b:expr) => {{
+                    let (a, b) = (registers.get($a), $b);
+                    let small = a.as_small().zip(b.as_small());
+                    let result =
+                        match small.and_then(|(a, b)| arithmetic::quickly(Operator::$operator, $ty, a, b)) {
+                            Some(result) => result,
+                            None => attempt!(arithmetic::integers(Operator::$operator, $ty, a, &b.clone())),
+                        };
+                    registers.set($dst, result);
+                }};
+            }
+            // Checks that a frame for `$routine` fits from the register `$from` on, and gives its entry.
+            macro_rules! entry {
+                ($routine:expr, $from:expr) => {
+                    match code.entry($routine) {
+                        Some(entry)
+                            if (base + $from) as usize + entry.frame as usize <= stack_size
+                                && self.frames.len() < self.frames.capacity() =>
+                        {
+                            entry
+                        }
+                        _ => break 'run Exit::Prepare($routine),
+                    }
+                };
+            }
+            macro_rules! enter {
+                ($entry:expr, $args:expr, $dst:expr) => {{
+                    self.frames.push(Frame { pc: position(next), base, dst: $dst });
+                    base += $args;
+                    (next, registers) = (first.wrapping_add($entry.start as usize), window(base));
+                }};
+            }
+            macro_rules! leave {
+                ($value:expr, $used:expr) => {{
+                    let value = $value;
+                    registers.release(0, $used);
+                    let Some(frame) = self.frames.pop() else { break 'run Exit::Finished(value) };
+                    base = frame.base;
+                    (next, registers) = (first.wrapping_add(frame.pc as usize), window(base));
+                    registers.set(frame.dst, value);
+                }};
+            }
+            // Puts a function value's own arguments, then those given, from `$to` on, and gives its entry.
+            // If they are too few it runs `$partial` with a closure over them.
+            macro_rules! arguments {
+                ($callee:expr, $args:expr, $count:expr, $to:expr, |$closure:ident| $partial:expr) => {{
+                    attempt!(registers.at($callee).settle());
+                    let (mut callee, count) = (registers.get($callee).clone(), u32::from($count));
+                    let (routine, held) = closure_parts(&callee);
+                    let mut entry = entry!(routine, $to);
+                    let total = held.len() as u32 + count;
+                    if total < entry.arity {
+                        let $closure = attempt!(with_more_arguments(&callee, registers.run($args, count)));
+                        $partial;
+                        continue;
+                    }
+                    if total > entry.arity {
+                        let Some(&Some(splitter)) = splitters.get(count as usize) else {
+                            break 'run Exit::TooManyArguments($count);
+                        };
+                        entry = entry!(splitter, $to);
+                        callee = Value::of(Kind::CLOSURE, [Value::small(splitter.into()), callee]);
+                        assert!(entry.arity == count + 1);
+                    }
+                    let (_, held) = closure_parts(&callee);
+                    if $args != $to + held.len() as u32 {
+                        registers.shift($args, $to + held.len() as u32, count);
+                    }
+                    held.iter()
+                        .zip($to..)
+                        .for_each(|(value, register)| registers.set(register, value.clone()));
+                    entry
+                }};
+            }
+
+            // SAFETY: `Code` checks that no jump or fall-through leaves its routine. Calls go to the
+            // start of one, and returns to the instruction after a call.
+            let instruction = unsafe { &*next };
+            next = next.wrapping_add(1);
+            match *instruction {
+                Small { dst, value } => registers.set(dst, Value::small(value)),
+                Constant { dst, index } => registers.set(dst, code.constants[index as usize].clone()),
+                Copy { dst, src } => registers.set(dst, registers.get(src).clone()),
+                Move { dst, src } => {
+                    let value = take(registers.at(src));
+                    registers.set(dst, value);
+                }
+
+                Add { ty, dst, a, b } => integers!(Add, ty, dst, a, registers.get(b)),
+                Subtract { ty, dst, a, b } => integers!(Subtract, ty, dst, a, registers.get(b)),
+                Multiply { ty, dst, a, b } => integers!(Multiply, ty, dst, a, registers.get(b)),
+                Divide { ty, dst, a, b } => integers!(Divide, ty, dst, a, registers.get(b)),
+                Remainder { ty, dst, a, b } => integers!(Remainder, ty, dst, a, registers.get(b)),
+                AddSmall { ty, dst, a, b } => integers!(Add, ty, dst, a, Value::small(b.into())),
+                MultiplySmall { ty, dst, a, b } => integers!(Multiply, ty, dst, a, Value::small(b.into())),
+                DivideSmall { ty, dst, a, b } => integers!(Divide, ty, dst, a, Value::small(b.into())),
+                RemainderSmall { ty, dst, a, b } => integers!(Remainder, ty, dst, a, Value::small(b.into())),
+                Float { operator, single, dst, a, b } => {
+                    let (a, b) =
+                        (attempt!(registers.get(a).as_float()), attempt!(registers.get(b).as_float()));
+                    registers.set(dst, arithmetic::floats(operator, single, a, b));
+                }
+                AppendText { take, dst, a, b } => {
+                    let mut left = registers.fetch(a, take);
+                    match left.append_text(registers.get(b)) {
+                        Ok(text) => registers.set(dst, text),
+                        Err(stop) => {
+                            registers.set(a, left);
+                            break Exit::Stopped(stop);
+                        }
+                    }
+                }
+
+                Jump { to } | Loop { to, .. } => next = next.wrapping_offset(to as isize),
+                JumpInteger { when, a, b, to } => {
+                    let (a, b) = (registers.get(a), registers.get(b));
+                    let ordering = match a.as_small().zip(b.as_small()) {
+                        Some((a, b)) => a.cmp(&b),
+                        None => attempt!(a.as_integer()).cmp(&attempt!(b.as_integer())),
+                    };
+                    jump_if!(when.has(ordering), to);
+                }
+                JumpSmall { when, a, b, to } => {
+                    let ordering = match registers.get(a).as_small() {
+                        Some(a) => a.cmp(&b.into()),
+                        None => attempt!(registers.get(a).as_integer()).cmp(&b.into()),
+                    };
+                    jump_if!(when.has(ordering), to);
+                }
+                JumpFloat { when, orders, a, b, to } => {
+                    match attempt!(registers.get(a).as_float())
+                        .partial_cmp(&attempt!(registers.get(b).as_float()))
+                    {
+                        Some(ordering) => jump_if!(when.has(ordering), to),
+                        None if orders => break Exit::Stopped(arithmetic::unordered()),
+                        None => jump_if!(when.has_unordered(), to),
+                    }
+                }
+                JumpText { when, a, b, to } => {
+                    jump_if!(when.has(attempt!(registers.get(a).compare_text(registers.get(b)))), to);
+                }
+                JumpUnlessTag { tag, src, to } => {
+                    jump_if!(attempt!(registers.get(src).settled()).tag() != i64::from(tag), to);
+                }
+                Unpack { tag, count, take, dst, src, to } => {
+                    if registers.get(src).kind() != Some(Kind(tag.into())) {
+                        attempt!(registers.at(src).settle());
+                        if registers.get(src).kind() != Some(Kind(tag.into())) {
+                            next = next.wrapping_offset(to as isize);
+                            continue;
+                        }
+                    }
+                    let (mut value, into) = (registers.fetch(src, take), dst..dst + u32::from(count));
+                    match value.unique_slots() {
+                        Some(slots) => {
+                            into.zip(slots).for_each(|(dst, slot)| registers.set(dst, std::mem::take(slot)))
+                        }
+                        None => {
+                            into.zip(value.slots()).for_each(|(dst, slot)| registers.set(dst, slot.clone()))
+                        }
+                    }
+                }
+                Uncons { take, dst, src, to } => {
+                    attempt!(registers.at(src).settle());
+                    if registers.get(src).as_small().is_some() {
+                        next = next.wrapping_offset(to as isize);
+                        continue;
+                    }
+                    let (head, tail) = attempt!(registers.fetch(src, take).uncons());
+                    registers.set(dst, head);
+                    registers.set(dst + 1, tail);
+                }
+
+                Make { count, dst, items, kind } => {
+                    attempt!(memory::check(0));
+                    let value = Value::block(kind, count, |at| take(registers.at(items + at as u32)));
+                    registers.set(dst, value);
+                }
+                Cons { take_head, take_tail, dst, head, tail } => {
+                    attempt!(memory::check(0));
+                    attempt!(registers.at(tail).settle());
+                    let list =
+                        Value::cons(registers.fetch(head, take_head), registers.fetch(tail, take_tail));
+                    registers.set(dst, list);
+                }
+                Field { take, dst, src, index } => {
+                    let slots = attempt!(registers.get(src).settled()).slots();
+                    let value = attempt!(slots.get(index as usize).ok_or_else(Stop::ill_typed)).clone();
+                    if take {
+                        registers.set(src, Value::UNIT);
+                    }
+                    registers.set(dst, value);
+                }
+                SetField { dst, items, index } => {
+                    attempt!(memory::check(0));
+                    attempt!(registers.at(items).settle());
+                    let (mut object, value) = (take(registers.at(items)), take(registers.at(items + 1)));
+                    *attempt!(object.own_slots().get_mut(index as usize).ok_or_else(Stop::ill_typed)) = value;
+                    registers.set(dst, object);
+                }
+
+                Call { dst, args, routine, .. } => {
+                    let entry = entry!(routine, args);
+                    enter!(entry, args, dst);
+                }
+                CallValue { count, dst, args, callee } => {
+                    let entry = arguments!(callee, args, count, args, |closure| registers.set(dst, closure));
+                    enter!(entry, args, dst);
+                }
+                TailCall { count, args, routine } => {
+                    let (entry, count) = (entry!(routine, 0), u32::from(count));
+                    registers.shift(args, 0, count);
+                    registers.release(count, args);
+                    next = first.wrapping_add(entry.start as usize);
+                }
+                TailCallValue { count, args, callee } => {
+                    let entry = arguments!(callee, args, count, 0, |closure| leave!(closure, args));
+                    registers.release(entry.arity, args);
+                    next = first.wrapping_add(entry.start as usize);
+                }
+                Native { count, dst, args, index } => {
+                    attempt!(memory::check(0));
+                    let value = attempt!((NATIVES[index as usize].1)(registers.run(args, count.into())));
+                    registers.release(args, args + u32::from(count));
+                    registers.set(dst, value);
+                }
+                Host { .. } => break Exit::Host,
+                Return { src, used } => leave!(take(registers.at(src)), used),
+                Fail { message } => {
+                    break Exit::Stopped(Stop::failed(attempt!(code.constants[message as usize].as_text())));
+                }
+                Finish => break Exit::Finished(take(registers.at(0))),
+            }
+        };
+        (self.pc, self.base) = (position(next) - 1, base);
+        exit
+    }
+}
+
+impl Drop for Thread {
+    fn drop(&mut self) {
+        memory::charge(-self.bytes());
+    }
+}
+
+/// A function value's routine, and the arguments that it already holds.
+#[inline(always)]
+fn closure_parts(callee: &Value) -> (Routine, &[Value]) {
+    let (routine, held) = callee.slots().split_first().unwrap_or((callee, &[]));
+    (routine.as_small().unwrap_or(-1) as Routine, held)
+}
+
+fn with_more_arguments(callee: &Value, more: &mut [Value]) -> Result<Value> {
+    memory::check(0)?;
+    let (routine, held) = closure_parts(callee);
+    let size = (1 + held.len() + more.len()) as u16;
+    let mut slots = [Value::small(routine.into())]
+        .into_iter()
+        .chain(held.iter().cloned())
+        .chain(more.iter_mut().map(take));
+    Ok(Value::block(Kind::CLOSURE, size, |_| slots.next().unwrap_or_default()))
+}

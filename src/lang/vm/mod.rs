@@ -1,0 +1,298 @@
+//! The machine: it runs bytecode, and overlaps every host call that does not depend on another.
+//!
+//! A host call gives a future at once, and evaluation goes on. Only when an instruction has to look
+//! inside an unfinished future does the expression around it become a task, whose own result is again a
+//! future. So pure code pays nothing, and a waiting task is a few registers rather than a stack.
+
+mod arithmetic;
+pub mod code;
+pub mod convert;
+pub mod instruction;
+mod interpreter;
+pub mod natives;
+mod tasks;
+mod trace;
+
+use std::sync::Arc;
+
+use rustc_hash::FxHashMap;
+
+use self::code::{NOT_COMPILED, Region};
+use self::convert::{Signature, Target};
+use self::instruction::{Instruction, Routine};
+use self::interpreter::{Exit, Thread};
+use self::tasks::{Scheduler, Task};
+use self::trace::Trace;
+use crate::compile::Compiler;
+use crate::diagnostic::Report;
+use crate::host::{Data, Interface};
+use crate::limits;
+use crate::program::Program;
+use crate::source::Span;
+use crate::value::{Reason, Result, Stop, Value, memory};
+
+/// One evaluation. It stays on its thread, and never waits: the host runs the calls.
+pub struct Machine<'a> {
+    program: &'a Program,
+    entry: usize,
+    compiler: Compiler<'a>,
+    thread: Thread,
+    scheduler: Scheduler,
+    /// The future that the running task will finish, and the calls that led to it.
+    running: Option<(Value, Trace)>,
+    result: Value,
+    calls: FxHashMap<CallId, OpenCall>,
+    calls_made: u64,
+    stage: Stage,
+    /// Failures that the host has not been told of yet, and how many it has.
+    failures: Vec<Report>,
+    failures_told: usize,
+}
+
+enum Stage {
+    Starting(Vec<Data>),
+    Running,
+    Over,
+}
+
+struct OpenCall {
+    future: Value,
+    function: u32,
+    trace: Trace,
+}
+
+pub enum Step {
+    /// Start this call, and step again whether or not it has been answered.
+    Call(Call),
+    /// Nothing can go on until a call is answered.
+    Waiting,
+    /// A run-time error. Stepping again goes on with whatever does not depend on it.
+    Failed(Report),
+    Done(Data),
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+pub struct CallId(u64);
+
+/// A call of `module.functions[function]`.
+pub struct Call {
+    pub id: CallId,
+    /// The very `Arc` that the loader gave.
+    pub module: Arc<Interface>,
+    pub function: usize,
+    pub args: Vec<Data>,
+    /// Where the workflow makes the call.
+    pub site: Span,
+}
+
+impl<'a> Machine<'a> {
+    pub(crate) fn new(program: &'a Program, entry: usize, args: Vec<Data>) -> Self {
+        memory::set_limit(limits::MEMORY_BYTES);
+        let mut scheduler = Scheduler::default();
+        Self {
+            program,
+            entry,
+            compiler: Compiler::new(program),
+            thread: Thread::new(),
+            result: scheduler.future(),
+            scheduler,
+            running: None,
+            calls: FxHashMap::default(),
+            calls_made: 0,
+            stage: Stage::Starting(args),
+            failures: vec![],
+            failures_told: 0,
+        }
+    }
+
+    /// Lowers the memory that values may take on this thread from its greatest, 8 GiB.
+    pub fn limit_memory(&mut self, bytes: usize) {
+        memory::set_limit(bytes);
+    }
+
+    /// Evaluates until there is something for the host to do.
+    pub fn step(&mut self) -> Step {
+        loop {
+            if let Some(failure) = self.failures.pop() {
+                self.failures_told += 1;
+                if self.failures_told == limits::ERRORS {
+                    self.stage = Stage::Over;
+                }
+                return Step::Failed(failure);
+            }
+            match std::mem::replace(&mut self.stage, Stage::Running) {
+                Stage::Over => self.stage = Stage::Over,
+                Stage::Starting(args) => {
+                    if let Err(stop) = self.start(args) {
+                        self.fail(stop, Trace::default());
+                    }
+                    continue;
+                }
+                Stage::Running => match self.advance() {
+                    Ok(Some(step)) => return step,
+                    Ok(None) => continue,
+                    Err(stop) => {
+                        self.stopped(stop);
+                        continue;
+                    }
+                },
+            }
+            return Step::Waiting;
+        }
+    }
+
+    /// Gives a call its result. A call that is never answered holds up only what depends on it.
+    pub fn answer(&mut self, call: CallId, result: Data) {
+        let Some(OpenCall { future, function, trace }) = self.calls.remove(&call) else { return };
+        let Signature { result: ty, adts, .. } = &self.compiler.code.host_functions[function as usize];
+        match convert::to_value(result, ty, adts) {
+            Ok(value) => self.scheduler.finish(future, value),
+            Err(stop) => self.fail(stop, trace),
+        }
+    }
+
+    fn start(&mut self, args: Vec<Data>) -> Result<()> {
+        let entries = &self.program.entries;
+        let params = &entries.interface.functions[self.entry].params;
+        if args.len() != params.len() {
+            return Err(Stop::fatal(format!(
+                "{} inputs were given, but {} are needed",
+                args.len(),
+                params.len()
+            )));
+        }
+        let values =
+            args.into_iter().zip(params).map(|(arg, param)| convert::to_value(arg, &param.ty, &entries.adts));
+        let registers =
+            (0..).zip(values).map(|(register, value)| Ok((register, value?))).collect::<Result<_>>()?;
+        let routine = self.compiler.entry_point(entries.functions[self.entry], params.len());
+        let pc = self.compiler.compile(routine)?.start;
+        self.scheduler.ready(Task { pc, registers, result: self.result.clone(), trace: Trace::default() });
+        Ok(())
+    }
+
+    /// Runs until the interpreter needs something. Gives a step if that is the host's to provide.
+    fn advance(&mut self) -> Result<Option<Step>> {
+        if self.running.is_none() {
+            let Some(Task { pc, registers, result, trace }) = self.scheduler.next() else {
+                return self.outcome().map(Some);
+            };
+            self.thread.begin(&self.compiler.code, pc)?;
+            let frame = self.thread.registers(&self.compiler.code);
+            registers.into_iter().for_each(|(register, value)| frame[register as usize] = value);
+            self.running = Some((result, trace));
+        }
+        match self.thread.run(&self.compiler.code, &self.compiler.splitters) {
+            Exit::Finished(value) => self
+                .running
+                .take()
+                .into_iter()
+                .for_each(|(future, _)| self.scheduler.finish(future, value.clone())),
+            Exit::Prepare(routine) => self.prepare(routine)?,
+            Exit::TooManyArguments(count) => self.compiler.declare_splitter(count.into()),
+            Exit::Host => return self.call_host(),
+            Exit::Stopped(stop) => return Err(stop),
+        }
+        Ok(None)
+    }
+
+    fn prepare(&mut self, routine: Routine) -> Result<()> {
+        let mut entry = self.compiler.code.entry(routine).ok_or_else(Stop::ill_typed)?;
+        if entry.frame == NOT_COMPILED {
+            entry = self.compiler.compile(routine)?;
+        }
+        self.thread.make_room(&self.compiler.code, entry)
+    }
+
+    /// Evaluation is strict, so the result stands only when every call has finished, used or not.
+    fn outcome(&mut self) -> Result<Step> {
+        if !self.scheduler.is_idle() {
+            return Ok(Step::Waiting);
+        }
+        self.stage = Stage::Over;
+        let entries = &self.program.entries;
+        convert::to_data(&self.result, &entries.interface.functions[self.entry].result, &entries.adts)
+            .map(Step::Done)
+    }
+
+    fn call_host(&mut self) -> Result<Option<Step>> {
+        let (code, pc) = (&self.compiler.code, self.thread.pc());
+        let Instruction::Host { count, dst, args, index } = code.instructions()[pc as usize] else {
+            return Err(Stop::ill_typed());
+        };
+        let signature = &code.host_functions[index as usize];
+        let values = &mut self.thread.registers(code)[args as usize..][..count.into()];
+        let (value, step) = match &signature.target {
+            Target::BuiltIn(function) => (function(signature, values)?, None),
+            Target::Module(module, function) => {
+                let (args, id, future) =
+                    (signature.arguments(values)?, CallId(self.calls_made), self.scheduler.future());
+                values.fill(Value::UNIT);
+                let trace = Trace::of(code, &self.thread, self.running.as_ref().map(|(_, trace)| trace));
+                self.calls_made += 1;
+                self.calls.insert(id, OpenCall { future: future.clone(), function: index, trace });
+                let site = trace.place(code).unwrap_or(code.site(pc).span);
+                (
+                    future,
+                    Some(Step::Call(Call { id, module: module.clone(), function: *function, args, site })),
+                )
+            }
+        };
+        self.thread.skip(code, 1, dst, value);
+        Ok(step)
+    }
+
+    /// The current instruction cannot go on. Its region gives a future, which a task will finish if the
+    /// instruction only has to wait, and which nothing will if it has failed.
+    fn stopped(&mut self, stop: Stop) {
+        let Some((own_result, outer)) = self.running.clone() else {
+            return self.fail(stop, Trace::default());
+        };
+        let code = &mut self.compiler.code;
+        let (pc, trace) = (self.thread.pc(), Trace::of(code, &self.thread, Some(&outer)));
+        let region = code.site(pc).region;
+        let ends_task = matches!(region, Region::Tail) && self.thread.callers().len() == 0;
+        let result = if ends_task { own_result } else { self.scheduler.future() };
+        let (start, reads) = match (&*stop.0, region) {
+            (Reason::Pending(_), Region::Ends { length, dst }) => {
+                let excerpt = code.excerpt(pc, length, dst);
+                (excerpt.start, excerpt.reads.clone())
+            }
+            (Reason::Pending(_), Region::Tail) => (pc, (0..code.frame_at(pc) as u32).collect()),
+            _ => (pc, vec![]),
+        };
+        let frame = self.thread.registers(code);
+        if let Reason::Pending(future) = &*stop.0 {
+            let operands = code.instructions()[pc as usize].effects().reads.into_iter().flatten();
+            let is_host = matches!(code.instructions()[pc as usize], Instruction::Host { .. });
+            let awaited = tasks::awaited(future, operands.map(|it| &frame[it as usize]).collect(), is_host);
+            let registers = reads.into_iter().map(|it| (it, frame[it as usize].clone())).collect();
+            let trace = Trace::of_callers(code, &self.thread, &outer);
+            self.scheduler.wait(Task { pc: start, registers, result: result.clone(), trace }, awaited);
+        }
+        match region {
+            Region::Ends { length, dst } => self.thread.skip(code, length, dst, result),
+            Region::Tail => self.thread.leave(code, result),
+        }
+        if ends_task {
+            self.running = None;
+        }
+        match &*stop.0 {
+            Reason::Pending(_) => memory::check(0).unwrap_or_else(|stop| self.fail(stop, trace)),
+            _ => self.fail(stop, trace),
+        }
+    }
+
+    fn fail(&mut self, stop: Stop, trace: Trace) {
+        let message = match *stop.0 {
+            Reason::Failed(message) => message,
+            Reason::Fatal(message) => {
+                self.stage = Stage::Over;
+                message
+            }
+            Reason::Pending(_) => return self.fail(Stop::ill_typed(), trace),
+        };
+        let entry = self.program.entry_site(self.entry);
+        self.failures.push(trace.report(self.program, &self.compiler.code, entry, message));
+    }
+}

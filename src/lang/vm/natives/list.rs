@@ -1,0 +1,155 @@
+//! Lists. None of these waits for an item that it only moves.
+
+use super::primitive;
+use crate::host::Primitive;
+use crate::value::{Kind, ListBuilder, Result, Value, memory};
+use crate::vm::arithmetic::unordered;
+
+pub fn list_length(list: &mut Value) -> Result<Value> {
+    Ok(Value::count(list.items()?.len()))
+}
+
+pub fn list_append(left: &mut Value, right: &mut Value) -> Result<Value> {
+    left.append_list(right)
+}
+
+pub fn list_push(list: &mut Value, item: &mut Value) -> Result<Value> {
+    list.settle()?;
+    list.extend(std::iter::once(std::mem::take(item)))
+}
+
+pub fn list_room_for(list: &mut Value) -> Result<Value> {
+    match list.items()?.len() {
+        0 => Ok(Value::EMPTY),
+        length => Value::list_with_room(length),
+    }
+}
+
+pub fn list_take(count: &mut Value, list: &mut Value) -> Result<Value> {
+    list.sublist(0, count.as_count()?)
+}
+
+/// Readies `list` for being entered at `index`.
+fn position(index: &Value, list: &Value) -> Result<usize> {
+    let index = index.as_count()?;
+    // SAFETY: a native's arguments are registers, and no native that calls this has borrowed from one.
+    unsafe { list.prepare_to_index(index) }.map(|()| index)
+}
+
+pub fn list_skip(count: &mut Value, list: &mut Value) -> Result<Value> {
+    list.sublist(position(count, list)?, usize::MAX)
+}
+
+pub fn list_get(index: &mut Value, list: &mut Value) -> Result<Value> {
+    let index = position(index, list)?;
+    Ok(Value::option(if index < list.items()?.len() { list.item(index)?.cloned() } else { None }))
+}
+
+pub fn list_slice(start: &mut Value, end: &mut Value, list: &mut Value) -> Result<Value> {
+    let (start, end) = (position(start, list)?, end.as_count()?);
+    let fits = start <= end && end <= list.items()?.len();
+    Ok(Value::option(fits.then(|| list.sublist(start, end - start)).transpose()?))
+}
+
+pub fn list_zip(left: &mut Value, right: &mut Value) -> Result<Value> {
+    let pairs = left.items()?.zip(right.items()?);
+    memory::check(pairs.len() * 32)?;
+    Value::list(pairs.map(|(a, b)| Value::of(Kind::TUPLE, [a.clone(), b.clone()])))
+}
+
+pub fn list_unzip(pairs: &mut Value) -> Result<Value> {
+    let firsts = Value::try_list(pairs.items()?.map(|pair| Ok(pair.as_pair()?.0.clone())))?;
+    let seconds = Value::try_list(pairs.items()?.map(|pair| Ok(pair.as_pair()?.1.clone())))?;
+    Ok(Value::of(Kind::TUPLE, [firsts, seconds]))
+}
+
+pub fn list_reverse(list: &mut Value) -> Result<Value> {
+    Value::list(list.items()?.collect::<Vec<_>>().into_iter().rev().cloned())
+}
+
+pub fn list_concat(lists: &mut Value) -> Result<Value> {
+    let mut all =
+        ListBuilder::with_room(lists.items()?.map(|list| Ok(list.items()?.len())).sum::<Result<_>>()?)?;
+    for list in lists.items()? {
+        list.items()?.for_each(|item| all.push(item.clone()));
+    }
+    Ok(all.finish())
+}
+
+pub fn list_repeat(count: &mut Value, item: &mut Value) -> Result<Value> {
+    Value::list(std::iter::repeat_n(item.clone(), count.as_count()?))
+}
+
+fn selected(verdicts: &Value, list: &Value, wanted: bool) -> Result<Value> {
+    let count = verdicts.items()?.map(|it| Ok(usize::from(it.as_bool()? == wanted))).sum::<Result<_>>()?;
+    let mut kept = ListBuilder::with_room(count)?;
+    for (verdict, item) in verdicts.items()?.zip(list.items()?) {
+        if verdict.as_bool()? == wanted {
+            kept.push(item.clone());
+        }
+    }
+    Ok(kept.finish())
+}
+
+pub fn list_select(verdicts: &mut Value, list: &mut Value) -> Result<Value> {
+    selected(verdicts, list, true)
+}
+
+pub fn list_split(verdicts: &mut Value, list: &mut Value) -> Result<Value> {
+    Ok(Value::of(Kind::TUPLE, [selected(verdicts, list, true)?, selected(verdicts, list, false)?]))
+}
+
+pub fn list_somes(options: &mut Value) -> Result<Value> {
+    let somes =
+        options.items()?.filter_map(|option| option.as_option().transpose()).collect::<Result<Vec<_>>>()?;
+    Value::list(somes.into_iter().cloned())
+}
+
+pub fn range(_: &mut Value, start: &mut Value, end: &mut Value) -> Result<Value> {
+    let (start, end) = (start.as_integer()?, end.as_integer()?);
+    let length = usize::try_from((end - start).max(0)).unwrap_or(usize::MAX);
+    Value::list((0..length).map(|offset| Value::integer(start + offset as i128)))
+}
+
+/// The positions of `keys` in a stable ascending order, each with whether its key equals the one before.
+/// `None` for keys whose order the machine does not know by itself.
+fn order(ty: &Value, keys: &Value) -> Result<Option<Vec<(usize, bool)>>> {
+    fn by<'a, K: Ord>(
+        keys: &'a Value,
+        key: impl Fn(&'a Value) -> Result<K>,
+    ) -> Result<Option<Vec<(usize, bool)>>> {
+        memory::check(keys.items()?.len() * 48)?;
+        let mut keyed =
+            keys.items()?.zip(0..).map(|(it, at)| Ok((key(it)?, at))).collect::<Result<Vec<_>>>()?;
+        keyed.sort_unstable();
+        Ok(Some((0..keyed.len()).map(|at| (keyed[at].1, at > 0 && keyed[at - 1].0 == keyed[at].0)).collect()))
+    }
+    match primitive(ty) {
+        Some(Primitive::String) => by(keys, Value::as_text),
+        Some(Primitive::U64) => by(keys, |key| Ok(key.as_integer()? as u64)),
+        Some(it) if it.is_integer() || it == Primitive::Char => by(keys, |key| Ok(key.as_integer()? as i64)),
+        Some(it) if it.is_float() => by(keys, |key| match key.as_float()? {
+            float if float.is_nan() => Err(unordered()),
+            // As an integer, a magnitude's bits are in the same order as the magnitude.
+            float => Ok(float.abs().to_bits() as i64 * if float < 0.0 { -1 } else { 1 }),
+        }),
+        _ => Ok(None),
+    }
+}
+
+pub fn sorted_by_primitive(ty: &mut Value, keys: &mut Value, list: &mut Value) -> Result<Value> {
+    let (order, items) = (order(ty, keys)?, list.items()?.collect::<Vec<_>>());
+    let sorted = order.map(|order| Value::list(order.into_iter().map(|(at, _)| items[at].clone())));
+    Ok(Value::option(sorted.transpose()?))
+}
+
+/// For each item, whether no earlier one equals it.
+pub fn first_of_each(ty: &mut Value, list: &mut Value) -> Result<Value> {
+    // A NaN has no place in an order, but it does have equality.
+    let has_nan = primitive(ty).is_some_and(Primitive::is_float)
+        && list.items()?.any(|it| it.as_float().is_ok_and(f64::is_nan));
+    let Some(order) = (if has_nan { None } else { order(ty, list)? }) else { return Ok(Value::NONE) };
+    let mut is_first = vec![false; order.len()];
+    order.into_iter().for_each(|(at, repeats)| is_first[at] = !repeats);
+    Ok(Value::option(Some(Value::list(is_first.into_iter().map(Value::bool))?)))
+}

@@ -1,0 +1,73 @@
+//! The functions behind the `declare fn`s of the built-in modules, found by name.
+//!
+//! A native is run again if it meets an unfinished future, so it must not change an argument until it
+//! has read all that it needs. For each constrained type variable of its declaration it gets one leading
+//! argument, which says what primitive that is.
+
+mod dict;
+mod list;
+mod number;
+mod table;
+mod text;
+mod typed;
+
+pub use typed::typed_native;
+
+use crate::host::Primitive;
+use crate::value::{Result, Stop, Value};
+
+type Native = fn(&mut [Value]) -> Result<Value>;
+
+/// The number of `Value` parameters that a native has.
+trait Arguments<const N: usize> {
+    fn call(self, args: &mut [Value; N]) -> Result<Value>;
+}
+
+macro_rules! arguments {
+    ($($count:literal: $($arg:ident)+;)+) => {$(
+        impl<F: Fn($(arguments!(@each $arg)),+) -> Result<Value>> Arguments<$count> for F {
+            #[inline(always)]
+            fn call(self, [$($arg),+]: &mut [Value; $count]) -> Result<Value> {
+                self($($arg),+)
+            }
+        }
+    )+};
+    (@each $arg:ident) => { &mut Value };
+}
+
+arguments! { 1: a; 2: a b; 3: a b c; 4: a b c d; }
+
+macro_rules! natives {
+    ($($module:ident: $($name:ident)+;)+) => {
+        pub static NATIVES: &[(&str, Native)] = &[$($((stringify!($name), |args| {
+            Arguments::call($module::$name, args.try_into().map_err(|_| Stop::ill_typed())?)
+        }),)+)+];
+    };
+}
+
+natives! {
+    list: list_length list_append list_push list_room_for list_take list_skip list_get list_slice
+        list_zip list_unzip list_reverse list_concat list_repeat list_select list_split list_somes
+        range sorted_by_primitive first_of_each;
+    dict: dict_length dict_get dict_insert dict_remove dict_keys dict_values dict_entries dict_from_entries;
+    text: string_length string_get string_slice string_contains string_starts_with string_ends_with
+        string_find string_split string_join string_replace string_trim string_trim_start string_trim_end
+        string_to_lower string_to_upper string_to_chars chars_to_string string_to_utf8 utf8_to_string
+        show_primitive parse_primitive fail lines words;
+    number: convert_exactly convert_nearest abs pow floor ceil round truncate sqrt exp log log2 log10
+        sin cos tan asin acos atan atan2 fixed;
+}
+
+pub fn native(name: &str) -> Option<u32> {
+    NATIVES.iter().position(|(known, _)| *known == name).map(|index| index as u32)
+}
+
+/// The leading argument for a type: the position of a primitive, or -1.
+pub fn type_argument(primitive: Option<Primitive>) -> i64 {
+    primitive.map_or(-1, |primitive| primitive as i64)
+}
+
+#[inline]
+fn primitive(argument: &Value) -> Option<Primitive> {
+    Primitive::ALL.get(argument.tag() as usize).map(|(primitive, _)| *primitive)
+}

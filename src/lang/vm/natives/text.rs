@@ -1,0 +1,173 @@
+//! Strings. Positions count characters.
+
+use super::primitive;
+use crate::host::{Data, Primitive};
+use crate::value::{Result, Stop, Value, memory};
+use crate::vm::convert::{primitive_data, primitive_value};
+
+pub fn string_length(text: &mut Value) -> Result<Value> {
+    let (text, is_ascii) = text.text_and_ascii()?;
+    Ok(Value::count(if is_ascii { text.len() } else { text.chars().count() }))
+}
+
+/// `text` split before the character at `position`, which may be its end.
+fn split_at(text: &str, is_ascii: bool, position: usize) -> Option<(&str, &str)> {
+    let mut rest = text.chars();
+    if is_ascii || position == 0 {
+        return text.split_at_checked(position);
+    }
+    rest.nth(position - 1).map(|_| text.split_at(text.len() - rest.as_str().len()))
+}
+
+pub fn string_get(position: &mut Value, text: &mut Value) -> Result<Value> {
+    let (text, is_ascii) = text.text_and_ascii()?;
+    let found = split_at(text, is_ascii, position.as_count()?).and_then(|(_, rest)| rest.chars().next());
+    Ok(Value::option(found.map(|character| Value::small(character as i64))))
+}
+
+pub fn string_slice(start: &mut Value, end: &mut Value, text: &mut Value) -> Result<Value> {
+    let (start, end, (text, is_ascii)) = (start.as_count()?, end.as_count()?, text.text_and_ascii()?);
+    let part = split_at(text, is_ascii, start)
+        .and_then(|(_, rest)| split_at(rest, is_ascii, end.checked_sub(start)?));
+    Ok(Value::option(part.map(|(part, _)| Value::text(part)).transpose()?))
+}
+
+pub fn string_contains(part: &mut Value, text: &mut Value) -> Result<Value> {
+    Ok(Value::bool(memchr::memmem::find(text.as_text()?.as_bytes(), part.as_text()?.as_bytes()).is_some()))
+}
+
+pub fn string_starts_with(part: &mut Value, text: &mut Value) -> Result<Value> {
+    Ok(Value::bool(text.as_text()?.starts_with(part.as_text()?)))
+}
+
+pub fn string_ends_with(part: &mut Value, text: &mut Value) -> Result<Value> {
+    Ok(Value::bool(text.as_text()?.ends_with(part.as_text()?)))
+}
+
+pub fn string_find(part: &mut Value, text: &mut Value) -> Result<Value> {
+    let (text, is_ascii) = text.text_and_ascii()?;
+    let found = memchr::memmem::find(text.as_bytes(), part.as_text()?.as_bytes());
+    Ok(Value::option(found.map(|at| Value::count(if is_ascii { at } else { text[..at].chars().count() }))))
+}
+
+/// Passes on each piece of `text` between separators.
+#[inline]
+fn each_piece<'a>(text: &'a str, separator: &str, piece: impl FnMut(&'a str) -> Result<()>) -> Result<()> {
+    match separator.as_bytes() {
+        // The general search takes longer to set up than a short text takes to scan.
+        [byte] if text.len() < 128 => {
+            text.split(|it: char| it as u32 == u32::from(*byte)).try_for_each(piece)
+        }
+        [byte] => text.split(char::from(*byte)).try_for_each(piece),
+        _ => text.split(separator).try_for_each(piece),
+    }
+}
+
+pub fn string_split(separator: &mut Value, text: &mut Value) -> Result<Value> {
+    let mut list = Value::EMPTY;
+    each_piece(text.as_text()?, separator.as_text()?, |piece| {
+        list = list.extend(std::iter::once(Value::text(piece)?))?;
+        Ok(())
+    })?;
+    Ok(list)
+}
+
+fn join<'a>(separator: &'a str, pieces: impl Iterator<Item = &'a str> + Clone) -> Result<Value> {
+    let length = pieces.clone().fold(0usize, |sum, it| sum.saturating_add(it.len() + separator.len()));
+    Value::joined(pieces.flat_map(|piece| [separator, piece]).skip(1), length.saturating_sub(separator.len()))
+}
+
+pub fn string_join(separator: &mut Value, list: &mut Value) -> Result<Value> {
+    list.items()?.try_for_each(|item| item.as_text().map(drop))?;
+    join(separator.as_text()?, list.items()?.map(|item| item.as_text().unwrap_or_default()))
+}
+
+pub fn string_replace(old: &mut Value, new: &mut Value, text: &mut Value) -> Result<Value> {
+    let mut pieces = vec![];
+    each_piece(text.as_text()?, old.as_text()?, |piece| {
+        pieces.push(piece);
+        memory::check(size_of_val(&pieces[..]))
+    })?;
+    join(new.as_text()?, pieces.into_iter())
+}
+
+/// `text` itself if `part` is all of it.
+fn part_of(text: &Value, part: fn(&str) -> &str) -> Result<Value> {
+    let whole = text.as_text()?;
+    if part(whole).len() == whole.len() { Ok(text.clone()) } else { Value::text(part(whole)) }
+}
+
+pub fn string_trim(text: &mut Value) -> Result<Value> {
+    part_of(text, str::trim)
+}
+
+pub fn string_trim_start(text: &mut Value) -> Result<Value> {
+    part_of(text, str::trim_start)
+}
+
+pub fn string_trim_end(text: &mut Value) -> Result<Value> {
+    part_of(text, str::trim_end)
+}
+
+pub fn string_to_lower(text: &mut Value) -> Result<Value> {
+    Value::text(&text.as_text()?.to_lowercase())
+}
+
+pub fn string_to_upper(text: &mut Value) -> Result<Value> {
+    Value::text(&text.as_text()?.to_uppercase())
+}
+
+pub fn string_to_chars(text: &mut Value) -> Result<Value> {
+    let mut list = crate::value::ListBuilder::with_room(string_length(text)?.as_count()?)?;
+    text.as_text()?.chars().for_each(|character| list.push(Value::small(character as i64)));
+    Ok(list.finish())
+}
+
+pub fn chars_to_string(list: &mut Value) -> Result<Value> {
+    let mut text = String::with_capacity(list.items()?.len());
+    list.items()?.try_for_each(|item| item.as_char().map(|character| text.push(character)))?;
+    Value::text(&text)
+}
+
+pub fn string_to_utf8(text: &mut Value) -> Result<Value> {
+    Value::list(text.as_text()?.bytes().map(|byte| Value::small(byte.into())))
+}
+
+pub fn utf8_to_string(list: &mut Value) -> Result<Value> {
+    let bytes = list.items()?.map(|byte| Ok(byte.as_integer()? as u8)).collect::<Result<Vec<_>>>()?;
+    Ok(Value::option(str::from_utf8(&bytes).ok().map(Value::text).transpose()?))
+}
+
+fn text_list<'a>(mut pieces: impl Iterator<Item = &'a str>) -> Result<Value> {
+    pieces.try_fold(Value::EMPTY, |mut list, piece| list.extend(std::iter::once(Value::text(piece)?)))
+}
+
+pub fn lines(text: &mut Value) -> Result<Value> {
+    text_list(text.as_text()?.trim_start_matches('\u{feff}').lines())
+}
+
+pub fn words(text: &mut Value) -> Result<Value> {
+    text_list(text.as_text()?.split_whitespace())
+}
+
+pub fn show_primitive(ty: &mut Value, value: &mut Value) -> Result<Value> {
+    let primitive = primitive(ty).ok_or_else(Stop::ill_typed)?;
+    match value.as_small() {
+        Some(small) if primitive.is_integer() => Value::text(itoa::Buffer::new().format(small)),
+        _ if matches!(primitive, Primitive::String | Primitive::Uuid | Primitive::Hash) => Ok(value.clone()),
+        _ => Value::text(&primitive_data(value, primitive)?.to_text().ok_or_else(Stop::ill_typed)?),
+    }
+}
+
+pub fn parse_primitive(ty: &mut Value, text: &mut Value) -> Result<Value> {
+    let primitive = primitive(ty).ok_or_else(Stop::ill_typed)?;
+    let data = Data::parse(primitive, text.as_text()?);
+    Ok(Value::option(data.map_or(Ok(None), |data| primitive_value(&data, primitive))?))
+}
+
+pub fn fail(message: &mut Value) -> Result<Value> {
+    const LONGEST: usize = 4000;
+    let message = message.as_text()?;
+    let shown = &message[..message.floor_char_boundary(LONGEST)];
+    Err(Stop::failed(format!("{shown}{}", if shown.len() < message.len() { "..." } else { "" })))
+}
