@@ -32,6 +32,9 @@ macro_rules! commands {
 
 commands! {
     run => Run,
+    eval => Eval,
+    check => Check,
+    doc => Doc,
     store => Store,
     log => Log,
     why => Why,

@@ -1,0 +1,87 @@
+//! `rex doc`.
+
+use std::path::Path;
+
+use argh::FromArgs;
+use rex::workflow::{Places, inline_source};
+use rex_lang::host::Loader;
+use rex_lang::{ItemDocs, ModuleDocs, Subject, did_you_mean, standard_modules};
+
+use crate::error::{Error, REJECTED, Result};
+use crate::{output, workflow};
+
+/// Show the documentation of a module, or of one name in it. With no argument, list the modules.
+#[derive(FromArgs)]
+#[argh(
+    subcommand,
+    name = "doc",
+    help_triggers("-h", "--help"),
+    example = "{command_name} std.list\n{command_name} tools.qpdf.transform\n{command_name} foldl\n{command_name} ./lib/stats.median"
+)]
+pub struct Command {
+    /// MODULE or MODULE.NAME, where MODULE is an ID or the path of a .rex file; or a name in the prelude
+    #[argh(positional)]
+    topic: Option<String>,
+}
+
+impl Command {
+    pub fn run(self, places: &Places) -> Result {
+        let mut host = workflow::host(places);
+        let mut known: Vec<String> = standard_modules().map(String::from).chain(host.known_modules()).collect();
+        known.sort();
+        let Some(topic) = self.topic else { return output::line(known.join("\n")).map(|()| 0.into()) };
+        let (subject, name) = interpret(&topic, &known)?;
+        let module = rex_lang::document(subject, &mut host).map_err(|report| Error::in_source(REJECTED, report))?;
+        let text = name.map_or_else(|| Ok(whole(&module)), |name| one(&module, name, &known))?;
+        // The text comes from tools and from files that the user may not have written.
+        output::line(text.trim_end().replace(|it: char| it.is_control() && it != '\n', " ")).map(|()| 0.into())
+    }
+}
+
+/// The module that a topic means, and the name in it.
+fn interpret<'t>(topic: &'t str, known: &[String]) -> Result<(Subject, Option<&'t str>)> {
+    let splits = || [(topic, None)].into_iter().chain(topic.rsplit_once('.').map(|(module, name)| (module, Some(name))));
+    let by_id = |id: &str| Subject::ImportedBy(inline_source("<doc>", format!("import {id};")));
+    for (module, name) in splits() {
+        let ids = [module.into(), format!("std.{module}"), format!("tools.{module}")];
+        if let Some(id) = ids.iter().find(|id| known.contains(id)) {
+            return Ok((by_id(id), name));
+        }
+        let file = if module.ends_with(".rex") { module.into() } else { format!("{module}.rex") };
+        if Path::new(&file).is_file() {
+            return Ok((Subject::File(workflow::read(Path::new(&file))?), name));
+        }
+    }
+    match topic.splitn(3, '.').collect::<Vec<_>>()[..] {
+        _ if topic.len() > 1 && (topic.contains('/') || topic.ends_with(".rex")) => {
+            Err(Error::rejected(format!("there is no Rex file at `{topic}`")))
+        }
+        // The import says why there is no such module, and what would install it.
+        [space, module, ..] => Ok((by_id(&format!("{space}.{module}")), None)),
+        _ => Ok((by_id("std.prelude"), Some(topic))),
+    }
+}
+
+fn whole(module: &ModuleDocs) -> String {
+    let heading = format!("{}\n{}", module.name, indented(&module.docs));
+    module.items.iter().fold(heading, |text, item| text + "\n" + &entry(item))
+}
+
+fn one(module: &ModuleDocs, name: &str, known: &[String]) -> Result<String> {
+    let found: Vec<_> = module.items.iter().filter(|it| it.name == name || it.members.iter().any(|it| it == name)).map(entry).collect();
+    if found.is_empty() {
+        let names = module.items.iter().flat_map(|item| item.members.iter().chain([&item.name])).chain(known);
+        let hint = did_you_mean(name, names.map(String::as_str));
+        let hint = hint.unwrap_or(format!("`rex doc {}` shows what it has, and `rex doc` lists the modules", module.name));
+        return Err(Error::rejected(format!("`{}` has no `{name}`", module.name)).hint(hint));
+    }
+    Ok(found.join("\n"))
+}
+
+fn entry(item: &ItemDocs) -> String {
+    format!("{}\n{}", item.declaration, indented(&item.docs))
+}
+
+fn indented(docs: &str) -> String {
+    docs.lines().map(|line| if line.is_empty() { "\n".into() } else { format!("    {line}\n") }).collect()
+}

@@ -1,0 +1,38 @@
+//! `rex eval`.
+
+use argh::FromArgs;
+use rex::workflow::{Places, RunOptions, inline_source};
+
+use crate::error::Result;
+use crate::workflow;
+
+/// Evaluate an expression, which may follow imports and declarations, and print it as JSON.
+#[derive(FromArgs)]
+#[argh(
+    subcommand,
+    name = "eval",
+    help_triggers("-h", "--help"),
+    example = "{command_name} 'import std.list (range); sum (range 1 101)'",
+    note = "Put `--` before an expression that begins with a minus sign."
+)]
+pub struct Command {
+    /// the program's text
+    #[argh(positional)]
+    expression: String,
+
+    /// print a result that is a JSON string without its quotes
+    #[argh(switch)]
+    raw_output: bool,
+}
+
+impl Command {
+    pub fn run(self, places: &Places) -> Result {
+        let workflow = workflow::compile(places, inline_source("<eval>", self.expression))?;
+        if let [first, ..] = &workflow.program.interface().functions[0].params[..] {
+            let error = crate::error::Error::rejected(format!("`rex eval` has no value for the input `{}`", first.name));
+            return Err(error.hint("put the program in a file, and use `rex run FILE --input NAME=VALUE`".to_owned()));
+        }
+        let result = workflow::run(&workflow, &workflow::session(places, RunOptions::default())?, vec![])?;
+        workflow::print(&workflow, &result, self.raw_output)
+    }
+}
