@@ -88,7 +88,10 @@ impl<'a> Parser<'a> {
 
     fn eat(&mut self, token: Token) -> bool {
         let found = self.peek() == token;
-        self.at += usize::from(found);
+        // Not `at += usize::from(found)`, which rustc 1.95 miscompiles (rust-lang/rust#158206).
+        if found {
+            self.at += 1;
+        }
         found
     }
 
