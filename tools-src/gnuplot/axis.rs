@@ -4,7 +4,7 @@ use rex::prelude::*;
 
 use crate::frame::Frame;
 use crate::script::{At, Script, command};
-use crate::table::Extent;
+use crate::table::{Extent, Table};
 use crate::text::{quote, wrap};
 use crate::ticks::Ticks;
 
@@ -150,7 +150,7 @@ impl Axis {
         matches!(self.scale, AxisScale::Log(_))
     }
 
-    pub fn ruler(&self, name: &'static str, field: &'static str, mut load: Load) -> Outcome<Ruler<'_>> {
+    pub fn ruler(&self, name: &'static str, field: &'static str, load: Load) -> Outcome<Ruler<'_>> {
         let (sort, other) = if load.is_time { ("times", "Numeric") } else { ("numbers", "Time") };
         let mismatch = |part| Fault::invalid(format!("{field}.{part} is {other}, but the axis shows {sort}"));
         let bounds = match (&self.range, load.is_time) {
@@ -174,32 +174,44 @@ impl Axis {
             );
         }
         let fixed = bounds.map(|bounds| bounds.extent("range")).transpose().at(field)?;
-        if load.is_time && load.data.span() == 0.0 {
-            // gnuplot would widen a single instant by 1% of the time since 1970.
-            load.extra = Extent { low: load.data.low - 60.0, high: load.data.high + 60.0 };
-        }
+        // gnuplot would widen a single instant by 1% of the time since 1970.
+        let is_instant = load.is_time && load.data.span() == 0.0;
+        let fixed =
+            fixed.or(is_instant.then_some(Extent { low: load.data.low - 60.0, high: load.data.high + 60.0 }));
         Ok(Ruler { name, field, axis: self, load, fixed, format })
     }
 }
 
 impl Ruler<'_> {
-    /// gnuplot finds no range for an axis without data, so it takes that of the data on the opposite side.
-    pub fn or_like(mut self, opposite: Load) -> Self {
-        let Extent { low, high } = opposite.data;
-        if self.load.data.is_empty() && self.fixed.is_none() {
-            let suits = low < high && !opposite.is_time && (low > 0.0 || !self.axis.is_log());
-            self.fixed = Some(if suits { opposite.data } else { Extent { low: 1.0, high: 10.0 } });
-        }
-        self
+    pub fn is_x(&self) -> bool {
+        self.name.starts_with('x')
     }
 
-    /// Ticks that fit into `length`, which is in multiples of the font's size.
-    pub fn ticks(&self, length: f64) -> Ticks {
-        let extent = self.fixed.unwrap_or(self.load.data.with(self.load.extra));
-        match (self.load.is_time, self.axis.is_log()) {
-            (true, _) => Ticks::of_time(extent, self.format, length),
-            (_, true) => Ticks::of_log(self.format),
-            _ => Ticks::of_numbers(extent, self.format, length, self.name.starts_with('x')),
+    /// Nothing says what it spans, so it gets no ticks.
+    fn is_idle(&self) -> bool {
+        self.extent().is_empty()
+    }
+
+    fn extent(&self) -> Extent {
+        self.fixed.unwrap_or(self.load.data.with(self.load.extra))
+    }
+
+    /// A value that the axis is sure to show.
+    pub fn highest(&self) -> f64 {
+        if self.is_idle() { 1.0 } else { self.extent().high }
+    }
+
+    /// Ticks for an axis that reaches so far across and up, in multiples of the font's size.
+    pub fn ticks(&self, reach: [f64; 2]) -> Ticks {
+        match self.axis.scale {
+            AxisScale::Log(base) => Ticks::of_log(self.extent(), self.format, reach, base),
+            _ if self.load.is_time => Ticks::of_time(self.extent(), self.format, reach[0]),
+            _ => Ticks::of_numbers(
+                self.extent(),
+                self.format,
+                reach,
+                self.load.is_tight || self.fixed.is_some(),
+            ),
         }
     }
 
@@ -212,6 +224,9 @@ impl Ruler<'_> {
         command!(script, "set {name}tics {} textcolor {color}", ticks.spacing);
         let sort = if self.load.is_time { "timedate" } else { "numeric" };
         command!(script, "set format {name} {} {sort}", quote("tick_format", &ticks.format).at(self.field)?);
+        if self.is_idle() {
+            command!(script, "set {name}range [1:10]\nunset {name}tics");
+        }
         if let Some(label) = &self.axis.label {
             let label = quote("label", &wrap(label, length)).at(self.field)?;
             command!(script, "set {name}label {label} textcolor {color}");
@@ -222,11 +237,28 @@ impl Ruler<'_> {
     fn range(&self) -> String {
         let reverse = if self.axis.reversed { "reverse" } else { "noreverse" };
         let extend = if self.load.is_tight || self.load.is_time { "noextend" } else { "" };
-        match (self.fixed, self.load.extra) {
-            (Some(Extent { low, high }), _) if self.axis.reversed => format!("[{high:?}:{low:?}]"),
-            (Some(Extent { low, high }), _) => format!("[{low:?}:{high:?}]"),
-            (None, extra) if extra.is_empty() => format!("[*:*] {reverse} {extend}"),
-            (None, Extent { low, high }) => format!("[*<{low:?}:{high:?}<*] {reverse} {extend}"),
+        match self.fixed {
+            Some(Extent { low, high }) if self.axis.reversed => format!("[{high:?}:{low:?}]"),
+            Some(Extent { low, high }) => format!("[{low:?}:{high:?}]"),
+            None => format!("[*:*] {reverse} {extend}"),
         }
     }
+}
+
+/// The style of a plot clause that is there only for its effect on the axes.
+pub const UNSEEN: &str = "lines linetype nodraw";
+
+/// A clause that stretches the automatic ranges of x, y and any z to what they must take in besides the data.
+/// gnuplot's own `[*<0:5<*]` loses data on reversed and logarithmic axes.
+pub fn stretch(script: &mut Script, rulers: &[Ruler]) -> Outcome<Option<String>> {
+    if rulers.iter().all(|ruler| ruler.fixed.is_some() || ruler.load.extra.is_empty()) {
+        return Ok(None);
+    }
+    let ends = |ruler: &Ruler| match ruler.load.extra {
+        extra if ruler.fixed.is_some() || extra.is_empty() => [ruler.highest(); 2],
+        extra => [extra.low, extra.high],
+    };
+    let corner = |end: &usize| Ok(rulers.iter().map(|ruler| ends(ruler)[*end]).collect::<Vec<_>>());
+    let table = Table::of("annotations", &"xyz"[..rulers.len()], &[[0], [1]], corner)?;
+    Ok(Some(format!("{} notitle with {UNSEEN}", script.source(&table))))
 }

@@ -2,7 +2,7 @@
 
 use rex::prelude::*;
 
-use crate::axis::{AxisBinding, NumericBounds};
+use crate::axis::{AxisBinding, NumericBounds, UNSEEN};
 use crate::color::Look;
 use crate::plot2d::Layers;
 use crate::script::At;
@@ -107,15 +107,17 @@ fn draw(
     let table = Table::of(field, "xyxxyy", &[bars], |&Bar { middle, width, foot, top }| {
         Ok([middle, top, middle - width / 2.0, middle + width / 2.0, foot, top])
     })?;
-    let tops = Extent::of(bars.iter().map(|bar| bar.top).filter(|top| *top > 0.0));
-    if !tops.is_empty() {
-        // A bar that ends at the edge of the plot looks cut off, or on a log axis is not seen at all.
-        let is_log = layers.is_log(axes)[1];
-        let load = &mut layers.y[axes.sides()[1]];
-        load.include(tops.high * 1.02);
-        load.include(if is_log { tops.low / 2.0 } else { 0.0 });
-    }
-    layers.add(&table, axes, title, &format!("boxxyerror {fill}"))
+    layers.add(&table, axes, title, &format!("boxxyerror {fill}"))?;
+    // A bar that ends at the edge of the plot looks cut off, or on a log axis is not seen at all.
+    let is_log = layers.is_log(axes)[1];
+    let shown = || bars.iter().filter(|bar| bar.top > 0.0 || !is_log);
+    let by_top = |a: &&Bar, b: &&Bar| a.top.total_cmp(&b.top);
+    let (Some(lowest), Some(highest)) = (shown().min_by(by_top), shown().max_by(by_top)) else {
+        return Ok(());
+    };
+    let beyond =
+        [[lowest.middle, lowest.top * if is_log { 0.5 } else { 1.02 }], [highest.middle, highest.top * 1.02]];
+    layers.add(&Table::of(field, "xy", &[beyond], |point: &[f64; 2]| Ok(*point))?, axes, None, UNSEEN)
 }
 
 /// How a histogram's range is divided, into at most 1,000,000 bins.

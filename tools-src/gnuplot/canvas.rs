@@ -1,5 +1,7 @@
 //! The three kinds of output. They are scaled alike, at 96 pixels to the inch, so a figure looks the same in each.
 
+use std::ops::RangeInclusive;
+
 use rex::prelude::*;
 
 use crate::figure::Figure;
@@ -22,10 +24,10 @@ pub struct PngOptions {
 /// The size of an SVG image.
 #[derive(Rex)]
 pub struct SvgOptions {
-    /// From 1 to 32768.
+    /// From 2 to 32768.
     #[rex(default = 960)]
     width_px: u64,
-    /// From 1 to 32768.
+    /// From 2 to 32768.
     #[rex(default = 540)]
     height_px: u64,
 }
@@ -51,23 +53,33 @@ impl PngOptions {
     pub fn canvas(&self) -> Outcome<Canvas> {
         let background = if self.transparent { "transparent" } else { "notransparent" };
         // The largest surface that cairo makes.
-        Canvas::of_pixels(&format!("pngcairo {background}"), "png", [self.width_px, self.height_px], 32767)
+        Canvas::of_pixels(
+            &format!("pngcairo {background}"),
+            "png",
+            [self.width_px, self.height_px],
+            1..=32767,
+        )
     }
 }
 
 impl SvgOptions {
     pub fn canvas(&self) -> Outcome<Canvas> {
-        Canvas::of_pixels("svg fontscale 1.3333", "svg", [self.width_px, self.height_px], 32768)
+        Canvas::of_pixels("svg fontscale 1.3333", "svg", [self.width_px, self.height_px], 2..=32768)
     }
 }
 
 impl PdfOptions {
     pub fn canvas(&self) -> Outcome<Canvas> {
-        let side = |field, inches| validate::within(field, validate::positive(field, inches)?, ..=200.0);
+        let side = |field, inches| -> Outcome<f64> {
+            // gnuplot rounds down to a whole point, which would make A4 one too short.
+            let points =
+                (validate::within(field, validate::positive(field, inches)?, ..=200.0)? * 72.0).round();
+            Ok((points.max(1.0) + 0.01) / 72.0)
+        };
         let (width, height) =
             (side("width_inches", self.width_inches)?, side("height_inches", self.height_inches)?);
         let terminal =
-            format!("pdfcairo size {width:?}in, {height:?}in fontscale 0.75 linewidth 0.75 pointscale 0.75");
+            format!("pdfcairo size {width:?}in, {height:?}in fontscale 0.75 linewidth 1.5 pointscale 0.75");
         Ok(Canvas { terminal, extension: "pdf", inches: [width, height] })
     }
 }
@@ -77,10 +89,10 @@ impl Canvas {
         terminal: &str,
         extension: &'static str,
         [width, height]: [u64; 2],
-        most: u64,
+        allowed: RangeInclusive<u64>,
     ) -> Outcome<Self> {
-        validate::within("width_px", width, 1..=most)?;
-        validate::within("height_px", height, 1..=most)?;
+        validate::within("width_px", width, allowed.clone())?;
+        validate::within("height_px", height, allowed)?;
         let inches = [width, height].map(|pixels| pixels as f64 / 96.0);
         Ok(Self { terminal: format!("{terminal} size {width}, {height}"), extension, inches })
     }

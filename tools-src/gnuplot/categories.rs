@@ -4,6 +4,7 @@ use std::collections::HashMap;
 
 use rex::prelude::*;
 
+use crate::axis::UNSEEN;
 use crate::script::Script;
 use crate::table::Table;
 use crate::text::{LINE, line_count, width, wrap};
@@ -32,12 +33,13 @@ impl<'a> Categories<'a> {
         self.positions.get(name).copied().unwrap_or_else(|| self.push(name)) as f64
     }
 
-    /// The ticks, and a clause that draws nothing but their labels. `y` is any height on the plot.
+    /// Changes `ticks` to suit the names, and gives a clause that draws only those.
+    /// `y` is any height on the plot.
     ///
     /// Names that do not fit side by side are wrapped, or else turned upright, and then thinned out.
     /// They go through data because gnuplot reads those of `set xtics` as formats, of at most 50 bytes.
-    pub fn ticks(&self, script: &mut Script, length: f64, y: f64) -> Outcome<(Ticks, String)> {
-        let slot = length / self.count() as f64;
+    pub fn label(&self, script: &mut Script, ticks: &mut Ticks, length: f64, y: f64) -> Outcome<String> {
+        let slot = length.max(1.0) / self.count() as f64;
         let mut labels: Vec<_> = self.names.iter().map(|name| wrap(name, slot - 0.5)).collect();
         let most_lines = |labels: &[String]| labels.iter().map(|it| line_count(it)).fold(1.0, f64::max);
         let is_upright = labels.iter().any(|label| width(label) > slot - 0.5);
@@ -50,10 +52,11 @@ impl<'a> Categories<'a> {
         for (position, label) in labels.iter().enumerate().step_by(stride) {
             table.labelled(&[position as f64, y], label)?;
         }
-        let clause = format!("{} with lines linetype nodraw notitle", script.source(&table));
+        let clause = format!("{} notitle with {UNSEEN}", script.source(&table));
         // gnuplot sizes the margin by the lines of the format.
         let format = format!("{} ", " \n".repeat(lines as usize - 1));
         let spacing = if is_upright { "rotate by 90 right" } else { "" }.into();
-        Ok((Ticks { spacing, format, width: 0.0 }, clause))
+        *ticks = Ticks { spacing, format, width: 0.0 };
+        Ok(clause)
     }
 }

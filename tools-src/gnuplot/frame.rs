@@ -8,7 +8,7 @@ use rex::prelude::*;
 use crate::axis::{Axis, Load, Ruler};
 use crate::color::{Look, Palette};
 use crate::script::{At, Script, command};
-use crate::text::{LINE, line_count, quote, wrap};
+use crate::text::{LINE, line_count, quote, width, wrap};
 
 /// Dotted lines at the ticks.
 #[derive(Rex)]
@@ -68,15 +68,34 @@ pub struct Frame<'a> {
 /// The legend's entries.
 #[derive(Default)]
 pub struct Entries {
+    count: f64,
     most_lines: f64,
+    widest: f64,
 }
 
 impl Entries {
     /// The part of a plot clause that names a series.
     pub fn title(&mut self, title: Option<&str>) -> Outcome<String> {
         let Some(title) = title else { return Ok("notitle".into()) };
+        self.count += 1.0;
+        self.widest = self.widest.max(width(title));
         self.most_lines = self.most_lines.max(line_count(title));
         Ok(format!("title {}", quote("title", title)?))
+    }
+}
+
+impl Legend {
+    /// About how much of a plot's width and height it takes away.
+    pub fn room(&self, entries: &Entries, [across, up]: [f64; 2]) -> [f64; 2] {
+        let (width, height) = (entries.widest + 4.0, entries.most_lines * LINE);
+        let runs = |each: f64, room: f64| (entries.count / (room / each).floor().max(1.0)).ceil();
+        match self.position {
+            _ if !self.visible || entries.count == 0.0 => [0.0, 0.0],
+            LegendPosition::OutsideRight => [width * runs(height, up), 0.0],
+            LegendPosition::Below if self.horizontal => [0.0, height * runs(width, across)],
+            LegendPosition::Below => [0.0, height * entries.count],
+            _ => [0.0, 0.0],
+        }
     }
 }
 
@@ -89,12 +108,14 @@ impl Frame<'_> {
         [self.size[0] - 8.0, self.size[1] - 5.0 * LINE]
     }
 
-    /// Takes a strip from the right of the cell, but never more than half of it.
-    pub fn keep_right(&mut self, strip: f64) {
-        self.size[0] -= strip.clamp(0.0, self.size[0] / 2.0);
+    /// Takes strips from the left and right of the cell, but never more than a third of it for each.
+    pub fn keep(&mut self, strips: [f64; 2]) {
+        let [left, right] = strips.map(|strip| strip.clamp(0.0, self.size[0] / 3.0));
+        self.origin[0] += left;
+        self.size[0] -= left + right;
     }
 
-    /// Starts the panel. The commands of `place` must follow.
+    /// Starts the panel.
     pub fn begin(&self, script: &mut Script, palette: Option<&Palette>) -> Outcome {
         script.add(palette.map_or_else(|| Ok(self.look.palette.clone()), Palette::command).at("palette")?);
         command!(
@@ -106,10 +127,11 @@ impl Frame<'_> {
     }
 
     /// Gives the plot what is left of the cell.
-    pub fn place(&self, script: &mut Script, title: Option<&str>) -> Outcome {
+    pub fn place(&self, script: &mut Script, title: Option<&str>, ratio: Option<f64>) -> Outcome {
         let [width, height] = self.canvas;
         command!(script, "set origin {:?}, {:?}", self.origin[0] / width, self.origin[1] / height);
-        command!(script, "set size {:?}, {:?}", self.size[0] / width, self.size[1] / height);
+        let ratio = ratio.map_or("noratio".into(), |ratio| format!("ratio {ratio:?}"));
+        command!(script, "set size {ratio} {:?}, {:?}", self.size[0] / width, self.size[1] / height);
         if let Some(title) = title {
             let title = quote("title", &wrap(title, self.lengths()[0] / TITLE_SCALE))?;
             let (size, color) = (self.look.font_size * TITLE_SCALE, &self.look.foreground);
@@ -119,7 +141,7 @@ impl Frame<'_> {
     }
 
     pub fn grid(&self, script: &mut Script, grid: &Grid, rulers: [&Ruler; 2]) {
-        let line = format!("linecolor {} linewidth 1 dashtype (2, 3)", self.look.grid);
+        let line = format!("linecolor {} linewidth 1 dashtype (4, 4)", self.look.grid);
         for (_, ruler) in [grid.x, grid.y].into_iter().zip(rulers).filter(|(wanted, _)| *wanted) {
             let name = ruler.name;
             command!(script, "set grid {name}tics back {line}, {line}");
@@ -131,18 +153,20 @@ impl Frame<'_> {
 
     /// An opaque legend stays readable over a filled plot.
     pub fn legend(&self, script: &mut Script, legend: &Legend, entries: &Entries, is_opaque: bool) {
-        if !legend.visible || entries.most_lines == 0.0 {
+        if !legend.visible || entries.count == 0.0 {
             return script.add("unset key");
         }
         command!(
             script,
-            "set key {} {} {} {} samplen 3 spacing {:?} textcolor {}",
+            "set key {} {} {} {} samplen 3 spacing {:?} textcolor {} {}",
             legend.position.keyword(),
             if legend.horizontal { "horizontal" } else { "vertical" },
             if legend.reversed { "reverse Left" } else { "noreverse Right" },
             if is_opaque { "opaque" } else { "noopaque" },
             entries.most_lines + 0.1,
             self.look.foreground,
+            // gnuplot lets it touch the label of the x axis.
+            if matches!(legend.position, LegendPosition::Below) { "width 2 height 1" } else { "" },
         );
     }
 
@@ -156,12 +180,12 @@ impl Frame<'_> {
         extent: Option<[String; 2]>,
     ) -> Outcome {
         let (ruler, length) = (axis.ruler("cb", "color_axis", load)?, self.lengths()[1]);
-        let ticks = ruler.ticks(length);
+        let ticks = ruler.ticks([0.0, length]);
         ruler.write(script, self, length, &ticks)?;
         if let Some([bottom, height]) = extent.filter(|_| !load.data.is_empty()) {
             let label =
                 axis.label.as_ref().map_or(0.0, |label| (line_count(&wrap(label, length)) + 1.0) * LINE);
-            self.keep_right(COLORBOX_WIDTH + ticks.width + label + 2.0);
+            self.keep([0.0, COLORBOX_WIDTH + ticks.width + label + 2.0]);
             let (left, width) =
                 ((self.origin[0] + self.size[0]) / self.canvas[0], COLORBOX_WIDTH / self.canvas[0]);
             command!(

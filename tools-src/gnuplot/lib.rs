@@ -6,6 +6,7 @@ mod bars;
 mod canvas;
 mod categories;
 mod color;
+mod contours;
 mod curves;
 mod figure;
 mod frame;

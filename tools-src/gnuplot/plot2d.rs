@@ -3,7 +3,7 @@
 use rex::prelude::*;
 
 use crate::annotation::{Annotation2D, Overlay};
-use crate::axis::{Axis, AxisBinding, Load, Ruler};
+use crate::axis::{Axis, AxisBinding, Load, Ruler, stretch};
 use crate::bars::{BarChart, Histogram};
 use crate::categories::Categories;
 use crate::color::{Look, Palette};
@@ -126,37 +126,35 @@ impl Plot2D {
         for (index, annotation) in self.annotations.iter().enumerate() {
             overlay.draw_2d(annotation).at(format_args!("annotations[{index}]"))?;
         }
+        clauses.extend(stretch(script, &rulers[..2])?);
         let colorbox = self.show_colorbox.then(|| ["graph 0".into(), "graph 1".into()]);
         frame.colorbox(script, &self.color_axis, color, colorbox)?;
+        let lengths = self.lengths(&frame, &entries)?;
+        let reach = |ruler: &Ruler| if ruler.is_x() { [lengths[0], 0.0] } else { [0.0, lengths[1]] };
+        let mut ticks: Vec<_> = rulers.iter().map(|ruler| ruler.ticks(reach(ruler))).collect();
+        if categories.count() > 0 {
+            clauses.push(categories.label(script, &mut ticks[0], lengths[0], rulers[1].highest())?);
+        }
         let mut overhang = 0_f64;
-        for ruler in &rulers {
-            let is_across = ruler.name.starts_with('x');
-            let length = self.lengths(&frame)?[usize::from(!is_across)];
-            let mut ticks = ruler.ticks(length);
-            if ruler.name == "x" && categories.count() > 0 {
-                let y = rulers[1].fixed.unwrap_or(rulers[1].load.data).high;
-                let clause;
-                (ticks, clause) = categories.ticks(script, length, y)?;
-                clauses.push(clause);
-            }
-            ruler.write(script, &frame, length, &ticks)?;
-            overhang = overhang.max(if is_across { ticks.width / 2.0 } else { 0.0 });
+        for (ruler, ticks) in rulers.iter().zip(&ticks) {
+            ruler.write(script, &frame, lengths[usize::from(!ruler.is_x())], ticks)?;
+            overhang = overhang.max(if ruler.is_x() { ticks.width / 2.0 } else { 0.0 });
         }
-        // The last label of the x axis is centred on the plot's right edge.
-        frame.keep_right(overhang - 1.0);
-        frame.place(script, self.title.as_deref())?;
-        if let Some(ratio) = self.aspect_ratio {
-            let [width, height] = [0, 1].map(|axis| frame.size[axis] / frame.canvas[axis]);
-            command!(script, "set size ratio {ratio:?} {width:?}, {height:?}");
-        }
+        // The outer labels of an x axis are centred on the plot's edges.
+        frame.keep([overhang - ticks[1].width - 1.0, overhang - 1.0]);
+        frame.place(script, self.title.as_deref(), self.aspect_ratio)?;
         frame.grid(script, &self.grid, [&rulers[0], &rulers[1]]);
         frame.legend(script, &self.legend, &entries, !color.data.is_empty());
         command!(script, "plot {}", clauses.join(", \\\n"));
         Ok(())
     }
 
-    fn lengths(&self, frame: &Frame) -> Outcome<[f64; 2]> {
-        let [width, height] = frame.lengths();
+    /// About how long the x and y axes will be.
+    fn lengths(&self, frame: &Frame, entries: &Entries) -> Outcome<[f64; 2]> {
+        let (all, legend) = (frame.lengths(), self.legend.room(entries, frame.lengths()));
+        let secondary =
+            [self.y2_axis.as_ref().map_or(0.0, |_| 6.0), self.x2_axis.as_ref().map_or(0.0, |_| 3.0)];
+        let [width, height] = [0, 1].map(|axis| all[axis] - legend[axis] - secondary[axis]);
         let Some(ratio) = self.aspect_ratio else { return Ok([width, height]) };
         validate::positive("aspect_ratio", ratio)?;
         Ok([width.min(height / ratio), height.min(width * ratio)])
@@ -205,14 +203,13 @@ impl Plot2D {
                 (Extent { low: -0.5, high: layers.categories.count() as f64 - 0.5 }, true);
         }
         let all = [
-            (Some(&self.x_axis), "x", "x_axis", x, x2),
-            (Some(&self.y_axis), "y", "y_axis", y, y2),
-            (self.x2_axis.as_ref(), "x2", "x2_axis", x2, x),
-            (self.y2_axis.as_ref(), "y2", "y2_axis", y2, y),
+            (Some(&self.x_axis), "x", "x_axis", x),
+            (Some(&self.y_axis), "y", "y_axis", y),
+            (self.x2_axis.as_ref(), "x2", "x2_axis", x2),
+            (self.y2_axis.as_ref(), "y2", "y2_axis", y2),
         ];
-        let rulers = all.into_iter().filter_map(|(axis, name, field, load, opposite)| {
-            Some(axis?.ruler(name, field, load).map(|ruler| ruler.or_like(opposite)))
-        });
+        let rulers =
+            all.into_iter().filter_map(|(axis, name, field, load)| Some(axis?.ruler(name, field, load)));
         rulers.collect()
     }
 }

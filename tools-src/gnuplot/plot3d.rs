@@ -5,8 +5,9 @@ use std::slice::from_ref;
 use rex::prelude::*;
 
 use crate::annotation::{Annotation3D, Overlay};
-use crate::axis::{Axis, Load};
+use crate::axis::{Axis, Load, Ruler, stretch};
 use crate::color::{Look, Palette};
+use crate::contours::bands;
 use crate::frame::{Entries, Frame, Grid, Legend};
 use crate::grid::Grid2D;
 use crate::script::{At, Script, command};
@@ -138,7 +139,9 @@ impl Series3D {
                     SurfaceMode::Wireframe => format!("lines {line}"),
                     SurfaceMode::Colored => "pm3d".into(),
                     SurfaceMode::ContourLines => format!("lines nosurface {line}"),
-                    SurfaceMode::FilledContours => "contourfill at b".into(),
+                    SurfaceMode::FilledContours => {
+                        return Ok((bands(grid, mesh.extents[2])?, title.as_deref(), "pm3d at b".into()));
+                    }
                 };
                 Ok((mesh, title.as_deref(), style))
             }
@@ -165,6 +168,49 @@ pub struct View3D {
 }
 
 impl View3D {
+    /// Writes the x, y and z axes, with ticks that fit their lengths as they are seen from here.
+    /// gnuplot keeps no room for their labels, so that is taken from the frame.
+    fn write_axes(&self, script: &mut Script, frame: &mut Frame, rulers: &[Ruler; 3]) -> Outcome {
+        let (tilt, turn) = (self.elevation_degrees.to_radians(), self.azimuth_degrees.to_radians());
+        // gnuplot gives each edge of its box about half of the cell.
+        let [width, height] = frame.size.map(|length| length * self.scale * 0.5);
+        let edge = |across: f64, deep: f64| [width * across, height * deep * tilt.cos()];
+        let seen =
+            [edge(turn.cos(), turn.sin()), edge(turn.sin(), turn.cos()), [0.0, height * tilt.sin() * 0.8]];
+        let mut sides = [0.0; 2];
+        for (ruler, seen) in rulers.iter().zip(seen) {
+            let (name, [across, up]) = (ruler.name, seen.map(f64::abs));
+            let ticks = ruler.ticks([across, up]);
+            ruler.write(script, frame, height * 1.5, &ticks)?;
+            // The labels of x sit lower than those of y, which they would meet at a corner.
+            let (ticks_offset, label_offset) = match name {
+                "x" => ([0.0, -0.7], [0.0, -1.2]),
+                "y" => ([0.0, 0.0], [0.0, -0.5]),
+                _ => ([0.0, 0.0], [(2.5 - ticks.width).min(0.0) / DIGIT, 0.0]),
+            };
+            command!(script, "set {name}tics offset {:?}, {:?}", ticks_offset[0], ticks_offset[1]);
+            command!(
+                script,
+                "set {name}label rotate parallel offset {:?}, {:?}",
+                label_offset[0],
+                label_offset[1]
+            );
+            if across.max(up) < 2.0 * LINE {
+                // It is seen end on, with all its labels in one spot.
+                command!(script, "set format {name} \"\"\nunset {name}label");
+            } else {
+                let side = &mut sides[usize::from(name != "z")];
+                *side = f64::max(
+                    *side,
+                    ticks.width.max(2.5) + if ruler.axis.label.is_some() { 4.0 } else { 2.0 },
+                );
+            }
+        }
+        let spare = frame.size[0] * (0.5 - (turn.cos().abs() + turn.sin().abs()) * 2.0 / 7.0);
+        frame.keep([sides[0].max(sides[1] - 2.0) - spare, sides[1] - 2.0 - spare]);
+        Ok(())
+    }
+
     fn command(&self) -> Outcome<String> {
         let elevation = validate::finite("elevation_degrees", self.elevation_degrees)?.rem_euclid(360.0);
         let azimuth = validate::finite("azimuth_degrees", self.azimuth_degrees)?.rem_euclid(360.0);
@@ -215,8 +261,8 @@ impl Plot3D {
     pub fn draw(&self, script: &mut Script, mut frame: Frame) -> Outcome {
         frame.begin(script, self.palette.as_ref())?;
         script.add(self.view.command().at("view")?);
-        script.add("set xyplane 0\nset pm3d depthorder");
-        let Layers { clauses, entries, loads: [x, y, z], color } = self.layers(script, frame.look)?;
+        script.add("set xyplane relative 0.15\nset pm3d depthorder border retrace");
+        let Layers { mut clauses, entries, loads: [x, y, z], color } = self.layers(script, frame.look)?;
         let mut rulers = [
             self.x_axis.ruler("x", "x_axis", x)?,
             self.y_axis.ruler("y", "y_axis", y)?,
@@ -226,17 +272,12 @@ impl Plot3D {
         for (index, annotation) in self.annotations.iter().enumerate() {
             overlay.draw_3d(annotation).at(format_args!("annotations[{index}]"))?;
         }
+        clauses.extend(stretch(script, &rulers)?);
         let (bottom, height) = (frame.origin[1] + frame.size[1] * 0.2, frame.size[1] * 0.6);
         let colorbox = [bottom, height].map(|length| format!("screen {:?}", length / frame.canvas[1]));
         frame.colorbox(script, &self.color_axis, color, Some(colorbox).filter(|_| self.show_colorbox))?;
-        let [width, height] = frame.lengths();
-        for (ruler, length) in rulers.iter().zip([width * 0.4, height * 0.4, height * 0.45]) {
-            let ticks = ruler.ticks(length);
-            ruler.write(script, &frame, height, &ticks)?;
-            let _ = (DIGIT, LINE);
-            command!(script, "set {}label rotate parallel", ruler.name);
-        }
-        frame.place(script, self.title.as_deref())?;
+        self.view.write_axes(script, &mut frame, &rulers)?;
+        frame.place(script, self.title.as_deref(), None)?;
         frame.grid(script, &self.grid, [&rulers[0], &rulers[1]]);
         frame.legend(script, &self.legend, &entries, false);
         command!(script, "splot {}", clauses.join(", \\\n"));
@@ -248,6 +289,11 @@ impl Plot3D {
         if contours > 0 {
             ensure!(contours == self.series.len(), "series mixes ContourLines with another kind of series");
             script.add("set contour base\nset cntrlabel onecolor format \"%g\" start 2 interval -1");
+            command!(
+                script,
+                "unset cornerpoles\nset style textbox opaque noborder margins 0.3, 0.3 fillcolor {}",
+                look.background
+            );
         }
         let mut layers = Layers::default();
         for (index, series) in validate::nonempty("series", &self.series)?.iter().enumerate() {
@@ -263,6 +309,9 @@ impl Layers {
         for (load, extent) in self.loads.iter_mut().zip(table.extents) {
             load.data = load.data.with(extent);
         }
+        if matches!(series, Series3D::Surface(_)) {
+            self.loads[..2].iter_mut().for_each(|load| load.is_tight = true);
+        }
         if series.is(SurfaceMode::Colored) || series.is(SurfaceMode::FilledContours) {
             self.color.data = self.color.data.with(table.extents[2]);
         }
@@ -270,7 +319,7 @@ impl Layers {
         self.clauses.push(format!("{source} {} with {style}", self.entries.title(title)?));
         if series.is(SurfaceMode::ContourLines) {
             self.clauses
-                .push(format!("{source} notitle with labels nosurface textcolor {}", look.foreground));
+                .push(format!("{source} notitle nosurface with labels boxed textcolor {}", look.foreground));
         }
         Ok(())
     }
