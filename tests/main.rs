@@ -1,6 +1,7 @@
 //! Every test of rex. `cargo test --test suites -- store::` runs one suite.
 
 mod cache;
+mod containers;
 mod store;
 mod support;
 mod tools;
@@ -10,9 +11,11 @@ use std::process::Termination;
 use libtest_mimic::{Arguments, Trial};
 
 fn main() -> std::process::ExitCode {
+    rex_oci::worker::run_if_requested();
     if std::env::args().next().is_some_and(|name| name.ends_with(cache::shell_tool::NAME)) {
         return cache::shell_tool::main().report();
     }
-    let suites: Vec<Vec<Trial>> = vec![cache::trials(), store::trials(), tools::trials()];
+    let suites: Vec<Vec<Trial>> =
+        vec![cache::trials(), containers::trials(), store::trials(), tools::trials()];
     libtest_mimic::run(&Arguments::from_args(), suites.into_iter().flatten().collect()).exit_code()
 }

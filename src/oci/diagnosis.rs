@@ -30,10 +30,7 @@ fn describe_docker(info: &Info) -> Vec<Finding> {
             info.security_option("rootless").is_some(),
             "is rootless: jobs run under one of your subordinate IDs",
         ),
-        (
-            info.security_option("userns").is_some(),
-            "remaps users: its own root must be able to enter the store",
-        ),
+        (info.security_option("userns").is_some(), "remaps users: jobs run under a subordinate ID"),
         (
             info.security_option("selinux").is_some() || host_has_selinux(),
             "runs under SELinux: staged files are relabelled, so the store's path may hold no colon",

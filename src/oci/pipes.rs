@@ -59,7 +59,7 @@ pub fn readable<'a>(fd: Option<&'a impl AsFd>) -> Option<(BorrowedFd<'a>, PollFl
 #[derive(Debug)]
 pub struct Process {
     child: Child,
-    pub stderr: Vec<u8>,
+    stderr: Vec<u8>,
 }
 
 /// What a finished subprocess printed.
@@ -77,7 +77,7 @@ pub fn ask(command: &mut Command, timeout: Duration) -> io::Result<Answer> {
     let mut stdout = Vec::new();
     process.exchange(&[], deadline, [None; 2]).take(LARGEST_ANSWER).read_to_end(&mut stdout)?;
     let succeeded = process.wait(deadline)?.success();
-    Ok(Answer { succeeded, stdout, stderr: std::mem::take(&mut process.stderr) })
+    Ok(Answer { succeeded, stdout, stderr: process.said().into() })
 }
 
 impl Process {
@@ -115,13 +115,8 @@ impl Process {
         // A process closes its streams a moment before it can be reaped.
         let mut pause = Duration::from_micros(100);
         loop {
-            let status = self.child.try_wait()?;
-            while poll([readable(self.child.stderr.as_ref())], Some(Instant::now()))? == [true] {
-                if self.drain_stderr()? == 0 || Instant::now() >= deadline {
-                    break;
-                }
-            }
-            match status {
+            self.said();
+            match self.child.try_wait()? {
                 Some(status) => return Ok(status),
                 None if Instant::now() >= deadline => return Err(ErrorKind::TimedOut.into()),
                 None => thread::sleep(pause),
@@ -130,14 +125,24 @@ impl Process {
         }
     }
 
-    fn drain_stderr(&mut self) -> io::Result<usize> {
+    /// The start of what it has printed on standard error so far.
+    pub fn said(&mut self) -> &[u8] {
+        let is_ready = |process: &Self| poll([readable(process.child.stderr.as_ref())], Some(Instant::now()));
+        while self.stderr.len() < STDERR_KEPT
+            && matches!(is_ready(self), Ok([true]))
+            && self.drain_stderr().is_ok()
+        {}
+        &self.stderr
+    }
+
+    fn drain_stderr(&mut self) -> io::Result<()> {
         let mut chunk = [0; 4096];
         let count = self.child.stderr.as_mut().map_or(Ok(0), |stderr| stderr.read(&mut chunk))?;
         if count == 0 {
             self.child.stderr = None;
         }
         self.stderr.extend(chunk[..count].iter().take(STDERR_KEPT - self.stderr.len()));
-        Ok(count)
+        Ok(())
     }
 }
 
@@ -202,7 +207,7 @@ impl Read for Exchange<'_> {
                 [true, ..] | [_, true, ..] => return self.interrupt(Interruption::Stopped),
                 _ if Instant::now() >= self.deadline => return self.interrupt(Interruption::Deadline),
                 [_, _, true, ..] => self.send()?,
-                [.., true, false] => drop(self.process.drain_stderr()?),
+                [.., true, false] => self.process.drain_stderr()?,
                 [.., true] => return stdout.read(buffer),
                 _ => {}
             }

@@ -288,22 +288,8 @@ impl JobIdentity {
         }
     }
 
-    /// A digest of the secrets and the environment's values, if there are any. It belongs in a cache
-    /// key; `key` keeps a copied record from being used to guess a password.
-    pub fn confidential_digest(&self, key: &[u8; 32]) -> Option<Hash> {
-        let mut hasher = blake3::Hasher::new_keyed(key);
-        for Secret(text) in self.confidential() {
-            hasher.update(&(text.len() as u64).to_be_bytes()).update(text.as_bytes());
-        }
-        self.confidential().next().map(|_| hasher.finalize())
-    }
-
-    /// The secrets and the environment's values, for scrubbing what a program printed before it is logged.
+    /// The secrets and the environment's values, which belong in a cache key and in no record.
     pub fn confidential_texts(&self) -> impl Iterator<Item = &str> {
-        self.confidential().map(|secret| &*secret.0)
-    }
-
-    fn confidential(&self) -> impl Iterator<Item = &Secret> {
-        self.job.secrets.iter().chain(&self.values)
+        self.job.secrets.iter().chain(&self.values).map(|secret| &*secret.0)
     }
 }

@@ -16,7 +16,7 @@ const LARGEST_FILE: u64 = MIB;
 
 /// The limits of one job. The controls that have no key here cannot be turned off.
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
-#[serde(deny_unknown_fields)]
+#[serde(default, deny_unknown_fields)]
 pub struct Policy {
     schema_version: String,
     pub limits: Limits,
@@ -26,8 +26,8 @@ pub struct Policy {
     subprocess: Mode,
 }
 
-#[derive(Clone, Copy, Debug, PartialEq, Serialize, Deserialize)]
-#[serde(deny_unknown_fields)]
+#[derive(Clone, Copy, Debug, Default, PartialEq, Serialize, Deserialize)]
+#[serde(default, deny_unknown_fields)]
 pub struct Limits {
     pub wall_time_ms: u64,
     /// Bounds the request: the program, its arguments and its environment.
@@ -36,8 +36,8 @@ pub struct Limits {
     pub max_output_bytes: u64,
 }
 
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, Serialize, Deserialize)]
-#[serde(deny_unknown_fields)]
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Hash, Serialize, Deserialize)]
+#[serde(default, deny_unknown_fields)]
 pub struct Resources {
     pub memory_bytes: u64,
     pub cpu_millis: u64,
@@ -46,14 +46,14 @@ pub struct Resources {
 }
 
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
-#[serde(deny_unknown_fields)]
+#[serde(default, deny_unknown_fields)]
 pub struct Environment {
     /// The names whose values the program receives from the host.
     pub allow: Vec<String>,
 }
 
-#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
-#[serde(deny_unknown_fields)]
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
+#[serde(default, deny_unknown_fields)]
 struct Mode {
     mode: String,
 }
@@ -128,8 +128,10 @@ impl Policy {
         }
         let mut merged = serde_json::json!(self);
         overlay(&mut merged, changes, "").map_err(|fault| refused(origin, fault))?;
-        let policy: Self =
-            serde_json::from_value(merged).map_err(|error| refused(origin, error.to_string()))?;
+        // Reading the text as a policy finds a key that is given twice, of which `changes` kept only one.
+        let policy = serde_json::from_slice::<Self>(json)
+            .and_then(|_| Self::deserialize(merged))
+            .map_err(|error| refused(origin, format!("has a {error}")))?;
         policy.fault().map_or(Ok(policy), |fault| Err(refused(origin, fault)))
     }
 

@@ -2,6 +2,7 @@
 //! and removed behind it; the run ends only when every removal is settled.
 
 use std::collections::HashMap;
+use std::io::{self, Write};
 use std::os::fd::{AsFd, BorrowedFd};
 use std::sync::{Arc, Condvar, Mutex, MutexGuard, OnceLock, PoisonError};
 use std::thread::{self, JoinHandle};
@@ -38,7 +39,8 @@ struct State {
     unremoved: usize,
     /// Has an entry for every shape that a job has asked for.
     spares: HashMap<Shape, Option<Spare>>,
-    hold: Option<signals::Hold>,
+    /// Given up when the session closes.
+    held: Option<(signals::Hold, Store)>,
 }
 
 /// A container that is created, or being created, but has never been started.
@@ -58,14 +60,14 @@ impl Drop for Unsettled {
 
 impl Session {
     pub fn open(store: &Store, provider: ProviderKind, width: usize) -> Result<Arc<Self>> {
-        let hold = Some(signals::hold());
+        let held = Some((signals::hold(), store.clone()));
         let session = Arc::new(Self {
             provider,
             closing: Latch::new().cannot("start the supervisor")?,
             folder: RunFolder::create(store, provider)?,
             probe: OnceLock::new(),
             backlog: width.saturating_mul(2),
-            state: Mutex::new(State { hold, ..State::default() }),
+            state: Mutex::new(State { held, ..State::default() }),
             changed: Condvar::new(),
         });
         let (task, store) = (session.enlist()?, store.clone());
@@ -147,8 +149,15 @@ impl Session {
         self.stop();
         let mut state = self.wait_while(|state| state.unsettled > 0);
         self.folder.remove();
-        state.hold = None;
-        if state.unremoved > 0 { Err(cleanup_failed(state.unremoved)) } else { Ok(()) }
+        let result = if state.unremoved > 0 { Err(cleanup_failed(state.unremoved)) } else { Ok(()) };
+        if let Some((_hold, store)) = state.held.take() {
+            signals::tidy_if_ending(store);
+            // After a signal, letting go may end the process before anyone else can tell the user.
+            if let (Some(_), Err(error)) = (signals::received(), &result) {
+                let _ = writeln!(io::stderr(), "error: {error}");
+            }
+        }
+        result
     }
 
     fn update<T>(&self, change: impl FnOnce(&mut State) -> T) -> T {

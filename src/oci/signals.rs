@@ -2,17 +2,20 @@
 
 use std::io;
 use std::os::fd::{AsFd, BorrowedFd};
-use std::sync::OnceLock;
 use std::sync::atomic::Ordering::SeqCst;
 use std::sync::atomic::{AtomicI32, AtomicUsize};
+use std::sync::{Mutex, OnceLock};
 
+use rex_store::Store;
 use signal_hook::consts::{SIGHUP, SIGINT, SIGTERM};
 use signal_hook::low_level;
 
+use crate::lock;
 use crate::pipes::Latch;
 
 static RECEIVED: AtomicI32 = AtomicI32::new(0);
 static HOLDS: AtomicUsize = AtomicUsize::new(0);
+static STORES: Mutex<Vec<Store>> = Mutex::new(Vec::new());
 static LATCH: OnceLock<Latch> = OnceLock::new();
 
 /// Takes over the three signals, after which every [`Runtime`](crate::Runtime) answers them by removing
@@ -73,6 +76,13 @@ pub(crate) fn latch() -> Option<BorrowedFd<'static>> {
     LATCH.get().map(Latch::as_fd)
 }
 
+/// Once a signal has come, nothing will drop the store, so the last hold tidies it instead.
+pub(crate) fn tidy_if_ending(store: Store) {
+    if received().is_some() {
+        lock(&STORES).push(store);
+    }
+}
+
 fn exit_if_received() {
     if let Some(signal) = received() {
         low_level::exit(128 + signal);
@@ -92,7 +102,8 @@ pub fn hold() -> Hold {
 
 impl Drop for Hold {
     fn drop(&mut self) {
-        if HOLDS.fetch_sub(1, SeqCst) == 1 {
+        if HOLDS.fetch_sub(1, SeqCst) == 1 && received().is_some() {
+            lock(&STORES).drain(..).for_each(Store::abandon);
             exit_if_received();
         }
     }

@@ -79,13 +79,12 @@ fn converse<T>(
             if was_killed_for_memory(provider, &container.site) {
                 return Err(explain(job, Refusal::OutOfMemory));
             }
-            let _ = process.wait(Instant::now());
-            let error = if provider.failed_to_start(&process.stderr) {
+            let error = if provider.failed_to_start(process.said()) {
                 Status::BackendUnavailable.because("the engine could not start the container")
             } else {
                 Status::WorkerFailed.because("the container ended without a valid reply")
             };
-            Err(error.hint("run `rex doctor`").quoting(&process.stderr))
+            Err(error.hint("run `rex doctor`").quoting(process.said()))
         }
     }
 }

@@ -35,6 +35,11 @@ impl Store {
         self.lease().map(drop)
     }
 
+    /// Tidies up as dropping the last clone would, for a process that is about to exit without doing so.
+    pub fn abandon(self) {
+        self.0.lease.get().into_iter().for_each(|lease| lease.remove(&lease.name));
+    }
+
     pub(crate) fn lease(&self) -> Result<&Lease> {
         if let Some(lease) = self.0.lease.get() {
             return Ok(lease);

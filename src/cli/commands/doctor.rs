@@ -1,13 +1,10 @@
 //! `rex doctor`: checks all that a run depends on, and says how to mend each fault.
 
-use std::fs;
-use std::os::unix::fs::PermissionsExt;
-use std::path::Path;
 use std::process::ExitCode;
 use std::time::Instant;
 
 use argh::FromArgs;
-use rex::workflow::{Places, Tool};
+use rex::workflow::{Places, RunOptions, Toolbox};
 use rex_oci::image::{Build, Images};
 use rex_oci::{
     CasInput, ExpectedOutput, Finding, JobError, OciImage, Policy, ProviderKind, Runtime, RuntimeOptions, Status,
@@ -16,9 +13,10 @@ use rex_oci::{
 use rex_store::Store;
 use rustix::fs::StatVfsMountFlags;
 
+use super::tools::Row;
 use crate::engine::{for_operator, parse_provider, with_engine_words};
 use crate::error::{Error, Result};
-use crate::{bundled, output};
+use crate::{bundled, output, workflow};
 
 const PROBE: &[u8] = b"rex doctor\n";
 
@@ -33,11 +31,12 @@ pub struct Command {
 
 impl Command {
     pub fn run(self, places: &Places) -> Result {
-        examine(places, self.provider, &Vec::from_iter(bundled::TOOLS))
+        examine(places, self.provider, &[])
     }
 }
 
-pub fn examine(places: &Places, provider: Option<ProviderKind>, tools: &[&Tool]) -> Result {
+/// Of the tools, examines those named in `only`, or else all.
+pub fn examine(places: &Places, provider: Option<ProviderKind>, only: &[String]) -> Result {
     let provider = provider.map_or_else(ProviderKind::from_environment, |kind| Ok(Some(kind)));
     let options = RuntimeOptions { provider: provider.map_err(for_operator)?, jobs: None };
     let runtime = Runtime::new(options);
@@ -49,21 +48,16 @@ pub fn examine(places: &Places, provider: Option<ProviderKind>, tools: &[&Tool])
     report.add("store", examine_store(&store))?;
     let can_run = report.faults == 0;
 
-    let folder = places.tool_dir()?;
+    let toolbox = Toolbox::new(places, bundled::TOOLS)?;
+    let installed = toolbox.names()?;
+    for tool in bundled::TOOLS.iter().filter(|tool| only.is_empty() && !installed.iter().any(|name| name == tool.name)) {
+        report.note(tool.name, format!("is not installed; `rex setup {}` installs it", tool.name))?;
+    }
+    let session = workflow::session(places, RunOptions { provider: Some(provider), ..RunOptions::default() })?;
     let images = Images { provider, progress: &|_| () };
     let mut usable = Vec::new();
-    for tool in tools {
-        let link = folder.join(format!("rex-tool-{}", tool.name));
-        if link.symlink_metadata().is_err() {
-            report.note(tool.name, format!("is not installed; `rex setup {}` installs it", tool.name))?;
-            continue;
-        }
-        let finding = examine_link(&link, tool).and_then(|()| Policy::parse(tool.policy)?.for_tool(tool.name, None));
-        let finding = finding.and_then(|_| match can_ask {
-            true => examine_image(&runtime, &images, tool, &mut usable),
-            false => Ok("is installed".into()),
-        });
-        report.add(tool.name, finding)?;
+    for name in installed.iter().filter(|name| can_ask && (only.is_empty() || only.contains(name))) {
+        report.add(name, examine_tool(name, Row::installed(name, &toolbox, &session), &images, &mut usable))?;
     }
     if can_run {
         report.add("job", first_image(usable, &images).and_then(|image| run_job(&runtime, &store, &image)))?;
@@ -91,8 +85,9 @@ fn fault(message: String, hint: &str) -> JobError {
 }
 
 fn examine_store(store: &Store) -> Finding {
-    store.get_bytes(&store.put_bytes(PROBE)?.hash)?;
     let (path, elsewhere) = (store.path().display(), "choose another with REX_STORE or --store-path");
+    let round_trip = store.put_bytes(PROBE).and_then(|entry| store.get_bytes(&entry.hash));
+    round_trip.map_err(|error| fault(error.to_string(), error.help().unwrap_or(elsewhere)))?;
     let volume = rustix::fs::statvfs(store.path()).map_err(|error| fault(format!("{path}: {error}"), elsewhere))?;
     if volume.f_flag.contains(StatVfsMountFlags::NOEXEC) {
         return Err(fault(format!("{path} is mounted noexec, so the worker cannot start from it"), elsewhere));
@@ -100,25 +95,19 @@ fn examine_store(store: &Store) -> Finding {
     Ok(format!("{path} is writable, with {} MB free", volume.f_bavail.saturating_mul(volume.f_frsize) / 1_000_000))
 }
 
-fn examine_link(link: &Path, tool: &Tool) -> std::result::Result<(), JobError> {
-    let relink = format!("run `rex tools remove {0}`, then `rex setup {0}`", tool.name);
-    match fs::metadata(link) {
-        Ok(file) if file.is_file() && file.permissions().mode() & 0o111 != 0 => Ok(()),
-        Ok(_) => Err(fault(format!("{} is not an executable file", link.display()), &relink)),
-        Err(_) => Err(fault(format!("{} is a link to nothing", link.display()), &relink)),
+fn examine_tool(name: &str, row: Row, images: &Images, usable: &mut Vec<OciImage>) -> Finding {
+    if let Some(problem) = row.problem {
+        return Err(fault(problem, row.help.as_deref().unwrap_or("mend it, or remove it with `rex tools remove`")));
     }
-}
-
-fn examine_image(runtime: &Runtime, images: &Images, tool: &Tool, usable: &mut Vec<OciImage>) -> Finding {
-    let local = OciImage::local(tool.name);
-    let image = OciImage::for_tool(tool.name, &OciImage::variable(tool.name), &local.reference)?;
-    let (_, resolved) = smol::block_on(runtime.resolve(&image))?;
-    if image == local && !images.is_current(&Build::new(tool.name, tool.recipe))? {
-        let hint = format!("run `rex setup {}`, or import an image that this version of rex exported", tool.name);
-        return Err(fault("its image was built from another recipe than this rex has".into(), &hint));
+    let local = OciImage::local(name);
+    if let (Ok(tool), true) = (bundled::find(name), row.image.as_ref() == Some(&local.reference)) {
+        if !images.is_current(&Build::new(name, tool.recipe))? {
+            let hint = format!("run `rex setup {name}`, or import an image that this version of rex exported");
+            return Err(fault("its image was built from another recipe than this rex has".into(), &hint));
+        }
+        usable.push(local);
     }
-    usable.push(image);
-    Ok(format!("is installed, with the image {}", resolved.id))
+    Ok(row.image_id.map_or("is installed".into(), |id| format!("is installed, with the image {id}")))
 }
 
 fn first_image(usable: Vec<OciImage>, images: &Images) -> std::result::Result<OciImage, JobError> {

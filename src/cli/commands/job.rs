@@ -7,7 +7,7 @@ use argh::FromArgs;
 use rex::workflow::Places;
 use rex_oci::{
     Completed, ContainerPlan, Input, InputKind, Job, JobError, OciImage, OciPlatform, Output, OutputKind, PlanImage,
-    Policy, ProviderKind, Runtime, RuntimeOptions, Status, signals,
+    Policy, ProviderKind, Runtime, RuntimeOptions, Status,
 };
 use rex_store::Store;
 use serde_json::{Map, Value, json};
@@ -115,7 +115,7 @@ impl Command {
                 let plan = ContainerPlan::new(job, &policy, image, provider.unwrap_or(ProviderKind::Docker));
                 output::line(plan.map_err(sanitised)?.canonical_json()).map(|()| ExitCode::SUCCESS)
             }
-            Action::Run(run) => report(run.order(&store).and_then(|order| smol::block_on(execute(order, store)))),
+            Action::Run(run) => report(run.order(&store).and_then(|order| smol::block_on(execute(order, &store)))),
         }
     }
 }
@@ -131,16 +131,12 @@ fn input(text: &str, store: &Store) -> std::result::Result<Input, JobError> {
     Ok(Input { name: name.into(), hash, kind })
 }
 
-async fn execute(order: Order, store: Store) -> std::result::Result<Value, JobError> {
+async fn execute(order: Order, store: &Store) -> std::result::Result<Value, JobError> {
     let Order { image, policy, provider, job } = order;
     let runtime = Runtime::new(RuntimeOptions { provider, jobs: None });
     let job = runtime.plan(&OciImage::new("", image.id, image.platform), &policy, job).await?;
-    let _hold = signals::hold();
-    let completed = runtime.run_leniently(&store, &job, runtime.admit(&policy.resources).await?).await;
-    let finished = runtime.finish().await;
-    // The store tidies up when dropped, which must be before a signal is let through.
-    drop(store);
-    let Completed { execution, limit_reached } = finished.and(completed)?;
+    let completed = runtime.run_leniently(store, &job, runtime.admit(&policy.resources).await?).await;
+    let Completed { execution, limit_reached } = runtime.finish().await.and(completed)?;
     if let Some(limit) = limit_reached {
         output::tell("warning", limit.message);
         limit.hint.into_iter().for_each(|hint| output::tell("help", hint));

@@ -69,6 +69,6 @@ impl Command {
             let interpreter = if script.language == Language::Python { PYTHON_RECIPE.packages } else { &[] };
             ensure(&script.name, Recipe::new(&[interpreter, &script.packages()].concat()))?;
         }
-        doctor::examine(places, Some(provider), &tools)
+        doctor::examine(places, Some(provider), &self.names)
     }
 }

@@ -1,7 +1,8 @@
 //! The three ways to a root file system: bootstrap Debian, add to a base image, or copy an image.
 
 use std::fs::File;
-use std::io::{self, Seek, SeekFrom};
+use std::io::{self, Seek};
+use std::os::unix::fs::FileExt;
 use std::path::Path;
 use std::process::Command;
 use std::time::Duration;
@@ -141,24 +142,19 @@ fn export(container: &str) -> Result<File> {
     Ok(layer)
 }
 
-/// Appends a `/tmp` that all may write to, since scratch takes the mode of the folder that it covers.
+/// Lets all write to `/tmp`, since scratch takes the mode of the folder that it covers.
 fn open_scratch(mut layer: &File) -> io::Result<()> {
     layer.rewind()?;
-    let mut end = 0;
     for entry in tar::Archive::new(layer).entries_with_seek()? {
         let entry = entry?;
-        end = (entry.raw_file_position() + entry.size()).next_multiple_of(512);
+        if entry.path()? == Path::new("tmp") {
+            let mut header = entry.header().clone();
+            header.set_mode(0o1777);
+            header.set_cksum();
+            layer.write_all_at(header.as_bytes(), entry.raw_header_position())?;
+        }
     }
-    layer.set_len(layer.seek(SeekFrom::Start(end))?)?;
-    let mut header = tar::Header::new_gnu();
-    header.set_entry_type(tar::EntryType::Directory);
-    header.set_mode(0o1777);
-    header.set_uid(0);
-    header.set_gid(0);
-    header.set_size(0);
-    let mut archive = tar::Builder::new(layer);
-    archive.append_data(&mut header, "tmp/", io::empty())?;
-    archive.finish()
+    Ok(())
 }
 
 fn docker_command(arguments: &[&str]) -> Command {

@@ -12,6 +12,7 @@ use std::os::fd::AsFd;
 use std::path::Path;
 use std::{env, process};
 
+pub(crate) use self::controls::own_status;
 use crate::plan::{self, WORKER_PROTOCOL};
 use crate::protocol::{self, Refusal, Reply, Request};
 use crate::{job::InputKind, layout};

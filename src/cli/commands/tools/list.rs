@@ -27,15 +27,15 @@ pub struct List {
 }
 
 #[derive(Default, Serialize)]
-struct Row {
+pub struct Row {
     name: String,
     kind: Option<&'static str>,
     installed: bool,
     ready: bool,
-    image: Option<String>,
-    image_id: Option<String>,
-    problem: Option<String>,
-    help: Option<String>,
+    pub image: Option<String>,
+    pub image_id: Option<String>,
+    pub problem: Option<String>,
+    pub help: Option<String>,
 }
 
 impl List {
@@ -61,7 +61,7 @@ impl List {
 }
 
 impl Row {
-    fn installed(name: &str, toolbox: &Toolbox, session: &Arc<Session>) -> Self {
+    pub fn installed(name: &str, toolbox: &Toolbox, session: &Arc<Session>) -> Self {
         let mut row = Self { name: name.into(), installed: true, ..Self::default() };
         match row.examine(toolbox, session) {
             Ok(()) => row.ready = true,

@@ -12,6 +12,7 @@ use rex::workflow::Places;
 
 use crate::error::Result;
 pub use install::Installer;
+pub use list::Row;
 
 /// List, install and remove tools, and make your own.
 #[derive(FromArgs)]

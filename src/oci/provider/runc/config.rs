@@ -6,7 +6,7 @@ use rustix::process::{Resource, getegid, geteuid, getrlimit};
 use serde_json::value::RawValue;
 use serde_json::{Value, json, to_value};
 
-use super::is_rootless;
+use super::{is_rootless, subordinate_id};
 use crate::provider::{Shape, Site};
 use crate::{layout, staging};
 
@@ -98,14 +98,7 @@ fn mounts(bundle: Value, scratch_bytes: u64) -> Value {
 
 /// The container's root is the user, and the job's user is the first of the user's subordinate IDs.
 fn id_mappings(own: u32, ranges: &str) -> Value {
-    let names = [std::env::var("USER").unwrap_or_default(), geteuid().as_raw().to_string()];
-    let ranges = std::fs::read_to_string(ranges).unwrap_or_default();
-    let first = ranges.lines().find_map(|line| {
-        let mut fields = line.split(':');
-        fields.next().filter(|owner| names.iter().any(|name| name == owner))?;
-        fields.next()?.parse::<u32>().ok()
-    });
-    let pairs = [(0, Some(own)), (layout::USER, first)].into_iter();
+    let pairs = [(0, Some(own)), (layout::USER, subordinate_id(ranges))].into_iter();
     pairs
         .filter_map(|(inside, host)| Some(json!({ "containerID": inside, "hostID": host?, "size": 1 })))
         .collect()

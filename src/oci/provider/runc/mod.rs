@@ -3,41 +3,54 @@
 mod config;
 
 use std::collections::BTreeMap;
+use std::os::unix::process::CommandExt;
 use std::path::{Path, PathBuf};
 use std::process::Command;
 use std::sync::OnceLock;
 use std::time::Duration;
 use std::{env, fs};
 
+use rustix::fs::Mode;
 use serde::Deserialize;
 
 use super::{ENGINE_TIMEOUT, Provider, Shape, Site, State, mentions, unavailable};
 use crate::error::{Context, Result};
 use crate::image::{ImageFacts, Unpacked};
 use crate::pipes;
-use crate::worker::cgroup;
+use crate::worker::{cgroup, own_status};
 
 const CGROUPS: &str = "/sys/fs/cgroup";
 
 pub struct Runc;
 
 /// Distributions install runc in `sbin`, which is not on every user's `PATH`.
+fn find(name: &str) -> Option<PathBuf> {
+    let path = env::var_os("PATH").unwrap_or_default();
+    let folders = env::split_paths(&path).chain(["/usr/local/sbin".into(), "/usr/sbin".into()]);
+    folders.filter(|folder| folder.is_absolute()).map(|folder| folder.join(name)).find(|file| file.is_file())
+}
+
 pub fn program() -> Result<&'static Path> {
     static FOUND: OnceLock<Option<PathBuf>> = OnceLock::new();
-    let find = || {
-        let path = env::var_os("PATH").unwrap_or_default();
-        let folders = env::split_paths(&path).chain(["/usr/local/sbin".into(), "/usr/sbin".into()]);
-        folders
-            .filter(|folder| folder.is_absolute())
-            .map(|folder| folder.join("runc"))
-            .find(|file| file.is_file())
-    };
     let missing = || unavailable("runc is not installed").hint("install it, as with `sudo apt install runc`");
-    FOUND.get_or_init(find).as_deref().ok_or_else(missing)
+    FOUND.get_or_init(|| find("runc")).as_deref().ok_or_else(missing)
 }
 
 pub fn is_rootless() -> bool {
     !rustix::process::geteuid().is_root()
+}
+
+/// The first of this user's IDs in `/etc/subuid` or `/etc/subgid`.
+fn subordinate_id(ranges: &str) -> Option<u32> {
+    let table = |path| -> Vec<Vec<String>> {
+        let text = fs::read_to_string(path).unwrap_or_default();
+        text.lines().map(|line| line.split(':').map(String::from).collect()).collect()
+    };
+    let uid = rustix::process::geteuid().as_raw().to_string();
+    let local = table("/etc/passwd").into_iter().find(|user| user.get(2) == Some(&uid));
+    // A user from a directory service is not in that file.
+    let name = local.map_or_else(|| env::var("USER").unwrap_or_default(), |user| user[0].clone());
+    table(ranges).into_iter().find(|range| range[0] == name || range[0] == uid)?.get(1)?.parse().ok()
 }
 
 /// Each thing that the host must offer, with the reason if it does not.
@@ -65,10 +78,13 @@ pub fn requirements() -> Vec<(&'static str, Result<()>)> {
         ("a limit on memory and swap", offers("memory", "memory.memsw.limit_in_bytes"), hint),
         ("a CPU quota", offers("cpu", "cpu.cfs_quota_us"), hint),
         ("a process limit", offers("pids", "cgroup.procs"), hint),
+        ("a seccomp filter", own_status("Seccomp").is_some(), "use a kernel with CONFIG_SECCOMP_FILTER"),
         (
-            "a seccomp filter",
-            read("/proc/self/status").contains("\nSeccomp:"),
-            "use a kernel with CONFIG_SECCOMP_FILTER",
+            "an unprivileged user",
+            !is_rootless()
+                || (find("newuidmap").is_some()
+                    && ["/etc/subuid", "/etc/subgid"].map(subordinate_id).iter().all(Option::is_some)),
+            "install uidmap, and give your user a range of IDs in /etc/subuid and /etc/subgid",
         ),
     ];
     let judge = |(what, offered, hint): (&'static str, bool, &str)| {
@@ -115,6 +131,15 @@ impl Provider for Runc {
         let mut run = command(site);
         // Without `--keep`, runc would remove the cgroup and its count of kills.
         run.args(["run", "--keep", "--bundle"]).arg(&site.folder).arg(&site.name);
+        // The worker must be able to read the cgroup that runc makes. Only a strict umask pays for a `fork`.
+        if own_status("Umask").is_none_or(|umask| !umask.ends_with(['0', '2'])) {
+            let relax = || {
+                rustix::process::umask(Mode::WGRP | Mode::WOTH);
+                Ok(())
+            };
+            // SAFETY: `umask` is async-signal-safe.
+            unsafe { run.pre_exec(relax) };
+        }
         run
     }
 

@@ -1,0 +1,147 @@
+"""Tool calls under both providers, beside the peer and beside the bare engine."""
+
+import json
+import random
+import shlex
+from collections.abc import Sequence
+from pathlib import Path
+
+from benchmarks.harness import MIB, Bench, Command, Measure
+
+WIDE = 32
+CHAIN = 8
+IMPORTS = "import std.artifacts (Pdf);\nimport tools.qpdf as Q;\n"
+PEER_IMPORTS = "import std.artifacts (Pdf);\nimport tools.baseline as B;\n"
+
+COUNT = "fn main (pdfs: List Pdf) -> List u64 = map (\\pdf -> unwrap ({call})) pdfs;\n"
+TURN = """
+fn turn (times: i32) -> (pdf: Pdf) -> Pdf = if times == 0 then pdf else turn (times - 1) ({call});
+fn main (pdfs: List Pdf) -> List Pdf = map (turn {times}) pdfs;
+"""
+OUR_TURN = "(unwrap (Q.transform pdf None [Q.DeterministicId, Q.Rotate (Q.RotationSpec { rotation = Q.Relative 90, pages = None })])).pdf"
+PEER_TURN = "unwrap (B.rewrite pdf (B.Rewrite { linearize = false, turn = B.Degrees 90, note = None }))"
+
+# One job with the engine's three commands, the same limits and nothing else: `sh -c BARE IMAGE PDF`.
+BARE = """
+id=$(docker create --network=none --read-only --user=65532 --cap-drop=ALL --security-opt=no-new-privileges \
+    --memory=256m --memory-swap=256m --cpus=1 --pids-limit=64 --tmpfs=/tmp --log-driver=none \
+    --mount="type=bind,source=$1,target=/in.pdf,readonly" "$0" qpdf --show-npages /in.pdf)
+docker start --attach "$id"
+docker rm "$id" > /dev/null
+"""
+
+
+def run(bench: Bench) -> None:
+    image = build(bench, "docker")
+    build(bench, "runc")
+    (bench.tools / "rex-tool-qpdf").symlink_to(bench.rex)
+    (bench.tools / "rex-tool-baseline").symlink_to(bench.baseline_tool)
+    files = [write_pdf(bench.folder / f"{pages}.pdf", pages) for pages in range(1, WIDE + 1)]
+    counting = (COUNT.format(call="Q.show_npages pdf None"), COUNT.format(call="B.count_pages pdf"))
+    turning = (TURN.format(call=OUR_TURN, times=CHAIN), TURN.format(call=PEER_TURN, times=CHAIN))
+
+    if bench.wants("one call"):
+        compare(bench, "One call", image, counting, files[:1], runs=15, target=1.7)
+    if bench.wants("a chain"):
+        compare(bench, f"A chain of {CHAIN} calls", image, turning, files[:1], runs=5, target=2)
+    if bench.wants("calls at once"):
+        compare(bench, f"{WIDE} calls at once", image, counting, files, runs=3, target=None)
+    if bench.wants("1 GiB in and out"):
+        pass_through(bench)
+
+
+def build(bench: Bench, provider: str) -> str:
+    argv: list[str | Path] = [bench.rex, "image", "build", "qpdf", "--if-changed", "--provider", provider]
+    return bench.run(Command(argv)).strip()
+
+
+def write_pdf(path: Path, pages: int) -> Path:
+    kids = " ".join(f"{number} 0 R" for number in range(3, pages + 3))
+    objects = ["/Type/Catalog/Pages 2 0 R", f"/Type/Pages/Count {pages}/Kids[{kids}]"]
+    objects += ["/Type/Page/Parent 2 0 R/MediaBox[0 0 595 842]/Resources<<>>"] * pages
+    text, table = "%PDF-1.4\n", f"xref\n0 {len(objects) + 1}\n0000000000 65535 f \n"
+    for number, body in enumerate(objects, 1):
+        table += f"{len(text):010} 00000 n \n"
+        text += f"{number} 0 obj\n<<{body}>>\nendobj\n"
+    path.write_text(f"{text}{table}trailer<</Size {len(objects) + 1}/Root 1 0 R>>\nstartxref\n{len(text)}\n%%EOF\n")
+    path.chmod(0o644)
+    return path
+
+
+def store(bench: Bench, path: Path) -> str:
+    return bench.run(Command([bench.rex, "store", "import", path])).strip()
+
+
+def compare(
+    bench: Bench,
+    work: str,
+    image: str,
+    sources: tuple[str, str],
+    files: Sequence[Path],
+    runs: int,
+    target: float | None,
+) -> None:
+    """Both sides run the same qpdf on the same files, and must give the same result."""
+    (bench.folder / "ours.rex").write_text(IMPORTS + sources[0])
+    (bench.folder / "peer.rex").write_text(PEER_IMPORTS + sources[1])
+    inputs = {"pdfs": [{"content": store(bench, file)} for file in files]}
+    (bench.folder / "inputs.json").write_text(json.dumps(inputs))
+    ours: list[str | Path] = [bench.rex, "run", "ours.rex", "--inputs", "inputs.json", "--no-cache"]
+    places: list[str | Path] = ["--store-path", bench.store, "--tool-dir", bench.tools]
+    docker, runc, peer, floor = bench.measure(
+        Command([*ours, "--provider", "docker"]),
+        Command([*ours, "--provider", "runc"]),
+        Command([bench.peer, *places, "run", "peer.rex", "--inputs", "inputs.json"], {"REX_TOOL_BASELINE_IMAGE": image}),
+        bare(image, files, CHAIN if "turn" in sources[0] else 1),
+        runs=runs,
+    )
+    agree(docker, runc, peer)
+    bench.row(f"{work}, Docker", docker, peer, target=target)
+    bench.row(f"{work}, Docker", docker, floor, "bare `create`, `start`, `rm`", None if target else 0.95)
+    bench.row(f"{work}, runc", runc, peer, target=8)
+
+
+def bare(image: str, files: Sequence[Path], repeats: int) -> Command:
+    """All the files at once, and each of them `repeats` times in a row."""
+    each = shlex.join(["xargs", f"--max-procs={len(files)}", "--null", "-n1", "sh", "-ec", BARE, image])
+    return Command(["sh", "-c", f"printf '%s\\0' \"$@\" | {each}", "sh", *list(files) * repeats])
+
+
+def agree(first: Measure, *others: Measure) -> None:
+    for other in others:
+        if json.loads(other.stdout) != json.loads(first.stdout):
+            raise SystemExit(f"the results differ: {first.stdout!r} and {other.stdout!r}")
+
+
+def pass_through(bench: Bench) -> None:
+    """The input is checked, and the output is hashed and made durable, in bounded memory."""
+    source, generator = bench.folder / "large", random.Random(0)
+    with source.open("wb") as file:
+        for _ in range(1024):
+            file.write(generator.randbytes(MIB))
+    limits = {"memory_bytes": 2560 * MIB, "scratch_bytes": 1280 * MIB}
+    policy = {"schema_version": "rex.execution/v1", "limits": {"wall_time_ms": 600_000}, "resources": limits}
+    (bench.folder / "policy.json").write_text(json.dumps(policy))
+    # One more byte makes the output a new object.
+    script = "cat /bundle/inputs/in > /tmp/outputs/out; echo >> /tmp/outputs/out"
+    job = ["--policy", "policy.json", "--input", f"in={store(bench, source)}", "--output", "out", "--", "sh", "-c", script]
+    with source.open("ab") as file:
+        file.write(b"\n")
+    expected = store(bench, source)
+
+    def forget() -> None:
+        (bench.store / expected).unlink(missing_ok=True)
+        (bench.folder / "copy").unlink(missing_ok=True)
+
+    providers = {"Docker": "docker", "runc": "runc"}
+    commands = [
+        Command([bench.rex, "job", "run", "--provider", name, "--image", build(bench, name), *job], before=forget)
+        for name in providers.values()
+    ]
+    *measures, copy = bench.measure(*commands, Command(["sh", "-c", "cp large copy && sync copy"], before=forget), runs=3)
+    for label, measure in zip(providers, measures, strict=True):
+        if json.loads(measure.stdout)["value"]["outputs"] != {"out": expected}:
+            raise SystemExit(f"the output is wrong: {measure.stdout}")
+        if measure.peak_bytes > 64 * MIB:
+            raise SystemExit(f"passing 1 GiB through {label} took {measure.peak_bytes // MIB} MiB of memory")
+        bench.row(f"1 GiB in and out, {label}", measure, copy, "`cp` and `sync`")

@@ -1,0 +1,126 @@
+//! Nothing is left behind, however a run ends and wherever it is run from.
+
+use std::fs::{self, Permissions};
+use std::os::unix::fs::{MetadataExt, PermissionsExt};
+use std::process::Child;
+
+use libtest_mimic::Trial;
+use rustix::process::{Pid, Signal, kill_process};
+use serde_json::json;
+
+use super::{Host, eventually, fails_with, under, under_both, value_of, write_policy};
+use crate::support::{Outcome, REX};
+
+pub fn trials() -> Vec<Trial> {
+    let mut trials = under_both![
+        signals_remove_everything,
+        killed_run_stops_by_itself_and_the_next_sweeps,
+        cleanup_sweeps_the_dead_and_spares_the_live,
+        odd_paths_and_a_strict_umask_work,
+        damaged_input_is_refused,
+    ];
+    trials.extend(under(
+        &["docker"],
+        &[("a_user_in_the_docker_group_can_run", a_user_in_the_docker_group_can_run)],
+    ));
+    trials
+        .extend(under(&["runc"], &[("is_chosen_when_no_daemon_answers", is_chosen_when_no_daemon_answers)]));
+    trials
+}
+
+pub fn end(child: Child, signal: Signal) -> Outcome {
+    kill_process(Pid::from_child(&child), signal).unwrap();
+    child.wait_with_output().unwrap().into()
+}
+
+fn signals_remove_everything(host: &Host) {
+    for signal in [Signal::INT, Signal::TERM, Signal::HUP] {
+        let (child, marker) = host.start_sleeper();
+        assert_eq!(host.runs(), 1);
+        assert!(host.provider != "docker" || host.docker_containers().len() == 1);
+        assert_eq!(end(child, signal).exits(128 + signal.as_raw()).stdout, "");
+        assert!(!marker.is_running());
+        host.assert_nothing_is_left();
+    }
+}
+
+fn kill_a_run(host: &Host) {
+    let (child, marker) = host.start_sleeper();
+    end(child, Signal::KILL);
+    eventually("the job stops by itself", || !marker.is_running());
+}
+
+fn killed_run_stops_by_itself_and_the_next_sweeps(host: &Host) {
+    kill_a_run(host);
+    assert_eq!(host.runs(), 1);
+    host.shell("true");
+}
+
+fn cleanup_sweeps_the_dead_and_spares_the_live(host: &Host) {
+    let (live, marker) = host.start_sleeper();
+    kill_a_run(host);
+    assert_eq!(host.runs(), 2);
+    assert!(
+        Outcome::of(&mut host.rex(&["tools", "cleanup"])).exits(0).stdout.contains("containers removed: 1")
+    );
+    host.shell("true");
+    assert!(marker.is_running() && host.runs() == 1);
+    end(live, Signal::TERM).exits(143);
+}
+
+/// Copies an input to an output through `launcher`, with the binary and the store under an awkward path.
+fn copy_from_an_odd_place(host: &Host, launcher: &[&str], prepare: impl Fn(&std::path::Path)) {
+    let place = host.sandbox.path("my lab, \"2\"");
+    fs::create_dir(&place).unwrap();
+    fs::copy(REX, place.join("rex")).unwrap();
+    fs::copy(write_policy(&host.sandbox, json!({})), place.join("policy.json")).unwrap();
+    prepare(&place);
+    let script = r#"umask 077; chmod 700 rex; mkdir folder; echo sample > folder/file; hash=$(./rex store import folder)
+        exec ./rex job run --policy policy.json --image "$0" --input "in=$hash" --output out -- \
+            cp /bundle/inputs/in/file /tmp/outputs/out"#;
+    let mut command = host.sandbox.command("env");
+    command.current_dir(&place).env("REX_STORE", "the store").env("REX_PROVIDER", host.provider);
+    let value = value_of(Outcome::of(command.args(launcher).args(["sh", "-ec", script, &host.image])));
+    assert_eq!(value["outputs"]["out"], blake3::hash(b"sample\n").to_string(), "{value}");
+    assert_eq!(fs::read_dir(place.join("the store/.rex/containers")).unwrap().count(), 0);
+}
+
+fn odd_paths_and_a_strict_umask_work(host: &Host) {
+    copy_from_an_odd_place(host, &[], |_| ());
+}
+
+fn a_user_in_the_docker_group_can_run(host: &Host) {
+    if !rustix::process::geteuid().is_root() {
+        return copy_from_an_odd_place(host, &[], |_| ());
+    }
+    let groups = format!("--groups={}", fs::metadata("/var/run/docker.sock").unwrap().gid());
+    copy_from_an_odd_place(
+        host,
+        &["setpriv", "--reuid=65534", "--regid=65534", &groups, "env", "HOME=/nonexistent"],
+        |place| {
+            fs::set_permissions(host.sandbox.path(""), Permissions::from_mode(0o755)).unwrap();
+            for path in [place.into(), place.join("rex"), place.join("policy.json")] {
+                std::os::unix::fs::chown(path, Some(65534), Some(65534)).unwrap();
+            }
+        },
+    );
+}
+
+fn damaged_input_is_refused(host: &Host) {
+    host.sandbox.write("file", "sound");
+    let hash = host.import("file");
+    fs::remove_file(host.sandbox.path("store").join(&hash)).unwrap();
+    host.sandbox.write(format!("store/{hash}"), "s0und");
+    fails_with("invalid_input", host.run(json!({}), &["--input", &format!("in={hash}")], "true"))
+        .says("is damaged");
+}
+
+fn is_chosen_when_no_daemon_answers(host: &Host) {
+    let run = |provider| {
+        let mut job = host.job(json!({}), &[], "echo ran");
+        let socket = format!("unix://{}", host.sandbox.path("no-daemon.sock").display());
+        Outcome::of(job.env("REX_PROVIDER", provider).env("DOCKER_HOST", socket))
+    };
+    assert_eq!(value_of(run(""))["stdout"], "ran\n");
+    assert!(!fails_with("backend_unavailable", run("docker")).stderr.contains("no-daemon.sock"));
+}
