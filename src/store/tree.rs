@@ -79,12 +79,13 @@ impl Store {
     pub fn put_tree(&self, children: impl IntoIterator<Item = (String, EntryKind, Hash)>) -> Result<Entry> {
         let mut tree = Tree::new();
         for (name, kind, hash) in children {
-            check_name(&name)?;
+            // rex 4.0.0 programs may end a name with a slash. It leads nowhere else, but cannot be exported.
+            check_name(name.strip_suffix('/').unwrap_or(&name))?;
             self.lease()?.claim(&hash).cannot("write to the store", self.path())?;
             tree.insert(name, self.entry(kind, &hash)?);
         }
         let batch = self.batch();
-        let entry = batch.put_tree(&tree)?;
+        let entry = batch.encode(&tree)?;
         batch.commit()?;
         self.note_kind(&entry.hash, EntryKind::Tree)?;
         Ok(entry)

@@ -197,6 +197,10 @@ impl Batch {
     /// Adds a tree of entries that this batch or the store gave.
     pub fn put_tree(&self, tree: &Tree) -> Result<Entry> {
         tree.keys().try_for_each(|name| check_name(name))?;
+        self.encode(tree)
+    }
+
+    pub(crate) fn encode(&self, tree: &Tree) -> Result<Entry> {
         let mut writer = self.store.writer();
         writer.write_all(&serde_json::to_vec(tree).map_err(io::Error::from)?)?;
         self.add_listed(tree::tree_entry(writer.hasher.finalize(), writer.hasher.count(), tree)?, writer)

@@ -75,8 +75,13 @@ fn a_terminal_gets_a_live_line() {
     unlockpt(&screen).unwrap();
     tcsetwinsize(&screen, Winsize { ws_row: 24, ws_col: 100, ws_xpixel: 0, ws_ypixel: 0 }).unwrap();
     let terminal = ioctl_tiocgptpeer(&screen, flags).unwrap();
-    let mut run =
-        lab.run_command(&[]).env("TERM", "xterm").stdout(Stdio::null()).stderr(terminal).spawn().unwrap();
+    let mut run = lab
+        .run_command(&["--jobs", "2"])
+        .env("TERM", "xterm")
+        .stdout(Stdio::null())
+        .stderr(terminal)
+        .spawn()
+        .unwrap();
     let mut shown = Vec::new();
     // A terminal with no other end gives an error in place of the end of the file.
     File::from(screen).read_to_end(&mut shown).unwrap_err();

@@ -122,7 +122,7 @@ fn identical_jobs_in_flight_run_once() {
 
     // In one process they share a failure too, and with no help from the cache.
     lab.workflow(
-        r#"map (\text -> Q.show_npages (Pdf { content = put_string text }) None) (list_repeat 4 "no PDF")"#,
+        r#"map (\pdf -> Q.show_npages pdf None) (list_repeat 4 (Pdf { content = put_string "no PDF" }))"#,
     );
     let events = lab.go(&["--no-cache", "--progress", "json"]).exits(0).stderr;
     assert_eq!((events.matches(r#""event":"started""#).count(), lab.tally()), (1, [0, 0, 4]));

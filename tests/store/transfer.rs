@@ -205,7 +205,7 @@ fn export_does_not_leave_through_names() {
     let inner = sandbox.plant_tree(&[("escaped", "blob", &blob)], 7);
     fs::create_dir_all(sandbox.path("work/existing")).unwrap();
     let (before, absolute) = (snapshot(sandbox.path("work")), sandbox.path("work/escaped"));
-    for name in ["..", ".", "", "../escaped", "a/b", absolute.to_str().unwrap(), "nul\0"] {
+    for name in ["..", ".", "", "../escaped", "a/b", "a/", absolute.to_str().unwrap(), "nul\0"] {
         let bad = sandbox.plant_tree(&[("fine", "blob", &blob), (name, "tree", &inner)], 7);
         let nested = sandbox.plant_tree(&[("sub", "tree", &bad)], 7);
         for (tree, to) in [(&bad, "work/new"), (&bad, "work/existing"), (&nested, "work/new")] {

@@ -5,7 +5,7 @@ use std::time::Duration;
 use argh::FromArgs;
 use rex_store::{Fault, GcOptions, Meter, Store};
 
-use crate::error::{Error, Result};
+use crate::error::{Context, Error, Result};
 use crate::output;
 use crate::progress::{Mode, Progress};
 use crate::units::{self, count, parse_age, parse_size};
@@ -70,6 +70,10 @@ impl Gc {
         if older_than.is_none() && max_size.is_none() {
             let hint = "preview with `rex store gc --older-than 30d --dry-run`".to_owned();
             return Err(Error::rejected("say what to remove, with --older-than or --max-size").hint(hint));
+        }
+        if !dry_run {
+            // The inputs that a killed run staged are links to objects, and would keep their space.
+            rex_oci::sweep(store).context("cannot remove what dead runs left")?;
         }
         let done = store.gc(&GcOptions { older_than, max_size, dry_run })?;
         output::stdout(|out| {
