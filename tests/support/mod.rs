@@ -3,6 +3,7 @@
 pub mod images;
 pub mod pdf;
 pub mod peer;
+pub mod picture;
 pub mod tools;
 
 use std::ffi::OsStr;

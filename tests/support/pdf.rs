@@ -15,6 +15,15 @@ pub fn stream(entries: &str, data: &str) -> String {
     format!("<< {entries} /Length {} >>\nstream\n{data}\nendstream", data.len())
 }
 
+/// One grey pixel, for `/ASCIIHexDecode`: flat quantisation, and Huffman tables of one code each.
+pub fn grey_jpeg() -> String {
+    format!(
+        "FFD8FFDB004300{}FFC0000B080001000101011100FFC400140001{zeros}FFC400141001{zeros}FFDA0008010100003F003FFFD9>",
+        "01".repeat(64),
+        zeros = "00".repeat(16)
+    )
+}
+
 /// The font `/F1` is Helvetica.
 #[derive(Default)]
 pub struct Document {

@@ -1,9 +1,13 @@
 //! The bundled tools, each against its real program.
 
+mod graphviz;
+mod poppler;
 mod qpdf;
 
 pub fn trials() -> Vec<libtest_mimic::Trial> {
     let suites = [
+        graphviz::trials(),
+        poppler::trials(),
         qpdf::trials(), //
     ];
     suites.into_iter().flatten().collect()

@@ -35,10 +35,12 @@ pub const TOOL: Tool = Tool {
     policy: include_str!("../../policies/poppler.json"),
 };
 
+const WRONG_PASSWORD: &str = "Command Line Error: Incorrect password";
+
 rex::tool_error! {
     PopplerError(i64), PopplerErrorKind(InvalidRequest),
     /// The password was wrong or missing. The file itself may well be sound.
-    wrong_password: bool = |failure: &Failure| failure.message.ends_with("Command Line Error: Incorrect password"),
+    wrong_password: bool = |failure: &Failure| failure.message.lines().any(|line| line == WRONG_PASSWORD),
 }
 
 /// Describes PDF files, and takes their text, pages and pictures out, with Poppler.

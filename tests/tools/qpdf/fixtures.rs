@@ -2,7 +2,7 @@
 
 use serde_json::json;
 
-use crate::support::pdf::{Document, showing, stream, with_pages};
+use crate::support::pdf::{Document, grey_jpeg, showing, stream, with_pages};
 use crate::support::tools::Bench;
 
 pub const PASSWORD: &str = "sesame";
@@ -42,16 +42,10 @@ fn rich() -> Vec<u8> {
         format!("<< /Subtype /Stamp /Rect [0 0 99 99] /F {flags} /AP << /N {appearance} 0 R >> >>")
     };
     let inline_image = format!("BI /W 40 /H 40 /BPC 8 /CS /G ID {} EI", "x".repeat(1600));
-    // One grey pixel: flat quantisation, and Huffman tables of one code each.
-    let jpeg = format!(
-        "FFD8FFDB004300{}FFC0000B080001000101011100FFC400140001{zeros}FFC400141001{zeros}FFDA0008010100003F003FFFD9>",
-        "01".repeat(64),
-        zeros = "00".repeat(16)
-    );
     let objects = vec![
         /* 4 */ stream("/Filter /ASCIIHexDecode", "4869>"),
         /* 5 */ stream("/Filter [/ASCIIHexDecode /RunLengthDecode]", "FD5280>"),
-        /* 6 */ stream("/Filter [/ASCIIHexDecode /DCTDecode]", &jpeg),
+        /* 6 */ stream("/Filter [/ASCIIHexDecode /DCTDecode]", &grey_jpeg()),
         /* 7 */ "(Orphan)".into(),
         /* 8 */ stream("", &format!("{}\r", showing("R1"))),
         /* 9 */ stream("", &inline_image),

@@ -1,0 +1,89 @@
+//! The documents that the cases start from. Their pages are 144 by 72 points.
+
+use serde_json::json;
+
+use crate::support::pdf::{Document, grey_jpeg, stream};
+use crate::support::tools::Bench;
+
+/// Neither may be taken for an option, a file or a command.
+pub const USER_PASSWORD: &str = "-v \"$(x)\" `y` @z %s\\";
+pub const OWNER_PASSWORD: &str = "--пароль\n'";
+
+pub fn make(bench: &Bench, name: &str) -> Vec<u8> {
+    match name {
+        "dozen" => small((1..=12).map(numbered).collect(), "").bytes(),
+        "cropped" => small(vec![numbered(1)], "/CropBox [10 0 110 50] /TrimBox [12 2 108 48.5]").bytes(),
+        "columns" => {
+            let slanted = "BT /F1 9 Tf .7 .7 -.7 .7 50 5 Tm (DRAFT) Tj ET".into();
+            let words = [text(100, 50, "right"), text(5, 50, "left"), slanted];
+            small(vec![words.join(" "), text(5, 50, "next")], "").bytes()
+        }
+        "narrow_columns" => {
+            let row = |(y, left, right)| text(5, y, left) + &text(35, y, right);
+            small(vec![[(50, "111", "333"), (40, "222", "444")].map(row).concat()], "").bytes()
+        }
+        "described" => described(),
+        "pictures" => pictures(),
+        "empty_folder" => b"{}".into(),
+        "garbage" => b"These are not the bytes of a PDF.".into(),
+        "locked" => {
+            let encrypt = json!({ "user_password": USER_PASSWORD, "owner_password": OWNER_PASSWORD });
+            let options = json!([{ "Encrypt": encrypt }, "Linearize"]);
+            bench.bytes(&bench.ok("qpdf.transform", json!(["@dozen", null, options]))["pdf"])
+        }
+        _ => panic!("there is no fixture {name}"),
+    }
+}
+
+fn small(contents: Vec<String>, page: &str) -> Document {
+    Document { contents, page: format!("/MediaBox [0 0 144 72] {page}"), ..Document::default() }
+}
+
+fn text(x: u32, y: u32, text: &str) -> String {
+    format!("BT /F1 9 Tf {x} {y} Td ({text}) Tj ET ")
+}
+
+/// Page n says `Pn`, and has a red bar of 10 n by 10 points in its lower left corner, and a black wedge.
+fn numbered(page: u32) -> String {
+    format!(
+        "{} 90 30 m 140 37 l 140 60 l f 1 0 0 rg 0 0 {} 10 re f",
+        text(20, 30, &format!("P{page}")),
+        page * 10
+    )
+}
+
+fn described() -> Vec<u8> {
+    let info = "<< /Title (Two lines\\nPages: 99\\nAuthor: no) /Subject <FEFF0416 65E5> /Keywords ( ) /Author (a: b) \
+                /Creator (Pen) /Producer (Press) /CreationDate (D:20200102030405Z) /ModDate (D:20210102030405+05'30') \
+                /Lab (7) /GTS_PDFXVersion (PDF/X-4) >>";
+    let document = Document {
+        catalog: "/Metadata 5 0 R /MarkInfo << /Marked true /UserProperties true /Suspects true >> \
+                  /AcroForm << /Fields [] >> /Names << /JavaScript << /Names [(a) << /S /JavaScript /JS (1) >>] >> >>"
+            .into(),
+        objects: vec![info.into(), stream("/Type /Metadata /Subtype /XML", "<x/>")],
+        ..small(vec![numbered(1)], "/Rotate 90")
+    };
+    String::from_utf8(document.bytes()).unwrap().replace("/Root", "/Info 4 0 R /Root").into()
+}
+
+/// Page 1 has a red picture and a JPEG. Page 2 has one in each other native format; since those are only
+/// copied, any bytes serve. Page 3 has two inline pictures, one of them drawn with no size.
+fn pictures() -> Vec<u8> {
+    let picture = |size: &str, bits, colours: &str, filter: &str, data: &str| {
+        let entries = format!("/Subtype /Image {size} /BitsPerComponent {bits} /ColorSpace /Device{colours}");
+        stream(&format!("{entries} /Filter [/ASCIIHexDecode {filter}]"), data)
+    };
+    let one = "/Width 1 /Height 1";
+    let objects = vec![
+        picture("/Width 2 /Height 1 /Interpolate true", 8, "RGB", "", "FF0000FF0000>"),
+        picture(one, 8, "Gray", "/DCTDecode", &grey_jpeg()),
+        picture(one, 8, "Gray", "/JPXDecode", "4A5058>"),
+        picture(one, 1, "Gray", "/JBIG2Decode", "4A4232>"),
+        picture(one, 1, "Gray", "/CCITTFaxDecode", "464158>"),
+    ];
+    let inline = "BI /W 2 /H 2 /IM true ID ab EI";
+    let drawn = ["/A Do /B Do", "/C Do /D Do /E Do", &format!("{inline} 0 0 0 0 0 0 cm {inline}")];
+    let contents = drawn.map(|what| format!("36 0 0 72 0 0 cm {what}")).into();
+    let resources = "/Resources << /XObject << /A 4 0 R /B 5 0 R /C 6 0 R /D 7 0 R /E 8 0 R >> >>";
+    Document { objects, ..small(contents, resources) }.bytes()
+}
