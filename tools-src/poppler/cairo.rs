@@ -199,7 +199,7 @@ impl PdfToCairoOptions {
         if !self.single_file || self.last_page.is_some_and(|last| last < first) {
             return Ok([self.first_page, self.last_page]);
         }
-        Ok([Some(first.saturating_add(skips.into())); 2])
+        Ok([Some(if skips { first.saturating_add(1) } else { first }); 2])
     }
 
     fn add_size(&self, job: &mut Job) -> Outcome {

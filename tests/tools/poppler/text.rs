@@ -73,7 +73,7 @@ pub fn cases() -> Vec<Case> {
             "left\n\n\x0c",
         ),
         exactly("to_the_edge", "@columns", json!({ "crop": { "x": 95 }, "last_page": 1 }), "right\n\n\x0c"),
-        holding("in_rows", "@narrow_columns", json!({ "column_spacing": 2 }), &["111 333\n222 444"]),
+        holding("in_rows", "@narrow_columns", json!({ "column_spacing": 2 }), &["111\n333\n222\n444"]),
         holding("in_columns", "@narrow_columns", json!({}), &["111\n222\n\n333\n444"]),
         refused("no_resolution", json!({ "resolution": 0 }), "resolution must be a finite number above 0"),
         refused(
