@@ -1,6 +1,7 @@
 //! What every suite needs to drive the real binary.
 
 pub mod images;
+pub mod leftovers;
 pub mod pdf;
 pub mod peer;
 pub mod picture;

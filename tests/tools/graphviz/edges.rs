@@ -62,7 +62,8 @@ fn compass_points() -> Case {
     let graph = json!({ "nodes": Value::from_iter(nodes), "edges": SIDES.map(leaving), "node_defaults": { "shape": "Box" } });
     drawn("every_compass_point", graph, |drawing| {
         for (side, across, up) in SIDES {
-let edge = drawing.edges().into_iter().find(|edge| edge["tail"] == drawing.get(side)["_gvid"]).unwrap();
+            let edge =
+                drawing.edges().into_iter().find(|edge| edge["tail"] == drawing.get(side)["_gvid"]).unwrap();
             let (start, middle) = (points(&edge["_draw_"])[0], drawing.place(side));
             let sign = |offset: f64| (offset / 15.0).trunc().clamp(-1.0, 1.0) as i8;
             assert_eq!((sign(start.0 - middle.0), sign(start.1 - middle.1)), (across, up), "{side}");

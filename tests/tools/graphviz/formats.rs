@@ -29,7 +29,10 @@ fn text_formats() -> Vec<Case> {
         ("Json0", &["\"rects\":", "\"pos\":"]),
         ("Json", &["\"_ldraw_\":", "\"text\": \"hello\""]),
         ("Eps", &["%!PS-Adobe-3.0 EPSF", "Encoding 104 /h put", "1 0 0 rg"]),
-        ("PostScript", &["%!PS-Adobe-3.0\n", "Encoding 104 /h put", "%%CreationDate: Sat Jan  1 00:00:00 2000"]),
+        (
+            "PostScript",
+            &["%!PS-Adobe-3.0\n", "Encoding 104 /h put", "%%CreationDate: Sat Jan  1 00:00:00 2000"],
+        ),
         ("PostScript2", &["%!PS-Adobe-3.0\n", "(hello) alignedtext", "/PAGES pdfmark"]),
         ("Fig", &["#FIG 3.2", "hello\\001"]),
         ("Pic", &[".PS", "\"hello\" at"]),

@@ -82,9 +82,10 @@ fn splines() -> Vec<Case> {
         points.iter().all(|(x, y)| ((x - x0) * (y1 - y0) - (y - y0) * (x1 - x0)).abs() < 20.0)
     }
     let routed = |mode: &'static str, layout: &str, check: fn(&[(f64, f64)]) -> bool| {
-        let at = |pos: &str| json!({ "extra": { "pos": pos } });
-        let scale = if layout == "Nop" { ["0,0", "100,30", "200,60"] } else { ["0,0!", "2,0.5!", "4,1!"] };
-        let nodes = json!({ "a": at(scale[0]), "b": at(scale[1]), "c": at(scale[2]), "d": at(if layout == "Nop" { "0,200" } else { "0,3!" }) });
+        // Nop takes places in points, and Fdp in inches.
+        let unit = if layout == "Nop" { 72.0 } else { 1.0 };
+        let at = |x: f64, y: f64| json!({ "extra": { "pos": format!("{},{}!", x * unit, y * unit) } });
+        let nodes = json!({ "a": at(0.0, 0.0), "b": at(1.5, 0.4), "c": at(3.0, 0.8), "d": at(0.0, 3.0) });
         let graph = json!({ "attributes": { "splines": mode }, "nodes": nodes, "edges": [edge("a", "c", json!({}))] });
         laid_out(format!("splines_{mode}"), graph, layout, move |drawing| {
             let points = drawing.edges()[0].get("_draw_").map(points).unwrap_or_default();

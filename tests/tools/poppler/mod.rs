@@ -1,6 +1,7 @@
 //! `tools.poppler`: every function and variant, judged by the text, pixels and files that come out.
 
 mod cairo;
+mod examples;
 mod fixtures;
 mod images;
 mod text;
@@ -13,7 +14,9 @@ use fixtures::{OWNER_PASSWORD, USER_PASSWORD};
 
 pub fn trials() -> Vec<Trial> {
     let cases = [information(), shared_options(), text::cases(), cairo::cases(), images::cases()];
-    table("poppler", fixtures::make, cases.into_iter().flatten().collect())
+    let mut trials = table("poppler", fixtures::make, cases.into_iter().flatten().collect());
+    trials.extend(examples::trials());
+    trials
 }
 
 fn page_numbers(info: &Value) -> Vec<u64> {
