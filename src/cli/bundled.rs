@@ -9,6 +9,7 @@ pub const TOOLS: &[Tool] = &[
     rex_tool_graphviz::TOOL,
     rex_tool_poppler::TOOL,
     rex_tool_gnuplot::TOOL,
+    rex_tool_imagemagick::TOOL,
     rex_tool_qpdf::TOOL, //
 ];
 

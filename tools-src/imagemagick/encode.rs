@@ -1,0 +1,151 @@
+//! Writing frames, and finding what was written.
+
+use rex::prelude::*;
+
+use crate::basics::{Define, Format, Resolution};
+use crate::command::{Command, magick};
+use crate::keywords::{Colorspace, Compression, Interlace};
+
+/// How frames are shared out among files.
+#[derive(Default, PartialEq, Rex)]
+pub enum OutputMode {
+    /// One file. Several frames need a format that holds them, such as GIF, WebP, TIFF or PDF.
+    #[default]
+    Adjoin,
+    /// A file for each frame.
+    Separate,
+}
+
+/// How to write a file.
+#[derive(Rex)]
+pub enum WriteOption {
+    /// Up to 100. For JPEG, WebP and AVIF, more is larger and truer.
+    Quality(u64),
+    /// The bits in a sample.
+    Depth(u64),
+    /// For the formats that have a choice.
+    #[rex(keyword = "compress")]
+    Compression(Compression),
+    /// Converts the pixels first.
+    Colorspace(Colorspace),
+    /// The order of the pixels.
+    Interlace(Interlace),
+    /// The resolution to record.
+    Density(Resolution),
+    /// The chroma subsampling of a JPEG, such as `"4:2:0"`.
+    SamplingFactor(String),
+    /// Leaves out profiles, EXIF data and comments.
+    StripMetadata,
+    /// A setting of the encoder.
+    Define(Define),
+}
+
+/// What to write. The default is one PNG file, and `encode_as "jpeg"` is one file of another format.
+#[derive(Rex)]
+#[rex(default)]
+pub struct Encoding {
+    /// The file format.
+    pub format: Format,
+    /// One file, or a file for each frame.
+    pub mode: OutputMode,
+    /// Applied in order, after all operations.
+    pub options: Vec<WriteOption>,
+}
+
+/// The files that were written. `output_image` and `output_images` unpack it.
+#[derive(Rex)]
+pub enum ImageOutput {
+    /// There was one file, whatever the mode.
+    Single(Image),
+    /// There were several, here in the order of their frames.
+    Multiple(Vec<Image>),
+}
+
+impl Encoding {
+    pub fn of(format: &str) -> Self {
+        Self { format: Format { name: format.into() }, ..Self::default() }
+    }
+
+    /// Adds the options, and gives the folder and the name to write to.
+    pub fn target(&self, command: &mut Command) -> Outcome<(Output, String)> {
+        let coder = self.format.coder()?;
+        if matches!(&*coder, "heic" | "heif" | "jxl") {
+            return Err(Fault::unsupported(format!(
+                "this ImageMagick cannot write {coder}; it can write avif"
+            )));
+        }
+        self.options.iter().try_for_each(|option| option.apply(command))?;
+        let is_separate = self.mode == OutputMode::Separate;
+        let folder = command.job.flag("+adjoin", is_separate).output_numbered();
+        let name = format!("{coder}:{folder}/{}", if is_separate { "%d" } else { "image" });
+        Ok((folder, name))
+    }
+
+    /// Ends the command by writing its frames.
+    pub fn write(&self, command: &mut Command) -> Outcome<Output> {
+        let (folder, name) = self.target(command)?;
+        command.job.arg(name);
+        Ok(folder)
+    }
+
+    pub fn collect(&self, run: &Run, folder: &Output) -> Outcome<ImageOutput> {
+        let images: Vec<_> = run.files(folder)?.iter().map(|&content| Image { content }).collect();
+        match images[..] {
+            [only] => Ok(ImageOutput::Single(only)),
+            _ if self.mode == OutputMode::Separate => Ok(ImageOutput::Multiple(images)),
+            _ => Err(Fault::unexpected(format!(
+                "the result takes {} {} files, and the mode `Adjoin` asks for one: \
+                 select one frame, use the mode `Separate`, or write a format such as GIF or TIFF",
+                images.len(),
+                self.format.name
+            ))),
+        }
+    }
+
+    /// Writes the frames that `build` makes.
+    pub async fn render(
+        &self,
+        state: &State,
+        build: impl Fn(&mut Command) -> Outcome,
+    ) -> Outcome<ImageOutput> {
+        let (run, folder) =
+            magick(state, |command| build(command).and_then(|()| self.write(command))).await?;
+        self.collect(&run, &folder)
+    }
+}
+
+impl WriteOption {
+    fn apply(&self, command: &mut Command) -> Outcome {
+        let name = &format!("-{}", self.keyword());
+        match self {
+            Self::Compression(Compression::LosslessJpeg) => {
+                return Err(Fault::unsupported("the packaged JPEG library is lossy; PNG and `Zip` are not"));
+            }
+            Self::Quality(quality) => command.set(name, validate::within("quality", *quality, ..=100)?)?,
+            Self::Depth(bits) => command.set(name, validate::within("depth", *bits, 1..=64)?)?,
+            Self::Compression(compression) => command.set(name, compression.keyword())?,
+            Self::Colorspace(colorspace) => command.set(name, colorspace.keyword())?,
+            Self::Interlace(interlace) => command.set(name, interlace.keyword())?,
+            Self::Density(density) => command.set(name, density)?,
+            Self::SamplingFactor(factor) => command.set(name, factor)?,
+            Self::StripMetadata => command.words("-strip"),
+            Self::Define(define) => command.define(define)?,
+        };
+        Ok(())
+    }
+}
+
+impl ImageOutput {
+    pub fn all(self) -> Vec<Image> {
+        match self {
+            Self::Single(image) => vec![image],
+            Self::Multiple(images) => images,
+        }
+    }
+
+    pub fn only(self) -> Outcome<Image> {
+        let images = self.all();
+        ensure!(images.len() == 1, "there are {} images and not one: use `output_images`", images.len());
+        Ok(images[0])
+    }
+}

@@ -1,0 +1,342 @@
+//! `tools.imagemagick`: converts, edits, draws, combines and inspects images with ImageMagick 7.
+
+mod apply;
+mod basics;
+mod combine;
+mod command;
+mod draw;
+mod encode;
+mod inspect;
+mod instruction;
+mod keywords;
+mod operation;
+mod photos;
+mod source;
+mod syntax;
+mod text;
+
+use std::collections::BTreeSet;
+
+use rex::prelude::*;
+use rex::workflow::{Recipe, Tool};
+
+use basics::{FrameSelection, Size};
+use combine::{CompareOption, Comparison, CompositeOption, MontageLayout, MontageOption};
+use command::{Command, magick};
+use encode::{Encoding, ImageOutput, OutputMode};
+use inspect::{IdentifyOption, ImageInfo, PixelBuffer, PixelSpec, Properties};
+use instruction::ImageInstruction;
+use keywords::{CapabilityDomain, ComparisonMetric, ComposeOperator};
+use operation::ImageOperation;
+use photos::ContactSheetOptions;
+use source::ImageSource;
+use text::TextImageOptions;
+
+pub const TOOL: Tool = Tool {
+    name: "imagemagick",
+    module: api::rex_module,
+    recipe: Recipe::new(&[
+        "imagemagick",
+        "libmagickcore-7.q16-10-extra",
+        "libheif-plugin-aomenc",
+        "ghostscript",
+        "librsvg2-bin",
+        "fontconfig",
+        "fonts-dejavu-core",
+        "fonts-liberation",
+        "fonts-noto-core",
+        "fonts-wqy-microhei",
+    ])
+    .files(&[
+        ("/etc/ImageMagick-7/policy.xml", include_str!("../../policies/imagemagick.xml")),
+        // With a fixed date, ImageMagick writes no times into its files.
+        ("/usr/local/bin/magick", "#!/bin/sh\nSOURCE_DATE_EPOCH=1 exec /usr/bin/magick \"$@\"\n"),
+    ])
+    .setup("chmod 755 /usr/local/bin/magick"),
+    policy: include_str!("../../policies/imagemagick.json"),
+};
+
+rex::tool_error!(ImageMagickError(i32), ImageMagickErrorKind(InvalidRequest, UnsupportedOperation));
+
+/// The packaged ImageMagick.
+#[derive(Rex)]
+struct VersionInfo {
+    /// Such as `ImageMagick 7.1.1-43 Q16 x86_64 ...`.
+    version: String,
+    /// How it was built, as words parted by spaces.
+    features: String,
+    /// The libraries that it uses, likewise.
+    delegates: String,
+}
+
+/// Converts, edits, draws, combines and inspects images with ImageMagick 7.
+///
+/// A stored image's bytes decide its format. Text is drawn and stored as written: ImageMagick's `%` escapes
+/// and `@file` arguments do not apply. The same call always writes the same bytes.
+#[rex::module(name = "tools.imagemagick", error = ImageMagickError)]
+mod api {
+    use super::*;
+
+    /// Follows the instructions in order, and writes the frames that are left.
+    #[rex::export]
+    async fn render(
+        state: State,
+        instructions: Vec<ImageInstruction>,
+        encoding: Encoding,
+    ) -> Outcome<ImageOutput> {
+        encoding.render(&state, |command| instruction::apply_all(command, &instructions)).await
+    }
+
+    /// Reads one source, applies the operations in order, and writes the result.
+    #[rex::export]
+    async fn transform(
+        state: State,
+        source: ImageSource,
+        operations: Vec<ImageOperation>,
+        encoding: Encoding,
+    ) -> Outcome<ImageOutput> {
+        render(state, vec![ImageInstruction::Read(source), ImageInstruction::Group(operations)], encoding)
+            .await
+    }
+
+    /// The same as `transform`, under a name that suits a canvas or a gradient.
+    #[rex::export]
+    async fn generate(
+        state: State,
+        source: ImageSource,
+        operations: Vec<ImageOperation>,
+        encoding: Encoding,
+    ) -> Outcome<ImageOutput> {
+        transform(state, source, operations, encoding).await
+    }
+
+    /// Transforms each image on its own into one file, all in one job. The results are in the same order.
+    ///
+    /// That is quickest for many small images. For large ones, `map` over `transform`: the calls run side by
+    /// side, each is cached, and one bad file does not fail the rest.
+    #[rex::export]
+    async fn transform_many(
+        state: State,
+        images: Vec<Image>,
+        operations: Vec<ImageOperation>,
+        encoding: Encoding,
+    ) -> Outcome<Vec<Image>> {
+        ensure!(
+            encoding.mode == OutputMode::Adjoin,
+            "the mode must be `Adjoin`, since each image gives one file"
+        );
+        let one = |command: &mut Command, image: &Image| {
+            command.has_font = false;
+            command.words("( -seed 1").read(*image, "");
+            operations.iter().try_for_each(|operation| operation.apply(command))?;
+            let (folder, name) = encoding.target(command)?;
+            command.job.pair("-write", name).args(["-delete", "0--1", ")"]);
+            Ok(folder)
+        };
+        let (run, folders) = magick(&state, |command| {
+            command.words("-respect-parentheses");
+            let images = validate::nonempty("images", &images)?.iter();
+            let folders = images.map(|image| one(command, image)).collect::<Outcome<Vec<_>>>();
+            command.words("-exit");
+            folders
+        })
+        .await?;
+        folders.iter().map(|folder| encoding.collect(&run, folder)?.only()).collect()
+    }
+
+    /// Shrinks the first frame to fit `size`: upright, in sRGB, and without metadata such as a GPS position.
+    /// In a JPEG, what was transparent is white.
+    #[rex::export]
+    async fn thumbnail(state: State, image: Image, size: Size, encoding: Encoding) -> Outcome<Image> {
+        let is_jpeg = matches!(&*encoding.format.coder()?, "jpeg" | "jpg" | "jpe" | "pjpeg");
+        let build = |command: &mut Command| {
+            photos::thumbnail(command, image, &size)?;
+            if is_jpeg {
+                command.words("-background white -alpha remove");
+            }
+            Ok(())
+        };
+        encoding.render(&state, build).await?.only()
+    }
+
+    /// One page of thumbnails, each over its caption. Captions wrap, and may be in any script.
+    #[rex::export]
+    async fn contact_sheet(
+        state: State,
+        pictures: Vec<(String, Image)>,
+        options: ContactSheetOptions,
+        encoding: Encoding,
+    ) -> Outcome<Image> {
+        encoding.render(&state, |command| photos::contact_sheet(command, &pictures, &options)).await?.only()
+    }
+
+    /// A PNG of centred text in any script, or in several, to `composite` or append.
+    #[rex::export]
+    async fn text_image(state: State, text: String, options: TextImageOptions) -> Outcome<Image> {
+        let build = |command: &mut Command| command.typeset(&text, &options).map(|it| _ = it.words("-strip"));
+        Encoding::default().render(&state, build).await?.only()
+    }
+
+    /// Describes each frame.
+    #[rex::export]
+    async fn identify(state: State, image: Image, options: Vec<IdentifyOption>) -> Outcome<Vec<ImageInfo>> {
+        inspect::identify(&state, image, &options).await
+    }
+
+    /// The EXIF tags by name, such as `Model`, `DateTimeOriginal` and `GPSLatitude`. An image may have none.
+    #[rex::export]
+    async fn read_exif(state: State, image: Image) -> Outcome<Properties> {
+        inspect::exif(&state, image).await
+    }
+
+    /// Measures how the first frames of two images differ. That they do is an `Ok`.
+    #[rex::export]
+    async fn compare(
+        state: State,
+        first: Image,
+        second: Image,
+        metric: ComparisonMetric,
+        options: Vec<CompareOption>,
+    ) -> Outcome<Comparison> {
+        combine::compare(&state, [first, second], metric, &options).await
+    }
+
+    /// Lays the overlay's first frame on each frame of the background, whose size the result has.
+    ///
+    /// The mask lies on the background, which stays as it is where the mask is black.
+    #[rex::export]
+    async fn composite(
+        state: State,
+        background: Image,
+        overlay: Image,
+        mask: Option<Image>,
+        operator: ComposeOperator,
+        options: Vec<CompositeOption>,
+        encoding: Encoding,
+    ) -> Outcome<ImageOutput> {
+        let images = [background, overlay];
+        encoding
+            .render(&state, |command| combine::composite(command, images, mask, &operator, &options))
+            .await
+    }
+
+    /// Lays every frame of the images out as tiles.
+    #[rex::export]
+    async fn montage(
+        state: State,
+        images: Vec<Image>,
+        layout: MontageLayout,
+        options: Vec<MontageOption>,
+        encoding: Encoding,
+    ) -> Outcome<ImageOutput> {
+        let mut command = combine::montage(&images, &layout, &options)?;
+        let folder = encoding.write(&mut command)?;
+        encoding.collect(&command.run(&state).await?, &folder)
+    }
+
+    /// The samples of an image as a stored file, in sRGB or, for the channels of ink, in CMYK.
+    #[rex::export]
+    async fn extract_pixels(state: State, image: Image, spec: PixelSpec) -> Outcome<PixelBuffer> {
+        inspect::extract_pixels(&state, image, spec).await
+    }
+
+    /// The version of ImageMagick in the image.
+    #[rex::export]
+    async fn version(state: State) -> Outcome<VersionInfo> {
+        let run = Command::new(&["-version"]).run(&state).await?;
+        let (version, features) = (run.after("Version: ")?, run.after("Features: ")?);
+        Ok(VersionInfo { version, features, delegates: run.after("Delegates (built-in): ")? })
+    }
+
+    /// The formats that ImageMagick knows, in upper case and sorted. Some are only read, or only written.
+    #[rex::export]
+    async fn formats(state: State) -> Outcome<Vec<String>> {
+        let name = |line: &String| {
+            let [name, _module, mode, ..] = line.split_whitespace().collect::<Vec<_>>()[..] else {
+                return None;
+            };
+            matches!(mode.as_bytes(), [b'r' | b'-', b'w' | b'-', b'+' | b'-']).then(|| name.replace('*', ""))
+        };
+        let names: BTreeSet<_> =
+            capabilities(state, CapabilityDomain::Format).await?.iter().filter_map(name).collect();
+        Ok(names.into_iter().collect())
+    }
+
+    /// The names that `FontName` takes, in which a space may stand for a hyphen.
+    #[rex::export]
+    async fn font_names(state: State) -> Outcome<Vec<String>> {
+        let lines = capabilities(state, CapabilityDomain::Font).await?;
+        Ok(lines.iter().filter_map(|line| Some(line.strip_prefix("Font: ")?.into())).collect())
+    }
+
+    /// The lines of `magick -list`, trimmed, without the blank ones.
+    #[rex::export]
+    async fn capabilities(state: State, domain: CapabilityDomain) -> Outcome<Vec<String>> {
+        let mut command = Command::new(&[]);
+        command.set("-list", domain.keyword())?;
+        let run = command.run(&state).await?;
+        Ok(run.stdout().lines().map(str::trim).filter(|line| !line.is_empty()).map(String::from).collect())
+    }
+
+    /// Every frame of a stored image, as a source.
+    #[rex::export]
+    fn stored_image(image: Image) -> ImageSource {
+        ImageSource::Stored(image, FrameSelection::All, vec![])
+    }
+
+    /// One file of this format, such as `"jpeg"`, with no options.
+    #[rex::export]
+    fn encode_as(format: String) -> Encoding {
+        Encoding::of(&format)
+    }
+
+    /// The one image of an output. Several are an `Err`.
+    #[rex::export]
+    fn output_image(output: ImageOutput) -> Outcome<Image> {
+        output.only()
+    }
+
+    /// The images of an output, however many.
+    #[rex::export]
+    fn output_images(output: ImageOutput) -> Vec<Image> {
+        output.all()
+    }
+
+    /// A PDF with a page for each frame of the images, turned upright.
+    #[rex::export]
+    async fn images_to_pdf(state: State, images: Vec<Image>) -> Outcome<Pdf> {
+        let build = |command: &mut Command| {
+            let images = validate::nonempty("images", &images)?;
+            images
+                .iter()
+                .fold(command, |command, image| command.read(*image, ""))
+                .words("-auto-orient +repage");
+            Ok(())
+        };
+        Ok(Pdf { content: Encoding::of("pdf").render(&state, build).await?.only()?.content })
+    }
+
+    /// A PDF as an image whose frames are its pages. `Density` sets the resolution that they are read at.
+    #[rex::export]
+    fn pdf_as_image(pdf: Pdf) -> Image {
+        Image { content: pdf.content }
+    }
+
+    /// An image that was written in the format `"pdf"`, as what it is.
+    #[rex::export]
+    fn image_as_pdf(image: Image) -> Pdf {
+        Pdf { content: image.content }
+    }
+
+    /// An image or an animation as an input of tools.ffmpeg.
+    #[rex::export]
+    fn image_as_media(image: Image) -> Media {
+        Media { content: image.content }
+    }
+
+    /// A frame or a GIF from tools.ffmpeg, as an image.
+    #[rex::export]
+    fn media_as_image(media: Media) -> Image {
+        Image { content: media.content }
+    }
+}

@@ -1,0 +1,75 @@
+//! Thumbnails and contact sheets, made as photos need them.
+
+use rex::prelude::*;
+
+use crate::basics::{Color, Size};
+use crate::command::Command;
+use crate::text::TextImageOptions;
+
+/// Ghostscript's package brings it.
+const SRGB_PROFILE: &str = "/usr/share/color/icc/ghostscript/srgb.icc";
+
+/// Adds the first frame, upright, in sRGB, without metadata, and shrunk to fit `size`.
+pub fn thumbnail<'a>(command: &'a mut Command, image: Image, size: &Size) -> Outcome<&'a mut Command> {
+    // A JPEG decodes much faster at a fraction of its size. Asked for more than it has, the decoder would enlarge it.
+    let enough = size.nonzero()?.width.max(size.height).saturating_mul(2);
+    let wanted = format!("%[fx:min(w,{enough})]x%[fx:min(h,{enough})]");
+    command.words("( -ping").read(image, "[0]").words("+ping -set option:jpeg:size").words(&wanted);
+    command.words("+delete").read(image, "[0]").words("+define jpeg:size -auto-orient +repage");
+    command.set("-resize", format!("{size}>"))?.job.pair("-profile", SRGB_PROFILE);
+    Ok(command.words("-colorspace sRGB -strip -depth 8 )"))
+}
+
+/// How `contact_sheet` lays out its page.
+#[derive(Rex)]
+pub struct ContactSheetOptions {
+    /// The pictures in a row.
+    #[rex(default = 5)]
+    columns: u64,
+    /// The box that each is shrunk to fit.
+    #[rex(default = Size { width: 240, height: 240 })]
+    tile: Size,
+    /// The pixels on each side of a picture and its caption.
+    #[rex(default = 8)]
+    margin: u64,
+    /// The size of the captions' letters in pixels.
+    #[rex(default = 14.0)]
+    point_size: f64,
+    /// The colour of the captions.
+    #[rex(default = Color::named("black"))]
+    color: Color,
+    /// The colour of the page.
+    #[rex(default = Color::named("white"))]
+    background: Color,
+}
+
+pub fn contact_sheet(
+    command: &mut Command,
+    pictures: &[(String, Image)],
+    sheet: &ContactSheetOptions,
+) -> Outcome {
+    let columns = validate::nonzero("columns", sheet.columns)?.try_into().unwrap_or(usize::MAX);
+    let (color, background) = (sheet.color.clone(), sheet.background.clone());
+    let style =
+        TextImageOptions { point_size: sheet.point_size, color, background, width: Some(sheet.tile.width) };
+    command.color("-background", &sheet.background)?.color("-bordercolor", &sheet.background)?;
+    for row in validate::nonempty("pictures", pictures)?.chunks(columns) {
+        command.words("(");
+        for (caption, image) in row {
+            thumbnail(command.words("("), *image, &sheet.tile)?;
+            command
+                .color("-background", &sheet.background)?
+                .words("-gravity center")
+                .set("-extent", &sheet.tile)?;
+            command
+                .words("+gravity -border 0x2")
+                .typeset(caption, &style)?
+                .words("-append")
+                .set("-border", sheet.margin)?
+                .words(")");
+        }
+        command.words("+append )");
+    }
+    command.words("-append +repage -strip -depth 8");
+    Ok(())
+}
