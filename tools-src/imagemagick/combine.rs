@@ -154,7 +154,7 @@ pub enum MontageOption {
     /// A bevelled frame round each tile, such as `"6x6+2+2"`.
     Frame(String),
     Shadow,
-    /// One text, as written, under every tile. `contact_sheet` gives each its own.
+    /// One text, as written, under every tile. `photo_sheet` gives each its own.
     Label(String),
     /// A stored TrueType or OpenType file.
     Font(Hash),

@@ -28,7 +28,7 @@ use inspect::{IdentifyOption, ImageInfo, PixelBuffer, PixelSpec, Properties};
 use instruction::ImageInstruction;
 use keywords::{CapabilityDomain, ComparisonMetric, ComposeOperator};
 use operation::ImageOperation;
-use photos::ContactSheetOptions;
+use photos::PhotoSheetOptions;
 use source::ImageSource;
 use text::TextImageOptions;
 
@@ -147,7 +147,7 @@ mod api {
     /// Shrinks the first frame to fit `size`: upright, in sRGB, and without metadata such as a GPS position.
     /// In a JPEG, what was transparent is white.
     #[rex::export]
-    async fn thumbnail(state: State, image: Image, size: Size, encoding: Encoding) -> Outcome<Image> {
+    async fn photo_thumbnail(state: State, image: Image, size: Size, encoding: Encoding) -> Outcome<Image> {
         let is_jpeg = matches!(&*encoding.format.coder()?, "jpeg" | "jpg" | "jpe" | "pjpeg");
         let build = |command: &mut Command| {
             photos::thumbnail(command, image, &size)?;
@@ -159,15 +159,15 @@ mod api {
         encoding.render(&state, build).await?.only()
     }
 
-    /// One page of thumbnails, each over its caption. Captions wrap, and may be in any script.
+    /// A contact sheet: one page of thumbnails, each over its caption. Captions wrap, and may be in any script.
     #[rex::export]
-    async fn contact_sheet(
+    async fn photo_sheet(
         state: State,
         pictures: Vec<(String, Image)>,
-        options: ContactSheetOptions,
+        options: PhotoSheetOptions,
         encoding: Encoding,
     ) -> Outcome<Image> {
-        encoding.render(&state, |command| photos::contact_sheet(command, &pictures, &options)).await?.only()
+        encoding.render(&state, |command| photos::sheet(command, &pictures, &options)).await?.only()
     }
 
     /// A PNG of centred text in any script, or in several, to `composite` or append.
@@ -326,17 +326,5 @@ mod api {
     #[rex::export]
     fn image_as_pdf(image: Image) -> Pdf {
         Pdf { content: image.content }
-    }
-
-    /// An image or an animation as an input of tools.ffmpeg.
-    #[rex::export]
-    fn image_as_media(image: Image) -> Media {
-        Media { content: image.content }
-    }
-
-    /// A frame or a GIF from tools.ffmpeg, as an image.
-    #[rex::export]
-    fn media_as_image(media: Media) -> Image {
-        Image { content: media.content }
     }
 }

@@ -20,9 +20,9 @@ pub fn thumbnail<'a>(command: &'a mut Command, image: Image, size: &Size) -> Out
     Ok(command.words("-colorspace sRGB -strip -depth 8 )"))
 }
 
-/// How `contact_sheet` lays out its page.
+/// How `photo_sheet` lays out its page.
 #[derive(Rex)]
-pub struct ContactSheetOptions {
+pub struct PhotoSheetOptions {
     /// The pictures in a row.
     #[rex(default = 5)]
     columns: u64,
@@ -43,11 +43,7 @@ pub struct ContactSheetOptions {
     background: Color,
 }
 
-pub fn contact_sheet(
-    command: &mut Command,
-    pictures: &[(String, Image)],
-    sheet: &ContactSheetOptions,
-) -> Outcome {
+pub fn sheet(command: &mut Command, pictures: &[(String, Image)], sheet: &PhotoSheetOptions) -> Outcome {
     let columns = validate::nonzero("columns", sheet.columns)?.try_into().unwrap_or(usize::MAX);
     let (color, background) = (sheet.color.clone(), sheet.background.clone());
     let style =
