@@ -18,6 +18,8 @@ pub fn trials() -> Vec<Trial> {
         json_lines_follow_each_job,
         a_terminal_gets_a_live_line,
         a_failure_shows_the_end_of_its_stderr,
+        a_failure_names_the_file_that_it_is_about,
+        ctrl_c_reports_only_the_jobs_that_it_stopped,
         a_long_import_shows_progress_and_can_be_stopped,
         keep_going_finishes_independent_work,
     )
@@ -115,6 +117,31 @@ fn a_failure_shows_the_end_of_its_stderr() {
         .says("): exit status 7\n        | 992\n")
         .stderr;
     assert!(stderr.contains("| 1000\n        | \\u{1b}[2J\n") && !stderr.contains('\x1b'), "{stderr}");
+}
+
+fn a_failure_names_the_file_that_it_is_about() {
+    let lab = Lab::new();
+    lab.write("in/good.txt", "good");
+    lab.write("in/bad.txt", "bad");
+    lab.workflow(
+        r#"fn check (file: Hash) -> Bool = is_ok (S.file "grep GOOD $1 > $0" [unwrap (S.file "tr a-z A-Z < $1 > $0" [file])]);
+fn main (files: List Hash) -> (List Bool, Bool) = (map check files, is_ok (S.file "cat $1 $2 > $0" files));"#,
+    );
+    let outcome = lab
+        .go(&["--input", "files=@in/bad.txt", "--input", "files=@in/good.txt"])
+        .exits(0)
+        .says(" on in/bad.txt and others (");
+    outcome.says("failed  shell.file at main.rex:2:40 on in/bad.txt (");
+}
+
+fn ctrl_c_reports_only_the_jobs_that_it_stopped() {
+    let lab = Lab::new();
+    lab.workflow(r#"map (\n -> S.prints ("sleep 60" + n) None) ["1", "2", "3", "4", "5", "6"]"#);
+    let run = lab.start(&["--jobs", "2", "--keep-going"], 2);
+    kill_process(Pid::from_child(&run), Signal::INT).unwrap();
+    assert_eq!(run.wait_with_output().unwrap().status.code(), Some(130));
+    let jobs = lab.jobs();
+    assert!(jobs.len() <= 2 && jobs.iter().all(|job| job["outcome"] == "stopped"), "{jobs:?}");
 }
 
 fn a_long_import_shows_progress_and_can_be_stopped() {

@@ -73,6 +73,7 @@ fn one_changed_input_of_100_reruns_its_own_jobs() {
     lab.write("in/057.pdf", &new);
     assert_eq!(lab.go(&["--input", "folder=@in"]).exits(0).json(), 101);
     assert_eq!(lab.tally(), [2, 198, 0]);
+    assert!(lab.jobs().iter().all(|job| (job["outcome"] == "ran") == (job["subject"] == "in/057.pdf")));
     assert_eq!(
         lab.reasons()[0],
         format!("input 0.pdf changed from {:.12} to {:.12}", hash_of(old), hash_of(new))

@@ -12,7 +12,7 @@ pub fn job(job: &JobReport) -> String {
 
 /// The same, with why it ran.
 pub fn explained(job: &JobReport, reason: &str) -> String {
-    let mut text = format!("{:7} {}", job.outcome.to_string(), job.caller);
+    let mut text = format!("{:7} {}", job.outcome.to_string(), job.title());
     if job.milliseconds > 0 {
         text += &format!(" ({})", units::time(job.milliseconds));
     }

@@ -79,6 +79,9 @@ pub struct JobReport {
     pub job: u64,
     #[serde(flatten)]
     pub caller: Caller,
+    /// The imported file that its inputs are, or were made from.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub subject: Option<String>,
     pub outcome: Outcome,
     /// From its start, without its time in the queue.
     pub milliseconds: u64,
@@ -158,6 +161,13 @@ impl Object {
             next += 1;
         }
         all
+    }
+}
+
+impl JobReport {
+    /// `qpdf.transform at book.rex:12:5 on scans/a.pdf`.
+    pub fn title(&self) -> String {
+        self.subject.iter().fold(self.caller.to_string(), |title, subject| format!("{title} on {subject}"))
     }
 }
 

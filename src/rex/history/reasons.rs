@@ -202,7 +202,11 @@ fn arguments_change(before: &Identity, after: &Identity) -> Option<String> {
         let text = all[..all.len() - end].iter().map(ToString::to_string).collect::<Vec<_>>().join(" ");
         text.char_indices().nth(60).map_or(text.clone(), |(cut, _)| format!("{}...", &text[..cut]))
     });
-    (before.command != after.command).then(|| format!("the arguments changed from `{old}` to `{new}`"))
+    (before.command != after.command).then(|| match (old.is_empty(), new.is_empty()) {
+        (true, false) => format!("the arguments gained `{new}`"),
+        (false, true) => format!("the arguments lost `{old}`"),
+        _ => format!("the arguments changed from `{old}` to `{new}`"),
+    })
 }
 
 fn inputs_change(old: &[Object], new: &[Object]) -> Option<String> {

@@ -123,7 +123,9 @@ impl Passage<'_> {
     /// Waits while another process runs this same job.
     async fn turn(&self) -> Result<Turn> {
         loop {
-            if let Some(turn) = self.state.store.take_turn(&self.key)? {
+            if rex_oci::signals::received().is_some() {
+                break;
+            } else if let Some(turn) = self.state.store.take_turn(&self.key)? {
                 return Ok(turn);
             }
             let stopped = async {
@@ -132,12 +134,13 @@ impl Passage<'_> {
             };
             let waited = async {
                 smol::Timer::after(Duration::from_millis(20)).await;
-                rex_oci::signals::received().is_some()
+                false
             };
             if smol::future::or(stopped, waited).await {
-                return Err(Status::Cancelled.because("the run was stopped"));
+                break;
             }
         }
+        Err(Status::Cancelled.because("the run was stopped"))
     }
 
     fn is_good(&self, execution: &ToolExecution) -> bool {

@@ -6,14 +6,15 @@ use std::time::Instant;
 
 use rex_store::{Log, Result, Store};
 
+use super::subjects::Subjects;
 use crate::history::{Caller, Ending, Event, Import, JobReport};
 
 /// Is told of each event, in order. It must not block for long.
 pub type Observer = Arc<dyn Fn(&Event) + Send + Sync>;
 
 pub(super) struct Journal {
-    /// Where the log goes, if the run has one.
-    store: Option<Store>,
+    store: Store,
+    keeps_log: bool,
     observer: Option<Observer>,
     start: Instant,
     jobs: AtomicU64,
@@ -31,15 +32,16 @@ enum Progress {
         workflow: String,
         imports: Vec<Import>,
     },
-    Open(Option<Log>),
+    Open(Option<Log>, Subjects),
     Closed,
 }
 
 impl Journal {
-    pub fn new(store: Option<Store>, observer: Option<Observer>, workflow: String) -> Self {
+    pub fn new(store: Store, keeps_log: bool, observer: Option<Observer>, workflow: String) -> Self {
         let progress = Progress::NoJobYet { workflow, imports: vec![] }.into();
         Self {
             store,
+            keeps_log,
             observer,
             start: Instant::now(),
             jobs: AtomicU64::new(0),
@@ -71,29 +73,30 @@ impl Journal {
     pub fn close(&self, status: Ending) -> Result<()> {
         let mut progress = self.progress();
         match std::mem::replace(&mut *progress, Progress::Closed) {
-            Progress::Open(log) => {
+            Progress::Open(log, _) => {
                 self.tell(&log, &Event::RunFinished { status, milliseconds: since(self.start) })
             }
             _ => Ok(()),
         }
     }
 
-    fn emit(&self, event: &Event) -> Result<()> {
+    fn emit(&self, mut event: Event) -> Result<()> {
         let mut progress = self.progress();
         if let Progress::NoJobYet { workflow, imports } = &*progress {
-            *progress = Progress::Open(self.open(workflow, imports)?);
+            *progress = Progress::Open(self.open(workflow, imports)?, Subjects::new(&self.store, imports));
         }
-        match &*progress {
-            Progress::Open(log) => self.tell(log, event),
-            _ => Ok(()),
+        let Progress::Open(log, subjects) = &mut *progress else { return Ok(()) };
+        if let Event::Finished(job) = &mut event {
+            subjects.name(job);
         }
+        self.tell(log, &event)
     }
 
     fn open(&self, workflow: &str, imports: &[Import]) -> Result<Option<Log>> {
         let now = jiff::Timestamp::now();
         // Sorts by time, and is unique on a host.
         let run = format!("{}-{}", now.strftime("%Y%m%d-%H%M%S.%3f"), std::process::id());
-        let log = self.store.as_ref().map(|store| store.create_log(&run)).transpose()?;
+        let log = self.keeps_log.then(|| self.store.create_log(&run)).transpose()?;
         self.tell(&log, &Event::RunStarted { run, workflow: workflow.into(), time: format!("{now:.0}") })?;
         imports.iter().try_for_each(|import| self.tell(&log, &Event::Imported(import.clone())))?;
         Ok(log)
@@ -121,12 +124,12 @@ pub(super) struct Ticket {
 
 impl Ticket {
     pub fn queued(&self) -> Result<()> {
-        self.journal.emit(&Event::Queued { job: self.report.job, caller: self.report.caller.clone() })
+        self.journal.emit(Event::Queued { job: self.report.job, caller: self.report.caller.clone() })
     }
 
     pub fn started(&mut self) -> Result<()> {
         self.started = Some(Instant::now());
-        self.journal.emit(&Event::Started {
+        self.journal.emit(Event::Started {
             job: self.report.job,
             backlog: Arc::strong_count(&self.journal.backlog) - 1,
         })
@@ -138,7 +141,7 @@ impl Ticket {
 
     fn send(&mut self) -> Result<()> {
         self.report.milliseconds = self.started.take().map_or(0, since);
-        self.journal.emit(&Event::Finished(Box::new(std::mem::take(&mut self.report))))
+        self.journal.emit(Event::Finished(Box::new(std::mem::take(&mut self.report))))
     }
 }
 

@@ -15,6 +15,7 @@ pub mod script;
 mod session;
 mod source;
 pub mod state;
+mod subjects;
 mod tool;
 pub mod tool_protocol;
 mod toolbox;

@@ -75,11 +75,8 @@ impl Session {
 
     fn with_log(store: Store, options: RunOptions, keeps_log: bool) -> Arc<Self> {
         let runtime = Runtime::new(RuntimeOptions { provider: options.provider, jobs: options.jobs });
-        let journal = Journal::new(
-            keeps_log.then(|| store.clone()),
-            options.observer.clone(),
-            options.workflow.clone(),
-        );
+        let journal =
+            Journal::new(store.clone(), keeps_log, options.observer.clone(), options.workflow.clone());
         let (in_flight, processes, lanes) = Default::default();
         Arc::new(Self { store, runtime, options, journal: journal.into(), in_flight, processes, lanes })
     }

@@ -35,7 +35,7 @@ impl Jobs {
         output::stdout(|out| {
             pending.iter().try_for_each(|(job, reason)| {
                 let reason = reason.as_ref().map_or("", |reason| &reason.text);
-                writeln!(out, "{}", one_line(&format!("{}: {reason}", job.caller)))?;
+                writeln!(out, "{}", one_line(&format!("{}: {reason}", job.title())))?;
                 job.identity.iter().try_for_each(|it| writeln!(out, "    {}", one_line(&it.command_line())))
             })
         })?;

@@ -1,0 +1,39 @@
+//! Which of the user's files a job is about, so that one failure among 300 alike can be told apart.
+
+use std::collections::HashMap;
+use std::path::Path;
+use std::sync::Arc;
+
+use rex_store::{Hash, Store};
+
+use crate::history::{Import, JobReport, Object};
+
+/// For each object that was imported, or made from one imported file alone, the path of that file.
+pub(super) struct Subjects(HashMap<Hash, Arc<str>>);
+
+impl Subjects {
+    pub fn new(store: &Store, imports: &[Import]) -> Self {
+        let here = std::env::current_dir().unwrap_or_default();
+        let files = imports.iter().flat_map(|Import { path, hash, kind }| {
+            let near = Path::new(path).strip_prefix(&here).ok().filter(|near| !near.as_os_str().is_empty());
+            let name = near.map_or(path.clone(), |near| near.display().to_string());
+            Object { name, hash: *hash, kind: *kind }.with_contents(store)
+        });
+        // Of files with the same bytes, the first is named.
+        Self(files.rev().map(|file| (file.hash, file.name.into())).collect())
+    }
+
+    pub fn name(&mut self, job: &mut JobReport) {
+        let mut paths = job.inputs.iter().filter_map(|input| self.0.get(&input.hash));
+        let Some(first) = paths.next().cloned() else { return };
+        if paths.any(|path| *path != first) {
+            job.subject = Some(format!("{first} and others"));
+            return;
+        }
+        job.subject = Some(first.to_string());
+        for output in &job.outputs {
+            // Bytes that two files both lead to, such as a blank page, may then be put down to either.
+            self.0.entry(output.hash).or_insert_with(|| first.clone());
+        }
+    }
+}
