@@ -174,7 +174,7 @@ impl Value for Label {
 #[derive(Rex)]
 #[rex(default)]
 pub struct Font {
-    /// Such as `"Helvetica"`, `"Times"`, `"Courier"` or `"Noto Sans Bold"`. Other fonts supply the letters it lacks.
+    /// Such as `"Liberation Sans"`, `"DejaVu Sans Mono"` or `"Noto Serif"`. Other fonts supply the letters it lacks.
     family: Option<String>,
     /// The size. `None` is 14.
     size_points: Option<f64>,

@@ -36,7 +36,8 @@ impl Record for NodeSize {
     }
 }
 
-/// The outline of a node. From `Promoter` to `LeftPromoter` they are the symbols of synthetic biology.
+/// The outline of a node. From `Promoter` to `LeftPromoter` they are the symbols of synthetic biology, most
+/// of which are drawn through the label: give those an empty one, and an `external_label`.
 #[derive(Rex)]
 #[rex(keywords = "lower")]
 pub enum NodeShape {

@@ -5,27 +5,29 @@ use rex::prelude::*;
 /// Graphviz's scanner fails on a token of 16 KiB, so a longer string is written in pieces.
 const LONGEST_PIECE: usize = 8000;
 
-/// A string that Graphviz draws exactly as `text`. Different texts give different strings, so it serves for IDs.
+/// A string that Graphviz draws exactly as `text`.
 pub fn text(field: &str, text: &str) -> Outcome<String> {
+    quoted(field, &escaped(text))
+}
+
+/// The name of a node, a subgraph or a graph, which is drawn as `name`. Different names stay different.
+pub fn id(name: &str) -> Outcome<String> {
+    let name = escaped(name);
+    // Graphviz takes a name that begins with `%` for one of its own, and replaces it.
+    quoted("a key or id", &name.strip_prefix('%').map(|rest| format!("&#37;{rest}")).unwrap_or(name))
+}
+
+fn escaped(text: &str) -> String {
     let mut escaped = String::with_capacity(text.len());
     for (at, character) in text.char_indices() {
         match character {
             '\\' => escaped += r"\\",
             '\n' => escaped += r"\n",
             '&' if is_entity(&text[at + 1..]) => escaped += "&amp;",
-            // Graphviz takes a name that begins so for one of its own, and replaces it.
-            '%' if at == 0 && field == ID => escaped += "&#37;",
             _ => escaped.push(character),
         }
     }
-    quoted(field, &escaped)
-}
-
-const ID: &str = "a key or id";
-
-/// The name of a node, a subgraph or a graph.
-pub fn id(name: &str) -> Outcome<String> {
-    text(ID, name)
+    escaped
 }
 
 /// Whether what follows an `&` would make an entity of it, such as `&lt;` or `&#38;`.
@@ -76,7 +78,9 @@ pub fn html(field: &str, markup: &str) -> Outcome<String> {
         ensure!(depth > 0 || quote.is_none(), "{field} has a tag whose quotes do not pair up");
     }
     ensure!(depth == 0, "{field} has a `<` that is never closed: write `&lt;`");
-    Ok(format!("<{markup}>"))
+    // Graphviz keeps one copy of equal strings, and with it whether they are HTML. A line break draws
+    // nothing here, and is never left in escaped text.
+    Ok(format!("<{markup}\n>"))
 }
 
 /// A string that Graphviz copies, as it is, into an attribute of an SVG file.

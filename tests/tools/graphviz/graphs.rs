@@ -42,14 +42,18 @@ fn proportions() -> Vec<Case> {
         })
     };
     let sized = |name: &str, attributes: Value, parts| written(name, pair(attributes), "Svg", parts);
-    let mut fan = pair(json!({ "ratio": "Compress", "size": { "width": 1, "height": 1.5 } }));
-    fan["nodes"]["c"] = json!({});
-    fan["edges"] = json!([edge("a", "b", json!({})), edge("a", "c", json!({}))]);
+    // With straight edges, the two wide nodes would make this 369 points across.
+    let wide = json!({ "size": { "width": 3 } });
+    let slanted = json!({
+        "attributes": { "ratio": "Compress", "size": { "width": 1, "height": 1.5 } },
+        "nodes": { "a": wide, "b": {}, "c": {}, "d": wide },
+        "edges": [edge("a", "b", json!({})), edge("c", "d", json!({})), edge("a", "d", json!({ "weight": 0 }))],
+    });
     vec![
         spread("Value", json!({ "Value": 4 }), [54.0, 216.0]),
         spread("Fill", json!("Fill"), [216.0, 288.0]),
         spread("Expand", json!("Expand"), [144.0, 288.0]),
-        drawn("ratio_Compress", fan, |drawing| assert_eq!(drawing.0["ratio"], "compress")),
+        drawn("ratio_Compress", slanted, |drawing| assert_eq!(numbers(&drawing.0["bb"])[2], 288.0)),
         sized(
             "ratio_Auto",
             json!({ "ratio": "Auto", "extra": { "page": "8,11" } }),

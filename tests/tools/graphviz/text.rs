@@ -39,6 +39,12 @@ pub fn cases() -> Vec<Case> {
         in_every_script(),
         links(),
         written(
+            "text_beside_the_same_html",
+            json!({ "nodes": { "a": { "label": { "Html": "<b>x</b>" } }, "b": { "label": { "Text": "<b>x</b>" } } } }),
+            "Svg",
+            &[">x</text>", ">&lt;b&gt;x&lt;/b&gt;</text>"],
+        ),
+        written(
             "line_ends_from_any_system",
             pair(json!({ "label": { "Text": "one\r\ntwo\rthree" } })),
             "Canon",
