@@ -1,11 +1,13 @@
 //! The bundled tools, each against its real program.
 
+mod ffmpeg;
 mod graphviz;
 mod poppler;
 mod qpdf;
 
 pub fn trials() -> Vec<libtest_mimic::Trial> {
     let suites = [
+        ffmpeg::trials(),
         graphviz::trials(),
         poppler::trials(),
         qpdf::trials(), //

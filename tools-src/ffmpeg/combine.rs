@@ -7,7 +7,7 @@ use crate::convert::Encoding;
 use crate::encoder::StreamEncoding;
 use crate::filter::audio::AudioFilter;
 use crate::filter::video::{ScaleFilter, VideoFilter};
-use crate::filter::{FilterChain, FilterGraph, FilterOption, FilterPad, MediaFilter};
+use crate::filter::{FilterChain, FilterGraph, FilterPad, MediaFilter};
 use crate::input::MediaInput;
 use crate::program::{MediaProgram, OutputStream, StreamSource};
 
@@ -76,10 +76,16 @@ impl ConcatSpec {
         Ok(MediaProgram { inputs, filters: FilterGraph { chains }, outputs: vec![encoding.output(streams)] })
     }
 
+    /// FFmpeg begins each input at time 0 by itself. `setpts` would put sound out of step, and lose a frame.
     fn prepare(&self, clip: usize, kind: &MediaKind) -> FilterChain {
+        let (mut filters, unchanged) = match kind {
+            MediaKind::Video => (self.video_filters(), "null"),
+            _ => (self.audio_filters(), "anull"),
+        };
+        filters.push(MediaFilter::Custom(unchanged.into(), vec![]));
         FilterChain {
             inputs: vec![FilterPad::Input(StreamRef::first(clip, kind.clone()))],
-            filters: if *kind == MediaKind::Video { self.video_filters() } else { self.audio_filters() },
+            filters,
             outputs: vec![format!("{}{clip}", kind.keyword())],
         }
     }
@@ -89,8 +95,6 @@ impl ConcatSpec {
         let stretches = |it: &&ScaleFilter| it.width > 0 && it.height > 0 && !it.preserve_aspect_ratio;
         let square = VideoFilter::SetSampleAspectRatio(Rational { numerator: 1, denominator: 1 });
         let filters = [
-            // First, because it forgets the frame rate.
-            Some(VideoFilter::SetPresentationTimestamps(RESTART.into())),
             self.normalize_video.clone().map(VideoFilter::Scale),
             self.normalize_video.as_ref().filter(stretches).map(|_| square),
             self.normalize_video_frame_rate.map(VideoFilter::FrameRate),
@@ -103,16 +107,10 @@ impl ConcatSpec {
         let filters = [
             self.normalize_audio_rate.map(AudioFilter::Resample),
             self.normalize_audio_channel_layout.clone().map(AudioFilter::ChannelLayout),
-            Some(AudioFilter::Custom(
-                "asetpts".into(),
-                vec![FilterOption { name: None, value: RESTART.into() }],
-            )),
         ];
         filters.into_iter().flatten().map(MediaFilter::Audio).collect()
     }
 }
-
-const RESTART: &str = "PTS-STARTPTS";
 
 pub fn mux(media: Vec<Media>, mappings: &[MuxMapping], encoding: Encoding) -> Outcome<MediaProgram> {
     validate::nonempty("media", &media)?;

@@ -3,9 +3,13 @@
 use rex::prelude::*;
 use serde_json::Value;
 
-use crate::basics::{ContainerFormat, Tags, TimeRange};
+use crate::basics::{ContainerFormat, Tags, Time, TimeRange, length};
+use crate::info::{items, number};
 use crate::output::{MuxOption, OutputMode};
 use crate::{probe, process};
+
+/// Timecode tracks and the like are wrong after a cut, and most formats cannot take them.
+const NO_DATA: [&str; 2] = ["-dn", "-ignore_unknown"];
 
 /// What must agree between clips for their packets to make sense in one stream.
 const SHAPE: [&str; 8] =
@@ -24,18 +28,23 @@ pub async fn remux(
 
 pub async fn trim(state: &State, media: Media, range: TimeRange, format: ContainerFormat) -> Outcome<Media> {
     let mut job = process::ffmpeg();
-    if let Some(start) = range.start {
-        // Otherwise the result would be whatever follows the last keyframe.
-        let end = probe::duration(state, media).await?.unwrap_or(f64::INFINITY);
-        ensure!(
-            start.seconds < end,
-            "the range starts at {} s, and the media ends at {end} s",
-            start.seconds
-        );
+    let (mut before, mut after) = (range, TimeRange::default());
+    if let Some(Time { seconds: start }) = range.start {
+        let file = &probe::entries(state, &media.into(), "format=start_time,duration").await?["format"];
+        // Past the end, the result would be whatever follows the last keyframe.
+        let end = number(&file["duration"]).unwrap_or(f64::INFINITY);
+        ensure!((0.0..end).contains(&start), "the range starts at {start} s, and the media ends at {end} s");
+        if !process::has_index(state, media).await? {
+            let origin = number(&file["start_time"]).unwrap_or_default();
+            let cut = probe::last_keyframe(state, media, origin, start).await?.unwrap_or(start).max(0.0);
+            let duration = length(range.duration)?.map(|it| Time { seconds: it + start - cut });
+            (before, after) =
+                (after, TimeRange { start: (cut > 0.0).then_some(Time { seconds: cut }), duration });
+        }
     }
-    range.add_to(&mut job)?;
+    before.add_to(&mut job)?;
     process::read(&mut job, media)?;
-    job.arg("-dn");
+    after.add_to(job.args(NO_DATA))?;
     write(state, job, format, &[MuxOption::AvoidNegativeTimestamps("make_zero".into())]).await
 }
 
@@ -46,20 +55,20 @@ pub async fn join(state: &State, clips: &[Media], format: ContainerFormat) -> Ou
     let folder = process::folder(state, &mut job, clips.iter().map(|clip| clip.content).collect()).await?;
     let list: String = (0..clips.len()).map(|at| format!("file {folder}/{at}\n")).collect();
     let list = job.input_bytes(list, "txt");
-    job.args(["-xerror", "-f", "concat", "-safe", "0", "-i", &list, "-dn"]);
+    job.args(["-xerror", "-f", "concat", "-safe", "0", "-i", &list]).args(NO_DATA);
     write(state, job, format, &[]).await
 }
 
 /// FFmpeg joins unlike clips without a word, into a file that does not play.
 async fn check_alike(state: &State, clips: &[Media]) -> Outcome {
     let shape_of = |&clip: &Media| {
-        let state = state.clone();
-        smol::spawn(async move { probe::streams(&state, &clip.into(), &SHAPE).await })
+        let (state, entries) = (state.clone(), format!("stream={}", SHAPE.join(",")));
+        smol::spawn(async move { probe::entries(&state, &clip.into(), &entries).await })
     };
     let mut first: Option<Vec<Value>> = None;
     for (at, shape) in clips.iter().map(shape_of).collect::<Vec<_>>().into_iter().enumerate() {
-        let mut own = shape.await?;
-        own.retain(|stream| stream["codec_type"] != "data");
+        let found = shape.await?;
+        let own: Vec<_> = items(&found["streams"]).filter(|it| it["codec_type"] != "data").cloned().collect();
         let first = first.get_or_insert_with(|| own.clone());
         let differs = |what: &str, own: &dyn std::fmt::Display, first: &dyn std::fmt::Display| {
             format!(

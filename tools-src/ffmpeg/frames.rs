@@ -1,14 +1,15 @@
-//! From a video to images, and from images to a video.
+//! From a video to images.
 
 use rex::prelude::*;
 
 use crate::basics::{ContainerFormat, Rational, Tags, Time, TimeRange, VideoSize};
-use crate::convert::Encoding;
+
 use crate::encoder::{StreamEncoding, VideoCodec, VideoEncodeOption, VideoEncoding};
-use crate::filter::video::most_typical;
+use crate::filter::trim;
+use crate::filter::video::{fit, most_typical};
 use crate::output::{OutputMode, sequence};
+use crate::process;
 use crate::syntax::{self, filter, set};
-use crate::{probe, process};
 
 /// How many frames a representative one is chosen from. All are held in memory.
 const CANDIDATES: u64 = 100;
@@ -54,16 +55,6 @@ pub struct ThumbnailSpec {
     preserve_aspect_ratio: bool,
 }
 
-/// How images become frames.
-#[derive(Rex)]
-#[rex(default)]
-pub struct ImageSequenceSpec {
-    /// Images a second: 1/3 shows each for three seconds.
-    frame_rate: Rational,
-    /// Each image is fitted inside this, on black. `None` is the first image's, rounded up to even numbers.
-    size: Option<VideoSize>,
-}
-
 /// Which part of a video becomes a GIF, and how large.
 #[derive(Rex)]
 pub struct GifSpec {
@@ -89,9 +80,13 @@ impl ImageEncoding {
             "-enc_time_base",
             "filter",
         ]);
-        let is_rated = self.video.options.iter().any(|it| matches!(it, VideoEncodeOption::BitRate(_)));
-        // Left alone, JPEG aims at 200 kbit/s, and large frames come out in blocks.
-        job.option("-q:v", (matches!(self.video.codec, VideoCodec::Mjpeg) && !is_rated).then_some(2));
+        if matches!(self.video.codec, VideoCodec::Mjpeg) {
+            let is_rated = self.video.options.iter().any(|it| matches!(it, VideoEncodeOption::BitRate(_)));
+            // Left alone, JPEG aims at 200 kbit/s, and large frames come out in blocks.
+            job.option("-q:v", (!is_rated).then_some(2));
+            // JPEG has the full range of levels. With no frame to say so, the encoder would fail instead of writing nothing.
+            job.pair("-color_range:v", "pc").pair("-strict:v", "unofficial");
+        }
         StreamEncoding::Video(self.video.clone()).add_to(job.pair("-filter:v", filters), ":v")?;
         job.option("-frames:v", matches!(mode, OutputMode::SingleFile).then_some(1));
         mode.write(job, &ContainerFormat::named("image2"), &[], &Tags::new())
@@ -105,7 +100,7 @@ impl ImageEncoding {
         times: &[Option<Time>],
         filters: &str,
     ) -> Outcome<Vec<Media>> {
-        let can_jump = has_index(state, media).await?;
+        let can_jump = process::has_index(state, media).await?;
         let mut job = process::ffmpeg();
         for time in times {
             set(&mut job, "ss", &time.filter(|_| can_jump))?;
@@ -119,13 +114,6 @@ impl ImageEncoding {
         let run = process::run(state, job).await?;
         outputs.iter().map(|output| Ok(Media { content: run.file(output)? })).collect()
     }
-}
-
-/// MP4 and Matroska list their keyframes. In MPEG-TS and the like a jump can miss the frame, so those
-/// are decoded from the beginning.
-async fn has_index(state: &State, media: Media) -> Outcome<bool> {
-    let start = process::signature(state, media.content).await?;
-    Ok(start.ends_with(b"ftyp") || start.starts_with(b"\x1a\x45\xdf\xa3"))
 }
 
 pub async fn extract(
@@ -162,13 +150,6 @@ pub async fn extract(
     Ok(sequence(process::run(state, job).await?.files(&output)?))
 }
 
-/// Scales to square pixels, as large as fits in the size, in the shape in which the picture is shown.
-fn fit(width: u64, height: u64) -> String {
-    format!(
-        "scale=w='max(1,min({width},round({height}*dar)))':h='max(1,min({height},round({width}/dar)))',setsar=1"
-    )
-}
-
 impl ThumbnailSpec {
     pub async fn take(&self, state: &State, media: Media, encoding: ImageEncoding) -> Outcome<Media> {
         let scale = match self.size.map(VideoSize::checked).transpose()? {
@@ -181,59 +162,20 @@ impl ThumbnailSpec {
     }
 }
 
-impl ImageSequenceSpec {
-    pub async fn encode(&self, state: &State, images: &[Image], encoding: Encoding) -> Outcome<Media> {
-        let video = encoding.video.map(StreamEncoding::Video);
-        let video = video.ok_or_else(|| Fault::invalid("encoding.video must not be None"))?;
-        check_one_format(state, validate::nonempty("images", images)?).await?;
-        let (width, height) = match self.size {
-            Some(size) => size.checked()?,
-            None => {
-                let (width, height) = probe::shown_size(state, Media { content: images[0].content }).await?;
-                (width.next_multiple_of(2), height.next_multiple_of(2))
-            }
-        };
-        let mut job = process::ffmpeg();
-        let folder = process::folder(state, &mut job, images.iter().map(|it| it.content).collect()).await?;
-        // Without `-xerror` a damaged image would just be left out.
-        set(job.args(["-xerror", "-f", "image2"]), "framerate", &self.frame_rate)?;
-        job.pair("-i", format_args!("{folder}/%d"));
-        job.pair("-filter:v", format_args!("{},pad={width}:{height}:-1:-1", fit(width, height)));
-        video.add_to(&mut job, ":v")?;
-        let output = OutputMode::SingleFile.write(
-            &mut job,
-            &encoding.format,
-            &encoding.options,
-            &encoding.metadata,
-        )?;
-        Ok(Media { content: process::run(state, job).await?.file(&output)? })
-    }
-}
-
-/// The decoder of the first image reads them all. Two bytes tell the usual formats apart.
-async fn check_one_format(state: &State, images: &[Image]) -> Outcome {
-    let first = process::signature(state, images[0].content).await?;
-    for (at, image) in images.iter().enumerate().skip(1) {
-        let own = process::signature(state, image.content).await?;
-        ensure!(
-            own[..2] == first[..2],
-            "image {at} is not in the format of image 0: convert them all to one"
-        );
-    }
-    Ok(())
-}
-
 impl GifSpec {
     pub async fn encode(&self, state: &State, media: Media) -> Outcome<Media> {
         let mut job = process::ffmpeg();
-        self.range.add_to(&mut job)?;
+        let cut = match process::has_index(state, media).await? {
+            true => self.range.add_to(&mut job).map(|()| "null".into())?,
+            false => trim("trim", self.range)? + ",setpts=PTS-STARTPTS",
+        };
         process::read(&mut job, media)?;
         let (rate, width) =
             (filter("fps", &[("fps", &self.frame_rate)])?, validate::nonzero("width", self.width)?);
         let scale = format!("scale=w='min({width},iw)':h='max(1,round(ow/dar))':flags=lanczos,setsar=1");
         // A palette made for these frames, instead of the encoder's fixed one.
         let palette = "split[frames][sample];[sample]palettegen[palette];[frames][palette]paletteuse";
-        job.pair("-filter_complex", format_args!("[0:v:0]{rate},{scale},{palette}"));
+        job.pair("-filter_complex", format_args!("[0:v:0]{cut},{rate},{scale},{palette}"));
         let output =
             OutputMode::SingleFile.write(&mut job, &ContainerFormat::named("gif"), &[], &Tags::new())?;
         Ok(Media { content: process::run(state, job).await?.file(&output)? })

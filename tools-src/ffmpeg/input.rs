@@ -5,7 +5,7 @@ use rex::prelude::*;
 use crate::basics::{
     Color, ContainerFormat, MediaKind, NO_MEDIA, NameValue, Rational, Time, VideoSize, length,
 };
-use crate::output::MediaPackage;
+use crate::output::{MediaPackage, PackageKind};
 use crate::process;
 use crate::syntax::{Spell, filter, name, set};
 
@@ -225,6 +225,8 @@ impl MediaSource {
             Self::StoredMedia(media) => return process::read(job, *media),
             Self::StoredPackage(package) => {
                 let entry = format!("{}/{}", job.input_tree(package.content), package.kind.entry_point());
+                // FFmpeg would not open a segment whose name ends in `.fmp4`.
+                job.option("-extension_picky", matches!(package.kind, PackageKind::Hls).then_some(0));
                 job.pair("-i", entry);
                 return Ok(());
             }

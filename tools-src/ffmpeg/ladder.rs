@@ -3,6 +3,7 @@
 use rex::prelude::*;
 
 use crate::basics::Time;
+use crate::info::items;
 use crate::output::{MediaPackage, PackageKind, REPRODUCIBLE, keyframes_every};
 use crate::{probe, process};
 
@@ -29,7 +30,7 @@ pub struct HlsLadder {
         .map(|(height, video_bit_rate)| Rendition { height, video_bit_rate, ..Rendition::default() })
         .into())]
     renditions: Vec<Rendition>,
-    /// Every size is cut at the same times.
+    /// At least a second. Every size is cut at the same times.
     #[rex(default = Time { seconds: 6.0 })]
     segment_duration: Time,
     /// H.264's speed against its quality, from `"ultrafast"` to `"veryslow"`.
@@ -44,10 +45,11 @@ impl HlsLadder {
         job.args(["-c:v", "libx264", "-pix_fmt", "yuv420p", "-c:a", "aac", "-ac", "2"]);
         job.pair("-preset", &self.preset)
             .pair("-force_key_frames:v", keyframes_every(self.segment_duration)?);
+        validate::within("segment_duration", self.segment_duration.seconds, 1.0..)?;
         let wanted = self.ascending()?;
 
-        let streams = probe::streams(state, &media.into(), &["codec_type", "width", "height"]).await?;
-        let first = |kind: &str| streams.iter().find(|stream| stream["codec_type"] == kind);
+        let found = probe::entries(state, &media.into(), "stream=codec_type,width,height").await?;
+        let first = |kind: &str| items(&found["streams"]).find(|stream| stream["codec_type"] == kind);
         let short_side = first("video").and_then(|it| it["width"].as_u64().min(it["height"].as_u64()));
         let short_side = short_side.ok_or_else(|| Fault::invalid("the media has no video stream"))?;
         let mut rungs: Vec<_> =
@@ -70,7 +72,9 @@ impl HlsLadder {
         job.pair("-master_pl_name", kind.entry_point());
         job.pair("-hls_segment_filename", format_args!("{folder}/%v-%06d.ts"))
             .arg(format_args!("{folder}/%v.m3u8"));
-        Ok(MediaPackage { content: process::run(state, job).await?.file(&folder)?, kind })
+        let content = process::run(state, job).await?.file(&folder)?;
+        check_listed(state, content, rungs.len()).await?;
+        Ok(MediaPackage { content, kind })
     }
 
     fn ascending(&self) -> Outcome<Vec<Rendition>> {
@@ -86,6 +90,19 @@ impl HlsLadder {
         }
         ensure!(all.is_sorted_by(|a, b| a.height < b.height), "two renditions have the same height");
         Ok(all)
+    }
+}
+
+/// FFmpeg takes no bandwidth from a segment of half a second or less, and lists no size that has none.
+async fn check_listed(state: &State, package: Hash, sizes: usize) -> Outcome {
+    let store = state.store.clone();
+    let master = smol::unblock(move || {
+        let files = store.get_tree(&package)?;
+        files.get(PackageKind::Hls.entry_point()).map(|file| store.get_bytes(&file.hash)).transpose()
+    });
+    match String::from_utf8_lossy(&master.await?.unwrap_or_default()).matches("#EXT-X-STREAM-INF").count() {
+        listed if listed == sizes => Ok(()),
+        _ => Err(Fault::unexpected("the video is too short for a ladder, which needs about a second")),
     }
 }
 

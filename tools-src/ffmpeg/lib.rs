@@ -17,6 +17,7 @@ mod output;
 mod probe;
 mod process;
 mod program;
+mod slides;
 mod syntax;
 
 use rex::prelude::*;
@@ -26,7 +27,7 @@ use basics::{ContainerFormat, TimeRange};
 use combine::{ConcatSpec, MuxMapping};
 use convert::{Encoding, MediaOperation, convert};
 use encoder::AudioEncoding;
-use frames::{FrameSelection, GifSpec, ImageEncoding, ImageSequenceSpec, ThumbnailSpec};
+use frames::{FrameSelection, GifSpec, ImageEncoding, ThumbnailSpec};
 use info::MediaInfo;
 use input::MediaSource;
 use ladder::HlsLadder;
@@ -37,6 +38,7 @@ use output::{
 };
 use probe::{InspectionQuery, InspectionRecord, ProbeOptions};
 use program::MediaProgram;
+use slides::ImageSequenceSpec;
 
 pub const TOOL: Tool = Tool {
     name: "ffmpeg",
@@ -179,7 +181,7 @@ mod api {
         spec.encode(&state, media).await
     }
 
-    /// Makes a silent video with one frame for each image. They may differ in size, but not in format.
+    /// Makes a silent video with one frame for each image. They may differ in size and format.
     #[rex::export]
     async fn video_from_images(
         state: State,

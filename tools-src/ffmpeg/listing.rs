@@ -99,12 +99,14 @@ impl CapabilityDomain {
                     .unwrap_or_default(),
                 _ => first_word(line),
             };
-            let (name, description) = first_word(rest);
+            let (name, rest) = first_word(rest);
+            // A filter's pads come first, as in `VV->V`.
+            let description = if matches!(self, Self::Filters) { first_word(rest).1 } else { rest };
             if name != "=" && !name.eq_ignore_ascii_case("name") {
                 rows.push(Capability {
                     flags: flags.replace(' ', ""),
                     name: name.into(),
-                    description: description.into(),
+                    description: description.split_whitespace().collect::<Vec<_>>().join(" "),
                 });
             }
         }

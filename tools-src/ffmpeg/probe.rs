@@ -8,6 +8,9 @@ use crate::info::{MediaInfo, items, number, texts};
 use crate::input::MediaInput;
 use crate::process;
 
+/// In seconds: more than the rounding of ffprobe's times, and less than a frame.
+const TOLERANCE: f64 = 0.001;
+
 /// Which sections of a `MediaInfo` are filled.
 #[derive(Rex)]
 pub enum ProbeDetail {
@@ -108,30 +111,28 @@ impl InspectionQuery {
     }
 }
 
-/// These fields of each stream.
-pub async fn streams(state: &State, input: &MediaInput, fields: &[&str]) -> Outcome<Vec<Value>> {
+/// What `-show_entries` gives for these entries.
+pub async fn entries(state: &State, input: &MediaInput, entries: &str) -> Outcome<Value> {
     let mut job = ffprobe(input)?;
-    job.pair("-show_entries", format_args!("stream={}", fields.join(",")));
-    Ok(items(&answer(state, job).await?["streams"]).cloned().collect())
+    job.pair("-show_entries", entries);
+    answer(state, job).await
 }
 
-/// In seconds, if the file says.
-pub async fn duration(state: &State, media: Media) -> Outcome<Option<f64>> {
+/// When the last keyframe that is shown within `seconds` is decoded, counted from the file's beginning
+/// at `origin`. `None` if there is no video.
+pub async fn last_keyframe(state: &State, media: Media, origin: f64, seconds: f64) -> Outcome<Option<f64>> {
     let mut job = ffprobe(&media.into())?;
-    job.pair("-show_entries", "format=duration");
-    Ok(number(&answer(state, job).await?["format"]["duration"]))
-}
-
-/// The width and height of an image, once it is turned as its EXIF data says.
-pub async fn shown_size(state: &State, image: Media) -> Outcome<(u64, u64)> {
-    let mut job = ffprobe(&image.into())?;
-    job.args(["-select_streams", "v:0", "-read_intervals", "%+#1"]);
-    job.pair("-show_entries", "frame=width,height:frame_side_data=rotation");
-    let frame = &answer(state, job).await?["frames"][0];
-    let is_turned =
-        items(&frame["side_data_list"]).any(|it| matches!(it["rotation"].as_i64(), Some(90 | -90)));
-    let [width, height] = if is_turned { ["height", "width"] } else { ["width", "height"] };
-    number(&frame[width])
-        .zip(number(&frame[height]))
-        .ok_or_else(|| Fault::invalid("image 0 holds no picture"))
+    job.args(["-select_streams", "V:0", "-show_entries", "packet=pts_time,dts_time,flags"]);
+    job.pair("-read_intervals", format_args!("%+{}", seconds + 1.0));
+    let found = answer(state, job).await?;
+    let keyframes =
+        items(&found["packets"]).filter(|it| it["flags"].as_str().is_some_and(|it| it.starts_with('K')));
+    let times = keyframes.filter_map(|it| {
+        let decoded: f64 = number(&it["dts_time"]).or_else(|| number(&it["pts_time"]))?;
+        Some((number(&it["pts_time"]).unwrap_or(decoded) - origin, decoded - origin))
+    });
+    // The first one counts even if it is shown later.
+    Ok(times
+        .reduce(|last, next| if next.0 <= seconds + TOLERANCE { next } else { last })
+        .map(|it| it.1 - TOLERANCE))
 }

@@ -4,15 +4,16 @@ use std::io::Read;
 
 use rex::prelude::*;
 use rex::storage::EntryKind;
-use rex::toolkit::FailureKind;
 
 use crate::basics::NO_MEDIA;
 
 /// For jobs that only read. They take one CPU, so that many run at once.
 const QUERY_POLICY: &str = include_str!("../../policies/ffmpeg-queries.json");
 
-/// FFmpeg leaves such a subtitle out, and still succeeds.
+/// When it converts subtitles, FFmpeg leaves such a one out and still succeeds.
 const MISREAD_SUBTITLES: &str = "Invalid UTF-8 in decoded subtitles";
+/// The last words of a run that `-abort_on empty_output` fails.
+const NOTHING_WRITTEN: &str = "Output file is empty, nothing was encoded";
 
 pub fn command(program: &str) -> Job {
     let mut job = Job::new(program);
@@ -29,10 +30,7 @@ pub fn ffmpeg() -> Job {
 
 pub async fn run(state: &State, job: Job) -> Outcome<Run> {
     let run = job.run(state).await.map_err(explain)?;
-    if run.stderr().contains(MISREAD_SUBTITLES) {
-        return Err(Fault::unexpected("the subtitles are not UTF-8 text: save them as UTF-8"));
-    }
-    Ok(run)
+    if run.stderr().contains(MISREAD_SUBTITLES) { Err(misread_subtitles()) } else { Ok(run) }
 }
 
 pub async fn query(state: &State, job: Job) -> Outcome<Run> {
@@ -42,10 +40,16 @@ pub async fn query(state: &State, job: Job) -> Outcome<Run> {
 fn explain(fault: Fault) -> Fault {
     let Fault::Failure(mut failure) = fault else { return fault };
     failure.message = failure.message.lines().filter_map(tidy).collect::<Vec<_>>().join("\n");
-    if failure.kind == FailureKind::ProcessFailed && failure.message.ends_with("Empty output") {
-        return Fault::unexpected("ffmpeg wrote no frames: a time is past the end, or nothing was selected");
+    let (before, last) = failure.message.rsplit_once('\n').unwrap_or(("", &failure.message));
+    if last.contains(NOTHING_WRITTEN) {
+        let problem = "ffmpeg wrote no frames: a time is past the end, or nothing was selected";
+        return Fault::unexpected(format!("{problem}\n{before}").trim());
     }
-    Fault::Failure(failure)
+    if failure.message.contains(MISREAD_SUBTITLES) { misread_subtitles() } else { Fault::Failure(failure) }
+}
+
+fn misread_subtitles() -> Fault {
+    Fault::unexpected("the subtitles are not UTF-8 text: save them as UTF-8")
 }
 
 /// Drops mere information, which two encoders print at any log level, and addresses, which differ in each run.
@@ -74,6 +78,13 @@ pub async fn folder(state: &State, job: &mut Job, files: Vec<Hash>) -> Outcome<S
     let children = files.into_iter().enumerate().map(|(at, file)| (at.to_string(), EntryKind::Blob, file));
     let store = state.store.clone();
     Ok(job.input_tree(smol::unblock(move || store.put_tree(children)).await?.hash))
+}
+
+/// MP4 and Matroska list their keyframes. In MPEG-TS and the like, `-ss` before an input can land after
+/// the keyframe that it needs, so those are read from the beginning.
+pub async fn has_index(state: &State, media: Media) -> Outcome<bool> {
+    let start = signature(state, media.content).await?;
+    Ok(start.ends_with(b"ftyp") || start.starts_with(b"\x1a\x45\xdf\xa3"))
 }
 
 /// The first bytes of a file, followed by zeros if it is shorter.

@@ -5,6 +5,7 @@ use rex::prelude::*;
 use crate::basics::{ContainerFormat, StreamRef, Tags, add_tags};
 use crate::encoder::{StreamEncoding, VideoEncoding};
 use crate::filter::FilterGraph;
+use crate::info::items;
 use crate::input::MediaInput;
 use crate::output::{MediaArtifact, MuxOption, OutputMode};
 use crate::{ending, probe, process, syntax};
@@ -143,8 +144,8 @@ impl MediaProgram {
             let count = match &stream.source {
                 StreamSource::Input(all @ StreamRef { index: None, .. }) if !is_alone => {
                     let found =
-                        probe::streams(state, &self.inputs[all.input as usize], &["codec_type"]).await?;
-                    found.iter().filter(|it| it["codec_type"] == kind.keyword()).count()
+                        probe::entries(state, &self.inputs[all.input as usize], "stream=codec_type").await?;
+                    items(&found["streams"]).filter(|it| it["codec_type"] == kind.keyword()).count()
                 }
                 _ => 1,
             };

@@ -16,9 +16,9 @@ use video::VideoFilter;
 #[rex(default)]
 pub struct FilterOption {
     /// `None` for one that is known by its position.
-    pub name: Option<String>,
+    name: Option<String>,
     /// It reaches the filter as written, and needs no escaping.
-    pub value: String,
+    value: String,
 }
 
 /// Which way a fade goes.
@@ -116,14 +116,11 @@ pub async fn chain(state: &State, job: &mut Job, filters: &[MediaFilter]) -> Out
 
 impl MediaFilter {
     async fn spell(&self, state: &State, job: &mut Job) -> Outcome<String> {
-        let trim = |name, range: &TimeRange| {
-            filter(name, &[("start", &range.start), ("duration", &length(range.duration)?)])
-        };
         match self {
             Self::Video(video) => video.spell(state, job).await,
             Self::Audio(audio) => audio.spell(),
-            Self::TrimVideo(range) => trim("trim", range),
-            Self::TrimAudio(range) => trim("atrim", range),
+            Self::TrimVideo(range) => trim("trim", *range),
+            Self::TrimAudio(range) => trim("atrim", *range),
             Self::Concat(parts, video, audio) => {
                 filter("concat", &[("n", parts), ("v", video), ("a", audio)])
             }
@@ -138,6 +135,11 @@ impl MediaFilter {
             Self::Custom(name, options) => custom(name, options),
         }
     }
+}
+
+/// `name` is `trim` or `atrim`.
+pub fn trim(name: &str, range: TimeRange) -> Outcome<String> {
+    filter(name, &[("start", &range.start), ("duration", &length(range.duration)?)])
 }
 
 /// A filter, or a bitstream filter, that the workflow names.

@@ -181,6 +181,7 @@ pub enum VideoFilter {
     /// Keeps the frames for which an expression is not 0: `"not(mod(n,10))"`.
     SelectFrames(String),
     /// Retimes by an expression: `"PTS/2"` is twice as fast, and `"PTS-STARTPTS"` begins at 0.
+    /// FFmpeg forgets the frame rate here, and how long the last frame lasts, so follow it with `FrameRate`.
     SetPresentationTimestamps(String),
     /// Plays backwards. Every frame is held in memory.
     Reverse,
@@ -256,6 +257,11 @@ pub fn most_typical(batch: u64) -> Outcome<String> {
         1 => filter("null", &[]),
         _ => filter("thumbnail", &[("n", &batch)]),
     }
+}
+
+/// Scales to square pixels, as large as fits in the size, in the shape in which the picture is shown.
+pub fn fit(width: u64, height: u64) -> String {
+    format!("scale=w='clip(round({height}*dar),1,{width})':h='clip(round({width}/dar),1,{height})',setsar=1")
 }
 
 impl ScaleFilter {

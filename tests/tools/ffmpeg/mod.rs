@@ -1,0 +1,35 @@
+//! `tools.ffmpeg`: every function and variant, judged by the pixels, samples and streams that come out.
+
+mod codecs;
+mod editing;
+mod example;
+mod filters;
+mod fixtures;
+mod frames;
+mod inputs;
+mod inspection;
+mod observe;
+mod outputs;
+mod refusals;
+mod request;
+mod text;
+
+use libtest_mimic::Trial;
+
+use crate::support::tools::table;
+
+pub fn trials() -> Vec<Trial> {
+    let areas = [
+        codecs::cases,
+        editing::cases,
+        filters::cases,
+        frames::cases,
+        inputs::cases,
+        inspection::cases,
+        outputs::cases,
+        refusals::cases,
+        text::cases,
+    ];
+    let cases = areas.into_iter().flat_map(|cases| cases()).collect();
+    table("ffmpeg", fixtures::make, cases).into_iter().chain(example::trials()).collect()
+}
