@@ -2,6 +2,8 @@
 
 mod cache;
 mod containers;
+mod own_tools;
+mod run;
 mod store;
 mod support;
 mod tools;
@@ -15,7 +17,13 @@ fn main() -> std::process::ExitCode {
     if std::env::args().next().is_some_and(|name| name.ends_with(cache::shell_tool::NAME)) {
         return cache::shell_tool::main().report();
     }
-    let suites: Vec<Vec<Trial>> =
-        vec![cache::trials(), containers::trials(), store::trials(), tools::trials()];
+    let suites: Vec<Vec<Trial>> = vec![
+        cache::trials(),
+        own_tools::trials(),
+        run::trials(),
+        containers::trials(),
+        store::trials(),
+        tools::trials(),
+    ];
     libtest_mimic::run(&Arguments::from_args(), suites.into_iter().flatten().collect()).exit_code()
 }

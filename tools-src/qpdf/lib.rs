@@ -128,12 +128,12 @@ mod api {
         writer.one(&state).await
     }
 
-    /// Joins whole documents, in order. It is `pages` for the common case.
+    /// Joins whole documents, in order, and gives the same bytes every time. It is `pages` for the common case.
     #[rex::export]
     async fn merge_pdfs(state: State, pdfs: Vec<Pdf>) -> Outcome<PdfOutput> {
         validate::nonempty("pdfs", &pdfs)?;
         let sources = pdfs.into_iter().map(|pdf| PageSource { pdf, range: "1-z".into(), password: None });
-        pages(state, None, None, sources.collect(), None, vec![]).await
+        pages(state, None, None, sources.collect(), None, vec![WriteOption::DeterministicId]).await
     }
 
     /// Keeps the pages in `range`, with the document's metadata. It is `pages` for the common case.

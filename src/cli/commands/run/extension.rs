@@ -71,6 +71,17 @@ fn sniff(head: &[u8], type_name: Option<&str>) -> (&'static str, bool) {
         _ if text.starts_with('<') && text.contains("<svg") => ("svg", true),
         _ if text.starts_with("<?xml") => ("xml", false),
         _ if text.strip_prefix(['{', '[']).is_some_and(|rest| rest.trim_start().starts_with(['"', '{'])) => ("json", false),
+        _ if is_table(text, '\t') => ("tsv", false),
+        _ if is_table(text, ',') => ("csv", false),
         _ => ("txt", false),
     }
+}
+
+/// The first lines all have the same number of separators, and the heading does not read as prose.
+fn is_table(text: &str, separator: char) -> bool {
+    let unquoted = |line: &str| line.split('"').step_by(2).map(|part| part.matches(separator).count()).sum::<usize>();
+    let lines: Vec<_> = text.split_inclusive('\n').filter(|line| line.ends_with('\n')).take(10).collect();
+    let [heading, rows @ ..] = &lines[..] else { return false };
+    let columns = unquoted(heading);
+    columns > 0 && !heading.contains(", ") && !rows.is_empty() && rows.iter().all(|row| unquoted(row) == columns)
 }

@@ -159,7 +159,7 @@ impl Inputs<'_> {
         let names_a_file = text.strip_prefix('@').is_some_and(|path| expand_home(path).exists());
         let takes_files = format!("only a Hash or an artifact takes a file, and this is a {ty}");
         if let Type::Primitive(primitive) = ty
-            && let Some(data) = Data::parse(*primitive, text)
+            && let Some(data) = Data::parse(*primitive, text).filter(is_finite)
         {
             if names_a_file {
                 output::tell("warning", format_args!("{text} is passed as text: {takes_files}"));
@@ -231,6 +231,15 @@ impl Inputs<'_> {
             Some(artifact) => rex::engine::record(&artifact.variant, &["content"], vec![hash]),
             None => hash,
         }
+    }
+}
+
+/// `--inputs` cannot hold such a number, and as a flag it is more likely a slip than meant.
+fn is_finite(data: &Data) -> bool {
+    match data {
+        Data::F32(number) => number.is_finite(),
+        Data::F64(number) => number.is_finite(),
+        _ => true,
     }
 }
 

@@ -178,7 +178,7 @@ fn write_executable(path: &Path, mut content: impl Read) -> io::Result<()> {
 
 pub(super) fn read_script(name: &str, language: Language, file: &Path) -> Result<Script> {
     let source = read_source(file).map_err(Error::rejecting)?;
-    Ok(Script { name: name.into(), language, image: None, file: source.name, source: source.text })
+    Ok(Script::new(name, language, source.name, source.text))
 }
 
 /// A name must do for a module, an image and an environment variable.

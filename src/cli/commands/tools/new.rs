@@ -64,7 +64,7 @@ fn parse_image(text: &str) -> std::result::Result<ImageId, String> {
 impl New {
     pub fn run(self, places: &Places) -> Result<()> {
         check_name(&self.name)?;
-        let script = match (&self.python, &self.program, self.rust) {
+        let mut script = match (&self.python, &self.program, self.rust) {
             _ if !self.package.is_empty() && (self.program.is_none() || self.image.is_some()) => {
                 return Err(Error::rejected("--package goes with --program, and not with --image")
                     .hint("a Python file lists its packages in a comment: `# rex-packages: python3-numpy`".to_owned()));
@@ -75,7 +75,7 @@ impl New {
             _ => return Err(Error::rejected("give one of --python FILE, --program PROGRAM and --rust, with its own options")
                 .hint("see `rex tools new --help`".to_owned())),
         };
-        let script = Script { image: self.image, ..script };
+        script.image = self.image;
         Installer::new(places, self.force)?.script(&script)?;
         let name = &script.name;
         if script.image.is_none() && !script.packages().is_empty() {
@@ -98,7 +98,7 @@ impl New {
             (None, packages) => format!("// rex-packages: {}\n", packages.join(" ")),
         };
         let source = packages + &include_str!("templates/program.rex").replace("PROGRAM", program);
-        Ok(Script { name: self.name.clone(), language: Language::Rex, image: None, file: program.into(), source })
+        Ok(Script::new(&self.name, Language::Rex, program.into(), source))
     }
 
     fn write_crate(&self) -> Result<()> {

@@ -65,9 +65,25 @@ pub async fn run(
         Timer::after(limits.time).await;
         Err(Breach::Time(limits.time))
     };
-    let result = stopped.or(late).or(converse(&mut child, input, limits.bytes, hear)).await;
-    end(&mut child, limits.time.min(TIME_TO_TIDY)).await;
-    result
+    let (stderr, mut said) = (child.stderr.take().ok_or(Breach::Stopped)?, Vec::new());
+    let (alive, gone) = smol::channel::bounded::<()>(1);
+    let supervise = async {
+        let result = stopped.or(late).or(converse(&mut child, input, limits.bytes)).await;
+        end(&mut child, limits.time.min(TIME_TO_TIDY)).await;
+        drop(alive);
+        result
+    };
+    let drained = async {
+        let _ = gone.recv().await;
+        Timer::after(TIME_TO_DRAIN).await;
+        Ok(())
+    };
+    // Standard error is read to the very end: a closed pipe would kill a tool that speaks while it tidies up.
+    let (result, heard) = smol::future::zip(supervise, drained.or(listen(stderr, &mut said, hear))).await;
+    match heard.and(result)? {
+        (status, printed) if status.success() => String::from_utf8(printed).map_err(|_| Breach::NotText),
+        (status, _) => Err(Breach::Failed(status, String::from_utf8_lossy(&said).trim().into())),
+    }
 }
 
 fn spawn(mut command: Command) -> io::Result<Child> {
@@ -82,18 +98,9 @@ fn spawn(mut command: Command) -> io::Result<Child> {
         .spawn()
 }
 
-async fn converse(
-    child: &mut Child,
-    input: String,
-    limit: u64,
-    hear: impl FnMut(&[u8]),
-) -> Result<String, Breach> {
-    let (Some(mut stdin), Some(stdout), Some(stderr)) =
-        (child.stdin.take(), child.stdout.take(), child.stderr.take())
-    else {
-        return Err(Breach::Stopped);
-    };
-    let (mut printed, mut said) = (Vec::new(), Vec::new());
+async fn converse(child: &mut Child, input: String, limit: u64) -> Result<(ExitStatus, Vec<u8>), Breach> {
+    let (mut stdin, stdout) = child.stdin.take().zip(child.stdout.take()).ok_or(Breach::Stopped)?;
+    let mut printed = Vec::new();
     let send = async move {
         // A tool that does not read its input shows the cause in its status.
         let _ = stdin.write_all(input.as_bytes()).await;
@@ -106,17 +113,13 @@ async fn converse(
             false => Ok(()),
         }
     };
-    let streams = async { smol::future::try_zip(read, listen(stderr, &mut said, hear)).await.map(drop) };
     let exited = async {
         child.status().await?;
         Timer::after(TIME_TO_DRAIN).await;
         Ok(())
     };
-    streams.or(send).or(exited).await?;
-    match child.status().await? {
-        status if status.success() => String::from_utf8(printed).map_err(|_| Breach::NotText),
-        status => Err(Breach::Failed(status, String::from_utf8_lossy(&said).trim().into())),
-    }
+    read.or(send).or(exited).await?;
+    Ok((child.status().await?, printed))
 }
 
 /// Passes on marked lines, and keeps the end of all else.

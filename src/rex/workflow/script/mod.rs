@@ -62,11 +62,18 @@ pub struct Script {
     pub image: Option<ImageId>,
     /// What messages call the file.
     pub file: String,
-    /// All but the first line.
+    /// All but the `#!` line.
     pub source: String,
+    /// The lines of the file that come before `source`.
+    skipped: usize,
 }
 
 impl Script {
+    /// Source that is not yet installed.
+    pub fn new(name: &str, language: Language, file: String, source: String) -> Self {
+        Self { name: name.into(), language, image: None, file, source, skipped: 0 }
+    }
+
     /// The tool in a file, or `None` if the file is of any other kind. Nothing is run.
     pub fn read(name: &str, path: &Path) -> Result<Option<Self>, EngineError> {
         let mut head = vec![];
@@ -81,7 +88,14 @@ impl Script {
         };
         let image = (!image.is_empty()).then(|| image.parse()).transpose()?;
         let source = read_text(path, LARGEST_SOURCE)?.split_once('\n').map_or("", |(_, rest)| rest).into();
-        Ok(Some(Self { name: name.into(), language, image, file: path.display().to_string(), source }))
+        Ok(Some(Self {
+            name: name.into(),
+            language,
+            image,
+            file: path.display().to_string(),
+            source,
+            skipped: 1,
+        }))
     }
 
     /// The whole executable, given the `rex` that is to interpret it.

@@ -49,7 +49,9 @@ impl<'a> Scanner<'a> {
     fn next(&mut self) -> Option<char> {
         let next = self.rest.chars().next()?;
         self.rest = &self.rest[next.len_utf8()..];
-        self.line += usize::from(next == '\n');
+        if next == '\n' {
+            self.line += 1;
+        }
         Some(next)
     }
 

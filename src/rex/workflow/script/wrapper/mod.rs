@@ -64,11 +64,11 @@ impl Wrapper {
         let standard = host::STANDARD.iter().filter_map(|id| host::standard(id).transpose());
         let mut imports =
             Imports { job: job::rex_module()?.into(), standard: standard.collect::<Result<_, _>>()? };
-        // The blank line stands for the `#!` line, so that line numbers are the file's.
+        // A blank line stands for the `#!` line, so that line numbers are the file's.
         let source = SourceFile {
             identity: script.file.clone(),
             name: script.file.clone(),
-            text: format!("\n{}", script.source),
+            text: "\n".repeat(script.skipped) + &script.source,
         };
         let program = rex_lang::compile(source, Goal::Library, &mut imports).map_err(|report| {
             EngineError::new(format!("the tool `{}` does not compile\n{report}", script.name))
