@@ -12,8 +12,21 @@ use crate::{probe, process};
 const NO_DATA: [&str; 2] = ["-dn", "-ignore_unknown"];
 
 /// What must agree between clips for their packets to make sense in one stream.
-const SHAPE: [&str; 8] =
-    ["codec_type", "codec_name", "width", "height", "pix_fmt", "sample_rate", "channels", "time_base"];
+const SHAPE: [&str; 10] = [
+    "codec_type",
+    "codec_name",
+    "profile",
+    "width",
+    "height",
+    "pix_fmt",
+    "sample_rate",
+    "channels",
+    "time_base",
+    HEADER,
+];
+const HEADER: &str = "extradata_hash";
+/// Codecs whose packets need their own clip's header. The concat demuxer puts that of H.264 into the stream.
+const NEED_THEIR_HEADER: [&str; 4] = ["hevc", "mpeg4", "theora", "vorbis"];
 
 pub async fn remux(
     state: &State,
@@ -34,7 +47,8 @@ pub async fn trim(state: &State, media: Media, range: TimeRange, format: Contain
         // Past the end, the result would be whatever follows the last keyframe.
         let end = number(&file["duration"]).unwrap_or(f64::INFINITY);
         ensure!((0.0..end).contains(&start), "the range starts at {start} s, and the media ends at {end} s");
-        if !process::has_index(state, media).await? {
+        // In Matroska too, a seek to a keyframe's own time lands on the keyframe before it.
+        if !process::is_mp4(state, media).await? {
             let origin = number(&file["start_time"]).unwrap_or_default();
             let cut = probe::last_keyframe(state, media, origin, start).await?.unwrap_or(start).max(0.0);
             let duration = length(range.duration)?.map(|it| Time { seconds: it + start - cut });
@@ -55,7 +69,7 @@ pub async fn join(state: &State, clips: &[Media], format: ContainerFormat) -> Ou
     let folder = process::folder(state, &mut job, clips.iter().map(|clip| clip.content).collect()).await?;
     let list: String = (0..clips.len()).map(|at| format!("file {folder}/{at}\n")).collect();
     let list = job.input_bytes(list, "txt");
-    job.args(["-xerror", "-f", "concat", "-safe", "0", "-i", &list]).args(NO_DATA);
+    job.args(["-f", "concat", "-safe", "0", "-i", &list]).args(NO_DATA);
     write(state, job, format, &[]).await
 }
 
@@ -77,7 +91,8 @@ async fn check_alike(state: &State, clips: &[Media]) -> Outcome {
         };
         ensure!(own.len() == first.len(), "{}", differs("number of streams", &own.len(), &first.len()));
         for ((own, first), key) in own.iter().zip(&*first).flat_map(|pair| SHAPE.map(|key| (pair, key))) {
-            ensure!(own[key] == first[key], "{}", differs(key, &own[key], &first[key]));
+            let matters = key != HEADER || NEED_THEIR_HEADER.iter().any(|it| own["codec_name"] == *it);
+            ensure!(!matters || own[key] == first[key], "{}", differs(key, &own[key], &first[key]));
         }
     }
     Ok(())

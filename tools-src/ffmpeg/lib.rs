@@ -105,7 +105,7 @@ mod api {
         copy::trim(&state, media, range, format).await
     }
 
-    /// Plays clips in turn without re-encoding. Clips that differ in streams, codec, size or rate are refused.
+    /// Plays clips in turn without re-encoding. Clips that differ in streams, codec, size or sample rate are refused.
     ///
     /// Data streams, such as timecodes, are left out.
     #[rex::export]

@@ -114,7 +114,7 @@ impl InspectionQuery {
 /// What `-show_entries` gives for these entries.
 pub async fn entries(state: &State, input: &MediaInput, entries: &str) -> Outcome<Value> {
     let mut job = ffprobe(input)?;
-    job.pair("-show_entries", entries);
+    job.pair("-show_entries", entries).pair("-show_data_hash", "crc32");
     answer(state, job).await
 }
 

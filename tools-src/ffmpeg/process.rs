@@ -83,8 +83,12 @@ pub async fn folder(state: &State, job: &mut Job, files: Vec<Hash>) -> Outcome<S
 /// MP4 and Matroska list their keyframes. In MPEG-TS and the like, `-ss` before an input can land after
 /// the keyframe that it needs, so those are read from the beginning.
 pub async fn has_index(state: &State, media: Media) -> Outcome<bool> {
-    let start = signature(state, media.content).await?;
-    Ok(start.ends_with(b"ftyp") || start.starts_with(b"\x1a\x45\xdf\xa3"))
+    let is_matroska = signature(state, media.content).await?.starts_with(b"\x1a\x45\xdf\xa3");
+    Ok(is_matroska || is_mp4(state, media).await?)
+}
+
+pub async fn is_mp4(state: &State, media: Media) -> Outcome<bool> {
+    Ok(signature(state, media.content).await?.ends_with(b"ftyp"))
 }
 
 /// The first bytes of a file, followed by zeros if it is shorter.

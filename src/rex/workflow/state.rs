@@ -77,7 +77,8 @@ impl State {
 
     /// This state with other limits, given as the JSON of a policy. The operator still has the last word.
     pub fn with_policy(self, json: &str) -> Result<Self, EngineError> {
-        Self::new(&self.session, self.container.image.clone(), Policy::parse(json)?)
+        let limited = Self::new(&self.session, self.container.image.clone(), Policy::parse(json)?)?;
+        Ok(Self { origin: self.origin, ..limited })
     }
 
     /// Calls a function of the tool that this is the state of.

@@ -178,6 +178,7 @@ fn combining() -> Vec<Case> {
 }
 
 fn copying() -> Vec<Case> {
+    let vorbis = |quality: f64| json!([sine(440.0, 0.2), [], { "format": format("ogg"), "audio": { "codec": "Vorbis", "options": [{ "Quality": quality }] } }]);
     let unlike = |name, clips: [&str; 2], says| {
         Case::err(name, "join_copy", json!([clips, {}]), "InvalidRequest", says)
     };
@@ -221,6 +222,26 @@ fn copying() -> Vec<Case> {
                 assert_eq!(numbers(&Frame::decode(bench, &early))[..15], Vec::from_iter(0..15));
             },
         ),
+        Case::ok(
+            "trims_matroska_at_a_keyframe",
+            "remux",
+            json!(["@ramp.ts", format("matroska"), []]),
+            |bench, whole| {
+                let part = bench.ok("trim_copy", json!([whole, range(2.05, 1.0), {}]));
+                assert_eq!(numbers(&Frame::decode(bench, &part))[..10], Vec::from_iter(20..30));
+            },
+        ),
+        probed(
+            "joins_clips_whose_sound_overlaps",
+            "join_copy",
+            json!([["@ramp.mp4", "@ramp.mp4"], {}]),
+            json!({ "streams": [{ "frame_count": 80 }, { "codec_name": "aac" }] }),
+        ),
+        Case::ok("refuses_to_join_other_headers", "transcode", vorbis(1.0), move |bench, poor| {
+            let joined =
+                bench.call("join_copy", json!([[poor, bench.ok("transcode", vorbis(9.0))], format("ogg")]));
+            assert!(joined["Err"]["message"].as_str().is_some_and(|it| it.contains("extradata")), "{joined}");
+        }),
         probed(
             "joins_clips_with_timecodes",
             "join_copy",

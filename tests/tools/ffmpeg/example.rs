@@ -22,12 +22,15 @@ fn hls_ladder_example() {
     let bench = Bench::new("ffmpeg", fixtures::make);
     let example = fs::read_to_string(repository("examples/hls-ladder.rex")).unwrap();
     bench.sandbox.write("-my talk.MP4", bench.bytes(&bench.fixture("wide.mp4")));
-    run(
+    let ran = run(
         &bench,
         &example,
         &["--input", "video=@-my talk.MP4", "--input", "preview_from=0.5", "--out", "site"],
     )
-    .exits(0);
+    .exits(0)
+    .says("ffmpeg.package_hls_ladder at main.rex");
+    // A job that only reads has other limits, and is still known by its call.
+    assert!(!ran.stderr.contains("ffmpeg. "), "{}", ran.stderr);
 
     let read = |name: &str| fs::read(bench.sandbox.path("site").join(name)).unwrap();
     let master = String::from_utf8(read("stream/index.m3u8")).unwrap();
