@@ -117,7 +117,7 @@ fn draw(
     };
     let beyond =
         [[lowest.middle, lowest.top * if is_log { 0.5 } else { 1.02 }], [highest.middle, highest.top * 1.02]];
-    layers.add(&Table::of(field, "xy", &[beyond], |point: &[f64; 2]| Ok(*point))?, axes, None, UNSEEN)
+    layers.add(&Table::of_points(field, &[beyond])?, axes, None, UNSEEN)
 }
 
 /// How a histogram's range is divided, into at most 1,000,000 bins.

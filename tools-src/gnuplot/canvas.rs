@@ -6,7 +6,7 @@ use rex::prelude::*;
 
 use crate::figure::Figure;
 use crate::script::{At, Script, command};
-use crate::text::escape_entities;
+use crate::text::escape_for_svg;
 
 /// The size of a PNG image.
 #[derive(Rex)]
@@ -118,6 +118,6 @@ impl Canvas {
         command!(script, "set output \"{output}\"");
         figure.draw(&mut script, &look, self.inches.map(|inches| inches * 72.0 / look.font_size))?;
         let script = script.finish();
-        Ok(if self.extension == "svg" { escape_entities(&script) } else { script })
+        Ok(if self.extension == "svg" { escape_for_svg(&script) } else { script })
     }
 }

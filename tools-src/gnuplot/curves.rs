@@ -82,7 +82,7 @@ impl Curve2D {
         let mut title = self.title.as_deref();
         let is_time = matches!(self.data, XYData::Time(_) | XYData::TimeSegments(_));
         validate::nonempty("data", &segments)?.chunks(together).try_for_each(|segments| {
-            let table = Table::of("data", "xy", segments, |point: &[f64; 2]| Ok(*point))?;
+            let table = Table::of_points("data", segments)?;
             layers.add_with_sort(is_time, &table, self.axes, title.take(), &style)
         })
     }
@@ -236,12 +236,16 @@ impl Band2D {
             BandData::Points(points) => from_ref(points),
             BandData::Segments(segments) => segments,
         };
-        let table = Table::of("data", "xyy", segments, |&BandPoint2D { x, lower, upper }| {
-            let is_crossed = lower > upper;
-            ensure!(!is_crossed, "data has lower ({lower}) above upper ({upper}) at x = {x}");
-            Ok([x, lower, upper])
-        })?;
-        let style = format!("filledcurves {}", self.fill.spell(color).at("fill")?);
+        if let Some(BandPoint2D { x, lower, upper }) = segments.iter().flatten().find(|it| it.lower > it.upper) {
+            return Err(Fault::invalid(format!("data has lower ({lower}) above upper ({upper}) at x = {x}")));
+        }
+        // As polygons, since gnuplot draws no border round the area between two columns.
+        let outline = |points: &Vec<BandPoint2D>| -> Vec<_> {
+            let back = points.iter().rev().map(|it| [it.x, it.upper]);
+            points.iter().map(|it| [it.x, it.lower]).chain(back).collect()
+        };
+        let table = Table::of_points("data", &segments.iter().map(outline).collect::<Vec<_>>())?;
+        let style = format!("filledcurves closed {}", self.fill.spell(color).at("fill")?);
         layers.add(&table, self.axes, self.title.as_deref(), &style)
     }
 }

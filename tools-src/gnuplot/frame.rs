@@ -80,7 +80,7 @@ impl Entries {
         self.count += 1.0;
         self.widest = self.widest.max(width(title));
         self.most_lines = self.most_lines.max(line_count(title));
-        Ok(format!("title {}", quote("title", title)?))
+        Ok(format!("title {} noenhanced", quote("title", title)?))
     }
 }
 
@@ -120,10 +120,10 @@ impl Frame<'_> {
         script.add(palette.map_or_else(|| Ok(self.look.palette.clone()), Palette::command).at("palette")?);
         command!(
             script,
-            "set border linecolor {}\nset tics out nomirror scale 0.6\nunset colorbox",
-            self.look.foreground
-        );
-        Ok(())
+            "set border linecolor {}\nset tics out nomirror scale 0.6",
+            self.look.foreground);
+script.add("unset colorbox\nunset pointintervalbox");
+Ok(())
     }
 
     /// Gives the plot what is left of the cell.
@@ -141,7 +141,7 @@ impl Frame<'_> {
     }
 
     pub fn grid(&self, script: &mut Script, grid: &Grid, rulers: [&Ruler; 2]) {
-        let line = format!("linecolor {} linewidth 1 dashtype (4, 4)", self.look.grid);
+        let line = format!("linetype 1 linecolor {} linewidth 1 dashtype (2, 4)", self.look.grid);
         for (_, ruler) in [grid.x, grid.y].into_iter().zip(rulers).filter(|(wanted, _)| *wanted) {
             let name = ruler.name;
             command!(script, "set grid {name}tics back {line}, {line}");

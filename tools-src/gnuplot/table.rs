@@ -49,14 +49,14 @@ pub struct Table {
     /// What follows `using`.
     pub columns: &'static str,
     rows: String,
-    count: usize,
+    
     pub extents: [Extent; 3],
 }
 
 impl Table {
     pub fn new(field: &'static str, axes: &'static str) -> Self {
         let columns = &"1:2:3:4:5:6:7"[..axes.len() * 2 - 1];
-        Self { field, axes, columns, rows: String::new(), count: 0, extents: Default::default() }
+        Self { field, axes, columns, rows: String::new(),  extents: Default::default() }
     }
 
     /// A row for each item, of which there must be at least one.
@@ -71,13 +71,17 @@ impl Table {
             let segment = segment.as_ref();
             ensure!(!segment.is_empty(), "{field} must not be empty, nor hold an empty segment");
             // One blank line would let `splot` join segments of equal length into a mesh.
-            table.rows += if table.count > 0 { "\n\n" } else { "" };
+            table.rows += if table.rows.is_empty() { "" } else { "\n\n" };
             segment.iter().try_for_each(|item| table.row(row(item)?.as_ref()))?;
         }
         Ok(table)
     }
 
-    pub fn row(&mut self, values: &[f64]) -> Outcome {
+    pub fn of_points(field: &'static str, segments: &[impl AsRef<[[f64; 2]]>]) -> Outcome<Self> {
+Self::of(field, "xy", segments, |point| Ok(*point))
+}
+
+pub fn row(&mut self, values: &[f64]) -> Outcome {
         self.row_ending(values, "")
     }
 
@@ -100,9 +104,7 @@ impl Table {
         for (&value, axis) in values.iter().zip(self.axes.bytes()) {
             ensure!(
                 value.is_finite(),
-                "{} must hold only finite numbers, and has {value} in item {}",
-                self.field,
-                self.count
+                "{} must hold only finite numbers, and has {value}", self.field
             );
             if let Some(extent) = axis.checked_sub(b'x').map(|axis| &mut self.extents[usize::from(axis)]) {
                 *extent = extent.with(Extent::of([value]));
@@ -111,7 +113,7 @@ impl Table {
         }
         self.rows += end;
         self.rows.push('\n');
-        self.count += 1;
+        
         Ok(())
     }
 

@@ -10,7 +10,8 @@ use rex::prelude::*;
 /// macros. They have four digits, since gnuplot reads that many after a leading zero.
 pub fn quote(field: &str, text: &str) -> Outcome<String> {
     let mut quoted = String::from('"');
-    for letter in validate::printable(field, &text.replace("\r\n", "\n"), "\t\n")?.chars() {
+    ensure!(!text.contains(['\u{fffe}', '\u{ffff}']), "{field} holds U+FFFE or U+FFFF, which are not characters");
+for letter in validate::printable(field, &text.replace("\r\n", "\n"), "\t\n")?.chars() {
         if !letter.is_ascii() || letter.is_ascii_alphanumeric() || " .,:-+_%/()".contains(letter) {
             quoted.push(letter);
         } else {
@@ -20,10 +21,11 @@ pub fn quote(field: &str, text: &str) -> Outcome<String> {
     Ok(quoted + "\"")
 }
 
-/// gnuplot escapes `&` for SVG, except in `&#x`, which would become a character or break the file.
-/// This turns each quoted `&#x` into `&#x26;#x`.
-pub fn escape_entities(script: &str) -> String {
-    script.replace(r"\0046\0043x", r"\0046\0043x26\0073\0043x")
+/// Mends the quoted text that gnuplot does not escape for SVG: `&#x`, which would become a character, and
+/// `]]>`, which would break the file. Each gets one of its signs as a `&#x` reference, which gnuplot lets by.
+pub fn escape_for_svg(script: &str) -> String {
+    let script = script.replace(r"\0046\0043x", r"\0046\0043x26\0073\0043x");
+    script.replace(r"\0135\0135\0076", r"\0135\0135\0046\0043x3e\0073")
 }
 
 /// The width of a digit in DejaVu Sans, a wide face, as a fraction of its size.
