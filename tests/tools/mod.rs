@@ -1,6 +1,7 @@
 //! The bundled tools, each against its real program.
 
 mod ffmpeg;
+mod gnuplot;
 mod graphviz;
 mod poppler;
 mod qpdf;
@@ -10,6 +11,7 @@ pub fn trials() -> Vec<libtest_mimic::Trial> {
         ffmpeg::trials(),
         graphviz::trials(),
         poppler::trials(),
+        gnuplot::trials(),
         qpdf::trials(), //
     ];
     suites.into_iter().flatten().collect()

@@ -47,18 +47,14 @@ pub struct Canvas {
     terminal: String,
     extension: &'static str,
     inches: [f64; 2],
+    is_clear: bool,
 }
 
 impl PngOptions {
     pub fn canvas(&self) -> Outcome<Canvas> {
-        let background = if self.transparent { "transparent" } else { "notransparent" };
         // The largest surface that cairo makes.
-        Canvas::of_pixels(
-            &format!("pngcairo {background}"),
-            "png",
-            [self.width_px, self.height_px],
-            1..=32767,
-        )
+        let canvas = Canvas::of_pixels("pngcairo", "png", [self.width_px, self.height_px], 1..=32767)?;
+        Ok(Canvas { is_clear: self.transparent, ..canvas })
     }
 }
 
@@ -80,7 +76,7 @@ impl PdfOptions {
             (side("width_inches", self.width_inches)?, side("height_inches", self.height_inches)?);
         let terminal =
             format!("pdfcairo size {width:?}in, {height:?}in fontscale 0.75 linewidth 1.5 pointscale 0.75");
-        Ok(Canvas { terminal, extension: "pdf", inches: [width, height] })
+        Ok(Canvas { terminal, extension: "pdf", inches: [width, height], is_clear: false })
     }
 }
 
@@ -94,7 +90,12 @@ impl Canvas {
         validate::within("width_px", width, allowed.clone())?;
         validate::within("height_px", height, allowed)?;
         let inches = [width, height].map(|pixels| pixels as f64 / 96.0);
-        Ok(Self { terminal: format!("{terminal} size {width}, {height}"), extension, inches })
+        Ok(Self {
+            terminal: format!("{terminal} size {width}, {height}"),
+            extension,
+            inches,
+            is_clear: false,
+        })
     }
 
     pub async fn render(&self, state: &State, figure: Figure) -> Outcome<Hash> {
@@ -108,13 +109,9 @@ impl Canvas {
     fn script(&self, figure: Figure, output: &Output) -> Outcome<String> {
         let (look, mut script) = (figure.theme.look().at("theme")?, Script::default());
         script.add("set encoding utf8");
-        command!(
-            script,
-            "set terminal {} noenhanced {} background {}",
-            self.terminal,
-            look.font,
-            look.background
-        );
+        let background =
+            if self.is_clear { "transparent".into() } else { format!("background {}", look.background) };
+        command!(script, "set terminal {} noenhanced {} {background}", self.terminal, look.font);
         command!(script, "set output \"{output}\"");
         figure.draw(&mut script, &look, self.inches.map(|inches| inches * 72.0 / look.font_size))?;
         let script = script.finish();

@@ -77,14 +77,19 @@ impl Curve2D {
             _ => line,
         };
         let (style, segments) = (format!("{} {look}", self.mode.keyword()), self.segments(layers)?);
-        // `histeps` alone runs on across a gap in the data.
-        let together = if matches!(self.mode, CurveMode::StepsCentered) { 1 } else { usize::MAX };
-        let mut title = self.title.as_deref();
+        let (segments, title) = (validate::nonempty("data", &segments)?, self.title.as_deref());
         let is_time = matches!(self.data, XYData::Time(_) | XYData::TimeSegments(_));
-        validate::nonempty("data", &segments)?.chunks(together).try_for_each(|segments| {
-            let table = Table::of_points("data", segments)?;
-            layers.add_with_sort(is_time, &table, self.axes, title.take(), &style)
-        })
+        let mut add = |segments: &[&[[f64; 2]]], title| {
+            layers.add_with_sort(is_time, &Table::of_points("data", segments)?, self.axes, title, &style)
+        };
+        match self.mode {
+            // `histeps` alone runs on across a gap in the data.
+            CurveMode::StepsCentered => segments
+                .iter()
+                .enumerate()
+                .try_for_each(|(index, it)| add(&[it], title.filter(|_| index == 0))),
+            _ => add(&segments.iter().flat_map(|points| strokes(points)).collect::<Vec<_>>(), title),
+        }
     }
 
     fn segments<'a>(&'a self, layers: &mut Layers<'a>) -> Outcome<Vec<Vec<[f64; 2]>>> {
@@ -108,6 +113,14 @@ impl Curve2D {
             }
         })
     }
+}
+
+/// Cuts a long line into strokes that overlap by one step, so that no joint shows.
+/// The time that cairo takes for one stroke grows much faster than its length.
+fn strokes(points: &[[f64; 2]]) -> impl Iterator<Item = &[[f64; 2]]> {
+    const LENGTH: usize = 1000;
+    let stroke = |start: usize| &points[start.saturating_sub(2)..points.len().min(start + LENGTH)];
+    (0..points.len().max(1)).step_by(LENGTH).map(stroke)
 }
 
 /// How far an error bar reaches.
@@ -236,13 +249,16 @@ impl Band2D {
             BandData::Points(points) => from_ref(points),
             BandData::Segments(segments) => segments,
         };
-        if let Some(BandPoint2D { x, lower, upper }) = segments.iter().flatten().find(|it| it.lower > it.upper) {
+        if let Some(BandPoint2D { x, lower, upper }) =
+            segments.iter().flatten().find(|it| it.lower > it.upper)
+        {
             return Err(Fault::invalid(format!("data has lower ({lower}) above upper ({upper}) at x = {x}")));
         }
         // As polygons, since gnuplot draws no border round the area between two columns.
         let outline = |points: &Vec<BandPoint2D>| -> Vec<_> {
             let back = points.iter().rev().map(|it| [it.x, it.upper]);
-            points.iter().map(|it| [it.x, it.lower]).chain(back).collect()
+            let forth = points.iter().map(|it| [it.x, it.lower]);
+            forth.clone().chain(back).chain(forth.take(1)).collect()
         };
         let table = Table::of_points("data", &segments.iter().map(outline).collect::<Vec<_>>())?;
         let style = format!("filledcurves closed {}", self.fill.spell(color).at("fill")?);

@@ -115,15 +115,19 @@ impl Frame<'_> {
         self.size[0] -= left + right;
     }
 
+    /// Likewise from the bottom.
+    pub fn keep_below(&mut self, strip: f64) {
+        let strip = strip.clamp(0.0, self.size[1] / 3.0);
+        self.origin[1] += strip;
+        self.size[1] -= strip;
+    }
+
     /// Starts the panel.
     pub fn begin(&self, script: &mut Script, palette: Option<&Palette>) -> Outcome {
         script.add(palette.map_or_else(|| Ok(self.look.palette.clone()), Palette::command).at("palette")?);
-        command!(
-            script,
-            "set border linecolor {}\nset tics out nomirror scale 0.6",
-            self.look.foreground);
-script.add("unset colorbox\nunset pointintervalbox");
-Ok(())
+        command!(script, "set border linecolor {}\nset tics out nomirror scale 0.6", self.look.foreground);
+        script.add("unset colorbox\nunset pointintervalbox");
+        Ok(())
     }
 
     /// Gives the plot what is left of the cell.
@@ -168,6 +172,18 @@ Ok(())
             // gnuplot lets it touch the label of the x axis.
             if matches!(legend.position, LegendPosition::Below) { "width 2 height 1" } else { "" },
         );
+    }
+
+    /// Moves a legend that is below a 3-D plot down to `bottom`. gnuplot would put it among the ticks.
+    pub fn lower_legend(&mut self, script: &mut Script, legend: &Legend, entries: &Entries, bottom: f64) {
+        if legend.room(entries, self.lengths())[1] > 0.0 {
+            self.keep_below(2.0 * LINE);
+            command!(
+                script,
+                "set key offset screen 0, screen {:?}",
+                (bottom - self.origin[1]) / self.canvas[1]
+            );
+        }
     }
 
     /// Sets up the colour axis, and takes a strip of the cell for its box if that is shown.

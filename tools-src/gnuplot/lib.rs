@@ -19,6 +19,7 @@ mod style;
 mod table;
 mod text;
 mod ticks;
+mod view;
 
 use rex::prelude::*;
 use rex::toolkit::VersionInfo;
@@ -52,7 +53,7 @@ rex::tool_error!(GnuplotError(i64), GnuplotErrorKind(InvalidFigure));
 
 /// Draws plots with gnuplot.
 ///
-/// A `Figure` holds panels, and a panel holds series. Every record has a default, so name only the fields
+/// A `Figure` holds panels, and a panel holds series. Options have defaults, so name only the fields
 /// that matter. Text is drawn as written and is never markup; `\n` starts a new line. A colour is
 /// `"#rrggbb"` or one of gnuplot's names, such as `"dark-blue"`. Every number must be finite, and no series
 /// or segment may be empty.

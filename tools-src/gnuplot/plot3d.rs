@@ -5,7 +5,7 @@ use std::slice::from_ref;
 use rex::prelude::*;
 
 use crate::annotation::{Annotation3D, Overlay};
-use crate::axis::{Axis, Load, Ruler, stretch};
+use crate::axis::{Axis, Load, stretch};
 use crate::color::{Look, Palette};
 use crate::contours::bands;
 use crate::frame::{Entries, Frame, Grid, Legend};
@@ -13,7 +13,7 @@ use crate::grid::Grid2D;
 use crate::script::{At, Script, command};
 use crate::style::{LineStyle, PointStyle};
 use crate::table::Table;
-use crate::text::{DIGIT, LINE};
+use crate::view::View3D;
 
 /// A point in space.
 #[derive(Rex)]
@@ -153,71 +153,6 @@ impl Series3D {
     }
 }
 
-/// Where a 3-D panel is seen from.
-#[derive(Rex)]
-pub struct View3D {
-    /// 0 looks straight down, and 90 from the side.
-    #[rex(default = 60.0)]
-    elevation_degrees: f64,
-    /// The turn about the z axis.
-    #[rex(default = 30.0)]
-    azimuth_degrees: f64,
-    /// Above 0. Much more than 1 spills out of the cell.
-    #[rex(default = 1.0)]
-    scale: f64,
-}
-
-impl View3D {
-    /// Writes the x, y and z axes, with ticks that fit their lengths as they are seen from here.
-    /// gnuplot keeps no room for their labels, so that is taken from the frame.
-    fn write_axes(&self, script: &mut Script, frame: &mut Frame, rulers: &[Ruler; 3]) -> Outcome {
-        let (tilt, turn) = (self.elevation_degrees.to_radians(), self.azimuth_degrees.to_radians());
-        // gnuplot gives each edge of its box about half of the cell.
-        let [width, height] = frame.size.map(|length| length * self.scale * 0.5);
-        let edge = |across: f64, deep: f64| [width * across, height * deep * tilt.cos()];
-        let seen =
-            [edge(turn.cos(), turn.sin()), edge(turn.sin(), turn.cos()), [0.0, height * tilt.sin() * 0.8]];
-        let mut sides = [0.0; 2];
-        for (ruler, seen) in rulers.iter().zip(seen) {
-            let (name, [across, up]) = (ruler.name, seen.map(f64::abs));
-            let ticks = ruler.ticks([across, up]);
-            ruler.write(script, frame, height * 1.5, &ticks)?;
-            // The labels of x sit lower than those of y, which they would meet at a corner.
-            let (ticks_offset, label_offset) = match name {
-                "x" => ([0.0, -0.7], [0.0, -1.2]),
-                "y" => ([0.0, 0.0], [0.0, -0.5]),
-                _ => ([0.0, 0.0], [(2.5 - ticks.width).min(0.0) / DIGIT, 0.0]),
-            };
-            command!(script, "set {name}tics offset {:?}, {:?}", ticks_offset[0], ticks_offset[1]);
-            command!(
-                script,
-                "set {name}label rotate parallel offset {:?}, {:?}",
-                label_offset[0],
-                label_offset[1]
-            );
-            if across.max(up) < 2.0 * LINE {
-                // It is seen end on, with all its labels in one spot.
-                command!(script, "set format {name} \"\"\nunset {name}label");
-            } else {
-                let side = &mut sides[usize::from(name != "z")];
-                *side = f64::max(
-                    *side,
-                    ticks.width.max(2.5) + if ruler.axis.label.is_some() { 4.0 } else { 2.0 },
-                );
-            }
-        }
-        let spare = frame.size[0] * (0.5 - (turn.cos().abs() + turn.sin().abs()) * 2.0 / 7.0);
-        frame.keep([sides[0].max(sides[1] - 2.0) - spare, sides[1] - 2.0 - spare]);
-        Ok(())
-    }
-
-    fn command(&self) -> Outcome<String> {
-        let elevation = validate::finite("elevation_degrees", self.elevation_degrees)?.rem_euclid(360.0);
-        let azimuth = validate::finite("azimuth_degrees", self.azimuth_degrees)?.rem_euclid(360.0);
-        Ok(format!("set view {elevation:?}, {azimuth:?}, {:?}", validate::positive("scale", self.scale)?))
-    }
-}
-
 /// A plot in space. It takes no setting from other panels.
 #[derive(Rex)]
 #[rex(default)]
@@ -276,10 +211,15 @@ impl Plot3D {
         let (bottom, height) = (frame.origin[1] + frame.size[1] * 0.2, frame.size[1] * 0.6);
         let colorbox = [bottom, height].map(|length| format!("screen {:?}", length / frame.canvas[1]));
         frame.colorbox(script, &self.color_axis, color, Some(colorbox).filter(|_| self.show_colorbox))?;
+        frame.legend(script, &self.legend, &entries, !color.data.is_empty());
+        let floor = frame.origin[1];
         self.view.write_axes(script, &mut frame, &rulers)?;
+        frame.lower_legend(script, &self.legend, &entries, floor);
         frame.place(script, self.title.as_deref(), None)?;
+        // It would touch a legend in the top corners.
+        script.add("set title offset 0, 0.8");
         frame.grid(script, &self.grid, [&rulers[0], &rulers[1]]);
-        frame.legend(script, &self.legend, &entries, false);
+
         command!(script, "splot {}", clauses.join(", \\\n"));
         Ok(())
     }

@@ -49,14 +49,14 @@ pub struct Table {
     /// What follows `using`.
     pub columns: &'static str,
     rows: String,
-    
+
     pub extents: [Extent; 3],
 }
 
 impl Table {
     pub fn new(field: &'static str, axes: &'static str) -> Self {
         let columns = &"1:2:3:4:5:6:7"[..axes.len() * 2 - 1];
-        Self { field, axes, columns, rows: String::new(),  extents: Default::default() }
+        Self { field, axes, columns, rows: String::new(), extents: Default::default() }
     }
 
     /// A row for each item, of which there must be at least one.
@@ -78,10 +78,10 @@ impl Table {
     }
 
     pub fn of_points(field: &'static str, segments: &[impl AsRef<[[f64; 2]]>]) -> Outcome<Self> {
-Self::of(field, "xy", segments, |point| Ok(*point))
-}
+        Self::of(field, "xy", segments, |point| Ok(*point))
+    }
 
-pub fn row(&mut self, values: &[f64]) -> Outcome {
+    pub fn row(&mut self, values: &[f64]) -> Outcome {
         self.row_ending(values, "")
     }
 
@@ -102,10 +102,7 @@ pub fn row(&mut self, values: &[f64]) -> Outcome {
 
     fn row_ending(&mut self, values: &[f64], end: &str) -> Outcome {
         for (&value, axis) in values.iter().zip(self.axes.bytes()) {
-            ensure!(
-                value.is_finite(),
-                "{} must hold only finite numbers, and has {value}", self.field
-            );
+            ensure!(value.is_finite(), "{} must hold only finite numbers, and has {value}", self.field);
             if let Some(extent) = axis.checked_sub(b'x').map(|axis| &mut self.extents[usize::from(axis)]) {
                 *extent = extent.with(Extent::of([value]));
             }
@@ -113,7 +110,7 @@ pub fn row(&mut self, values: &[f64]) -> Outcome {
         }
         self.rows += end;
         self.rows.push('\n');
-        
+
         Ok(())
     }
 

@@ -10,8 +10,11 @@ use rex::prelude::*;
 /// macros. They have four digits, since gnuplot reads that many after a leading zero.
 pub fn quote(field: &str, text: &str) -> Outcome<String> {
     let mut quoted = String::from('"');
-    ensure!(!text.contains(['\u{fffe}', '\u{ffff}']), "{field} holds U+FFFE or U+FFFF, which are not characters");
-for letter in validate::printable(field, &text.replace("\r\n", "\n"), "\t\n")?.chars() {
+    ensure!(
+        !text.contains(['\u{fffe}', '\u{ffff}']),
+        "{field} holds U+FFFE or U+FFFF, which are not characters"
+    );
+    for letter in validate::printable(field, &text.replace("\r\n", "\n"), "\t\n")?.chars() {
         if !letter.is_ascii() || letter.is_ascii_alphanumeric() || " .,:-+_%/()".contains(letter) {
             quoted.push(letter);
         } else {
