@@ -40,7 +40,9 @@ def beside_the_peer(bench: Bench, image: str) -> None:
     (bench.folder / "peer.rex").write_text(calls.PEER_IMPORTS + calls.COUNT.format(call="B.count_pages pdf"))
     bench.run(ours(bench, given, "runc"))
     peer = Command([bench.peer, "run", "peer.rex", "--inputs", given], {"REX_TOOL_BASELINE_IMAGE": image})
-    docker, runc, theirs = bench.measure(ours(bench, given, "docker"), ours(bench, given, "runc"), peer, runs=3)
+    docker, runc, theirs = bench.measure(
+        ours(bench, given, "docker"), ours(bench, given, "runc"), peer, runs=3
+    )
     calls.agree(docker, runc, theirs)
     bench.row("32 calls, run again, Docker", docker, theirs, target=100)
     bench.row("32 calls, run again, runc", runc, theirs, target=100)
