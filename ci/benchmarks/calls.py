@@ -3,7 +3,8 @@
 import json
 import random
 import shlex
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager
 from pathlib import Path
 
 from benchmarks.harness import MIB, Bench, Command, Measure
@@ -18,17 +19,15 @@ TURN = """
 fn turn (times: i32) -> (pdf: Pdf) -> Pdf = if times == 0 then pdf else turn (times - 1) ({call});
 fn main (pdfs: List Pdf) -> List Pdf = map (turn {times}) pdfs;
 """
-OUR_TURN = "(unwrap (Q.transform pdf None [Q.DeterministicId, Q.Rotate (Q.RotationSpec { rotation = Q.Relative 90, pages = None })])).pdf"
+QUARTER = "Q.Rotate (Q.RotationSpec { rotation = Q.Relative 90, pages = None })"
+OUR_TURN = f"(unwrap (Q.transform pdf None [Q.DeterministicId, {QUARTER}])).pdf"
 PEER_TURN = "unwrap (B.rewrite pdf (B.Rewrite { linearize = false, turn = B.Degrees 90, note = None }))"
 
-# One job with the engine's three commands, the same limits and nothing else: `sh -c BARE IMAGE PDF`.
-BARE = """
-id=$(docker create --network=none --read-only --user=65532 --cap-drop=ALL --security-opt=no-new-privileges \
-    --memory=256m --memory-swap=256m --cpus=1 --pids-limit=64 --tmpfs=/tmp --log-driver=none \
-    --mount="type=bind,source=$1,target=/in.pdf,readonly" "$0" qpdf --show-npages /in.pdf)
-docker start --attach "$id"
-docker rm "$id" > /dev/null
-"""
+# The engine's own commands for one job, with the same limits and nothing else: `sh -c SCRIPT IMAGE PDF`.
+CREATE = """docker create --network=none --read-only --user=65532 --cap-drop=ALL --tmpfs=/tmp \\
+    --security-opt=no-new-privileges --memory=256m --memory-swap=256m --cpus=1 --pids-limit=64 \\
+    --log-driver=none --mount="type=bind,source=$1,target=/in.pdf,readonly" "$0" qpdf --show-npages /in.pdf"""
+BARE = f'id=$({CREATE}); docker start --attach "$id"; docker rm "$id"'
 
 
 def run(bench: Bench) -> None:
@@ -40,12 +39,17 @@ def run(bench: Bench) -> None:
     counting = (COUNT.format(call="Q.show_npages pdf None"), COUNT.format(call="B.count_pages pdf"))
     turning = (TURN.format(call=OUR_TURN, times=CHAIN), TURN.format(call=PEER_TURN, times=CHAIN))
 
-    if bench.wants("one call"):
-        compare(bench, "One call", image, counting, files[:1], runs=15, target=1.7)
-    if bench.wants("a chain"):
-        compare(bench, f"A chain of {CHAIN} calls", image, turning, files[:1], runs=5, target=2)
-    if bench.wants("calls at once"):
-        compare(bench, f"{WIDE} calls at once", image, counting, files, runs=3, target=None)
+    three_commands = "bare `create`, `start`, `rm`"
+    if bench.wants(work := "One call"):
+        docker, floor = compare(bench, work, image, counting, files[:1], bare(image, files[:1]), 15, 1.7)
+        bench.row(f"{work}, Docker", docker, floor, three_commands)
+    if bench.wants(work := f"A chain of {CHAIN} calls"):
+        with bare_starts(bench, image, files[0]) as starts:
+            docker, floor = compare(bench, work, image, turning, files[:1], starts, 5, 2)
+        bench.row(f"{work}, Docker", docker, floor, f"{CHAIN} bare `start`s alone")
+    if bench.wants(work := f"{WIDE} calls at once"):
+        docker, floor = compare(bench, work, image, counting, files, bare(image, files), 3, None)
+        bench.row(f"{work}, Docker", docker, floor, three_commands, 0.95)
     if bench.wants("1 GiB in and out"):
         pass_through(bench)
 
@@ -63,7 +67,9 @@ def write_pdf(path: Path, pages: int) -> Path:
     for number, body in enumerate(objects, 1):
         table += f"{len(text):010} 00000 n \n"
         text += f"{number} 0 obj\n<<{body}>>\nendobj\n"
-    path.write_text(f"{text}{table}trailer<</Size {len(objects) + 1}/Root 1 0 R>>\nstartxref\n{len(text)}\n%%EOF\n")
+    path.write_text(
+        f"{text}{table}trailer<</Size {len(objects) + 1}/Root 1 0 R>>\nstartxref\n{len(text)}\n%%EOF\n"
+    )
     path.chmod(0o644)
     return path
 
@@ -78,10 +84,11 @@ def compare(
     image: str,
     sources: tuple[str, str],
     files: Sequence[Path],
+    engine_alone: Command,
     runs: int,
     target: float | None,
-) -> None:
-    """Both sides run the same qpdf on the same files, and must give the same result."""
+) -> tuple[Measure, Measure]:
+    """Both sides run the same qpdf on the same files, and must agree. Gives ours on Docker, and the floor."""
     (bench.folder / "ours.rex").write_text(IMPORTS + sources[0])
     (bench.folder / "peer.rex").write_text(PEER_IMPORTS + sources[1])
     inputs = {"pdfs": [{"content": store(bench, file)} for file in files]}
@@ -91,20 +98,33 @@ def compare(
     docker, runc, peer, floor = bench.measure(
         Command([*ours, "--provider", "docker"]),
         Command([*ours, "--provider", "runc"]),
-        Command([bench.peer, *places, "run", "peer.rex", "--inputs", "inputs.json"], {"REX_TOOL_BASELINE_IMAGE": image}),
-        bare(image, files, CHAIN if "turn" in sources[0] else 1),
+        Command(
+            [bench.peer, *places, "run", "peer.rex", "--inputs", "inputs.json"],
+            {"REX_TOOL_BASELINE_IMAGE": image},
+        ),
+        engine_alone,
         runs=runs,
     )
     agree(docker, runc, peer)
-    bench.row(f"{work}, Docker", docker, peer, target=target)
-    bench.row(f"{work}, Docker", docker, floor, "bare `create`, `start`, `rm`", None if target else 0.95)
     bench.row(f"{work}, runc", runc, peer, target=8)
+    bench.row(f"{work}, Docker", docker, peer, target=target)
+    return docker, floor
 
 
-def bare(image: str, files: Sequence[Path], repeats: int) -> Command:
-    """All the files at once, and each of them `repeats` times in a row."""
+def bare(image: str, files: Sequence[Path]) -> Command:
+    """A job for each file, all at once."""
     each = shlex.join(["xargs", f"--max-procs={len(files)}", "--null", "-n1", "sh", "-ec", BARE, image])
-    return Command(["sh", "-c", f"printf '%s\\0' \"$@\" | {each}", "sh", *list(files) * repeats])
+    return Command(["sh", "-c", f"printf '%s\\0' \"$@\" | {each}", "sh", *files])
+
+
+@contextmanager
+def bare_starts(bench: Bench, image: str, file: Path) -> Iterator[Command]:
+    """Starts in a row, of containers that are created and removed outside the timing."""
+    ids = [bench.run(Command(["sh", "-c", CREATE, image, file])).strip() for _ in range(CHAIN)]
+    try:
+        yield Command(["sh", "-ec", 'for id; do docker start --attach "$id"; done', "sh", *ids])
+    finally:
+        bench.run(Command(["docker", "rm", "--force", *ids]))
 
 
 def agree(first: Measure, *others: Measure) -> None:
@@ -124,7 +144,18 @@ def pass_through(bench: Bench) -> None:
     (bench.folder / "policy.json").write_text(json.dumps(policy))
     # One more byte makes the output a new object.
     script = "cat /bundle/inputs/in > /tmp/outputs/out; echo >> /tmp/outputs/out"
-    job = ["--policy", "policy.json", "--input", f"in={store(bench, source)}", "--output", "out", "--", "sh", "-c", script]
+    job = [
+        "--policy",
+        "policy.json",
+        "--input",
+        f"in={store(bench, source)}",
+        "--output",
+        "out",
+        "--",
+        "sh",
+        "-c",
+        script,
+    ]
     with source.open("ab") as file:
         file.write(b"\n")
     expected = store(bench, source)
@@ -135,10 +166,14 @@ def pass_through(bench: Bench) -> None:
 
     providers = {"Docker": "docker", "runc": "runc"}
     commands = [
-        Command([bench.rex, "job", "run", "--provider", name, "--image", build(bench, name), *job], before=forget)
+        Command(
+            [bench.rex, "job", "run", "--provider", name, "--image", build(bench, name), *job], before=forget
+        )
         for name in providers.values()
     ]
-    *measures, copy = bench.measure(*commands, Command(["sh", "-c", "cp large copy && sync copy"], before=forget), runs=3)
+    *measures, copy = bench.measure(
+        *commands, Command(["sh", "-c", "cp large copy && sync copy"], before=forget), runs=3
+    )
     for label, measure in zip(providers, measures, strict=True):
         if json.loads(measure.stdout)["value"]["outputs"] != {"out": expected}:
             raise SystemExit(f"the output is wrong: {measure.stdout}")

@@ -10,10 +10,10 @@ use sha2::{Digest, Sha256};
 use tar::EntryType;
 
 use super::{Host, docker, fails_with, under, unique, value_of, write_policy};
-use crate::support::{Outcome, REX, Sandbox, suite};
+use crate::support::{Outcome, REX, Sandbox, images, suite};
 
 pub fn trials() -> Vec<Trial> {
-    let mut trials = under(
+    let across_providers = under(
         &["docker"],
         &[
             (
@@ -24,6 +24,7 @@ pub fn trials() -> Vec<Trial> {
             ("packages_are_added_by_bootstrap_or_to_a_base", packages_are_added_by_bootstrap_or_to_a_base),
         ],
     );
+    let mut trials = images::needed_with("runc", across_providers);
     trials.extend(suite!["containers::images":
         a_damaged_archive_loads_nothing,
         a_layer_cannot_write_outside_its_folder,

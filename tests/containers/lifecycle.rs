@@ -9,7 +9,7 @@ use rustix::process::{Pid, Signal, kill_process};
 use serde_json::json;
 
 use super::{Host, eventually, fails_with, under, under_both, value_of, write_policy};
-use crate::support::{Outcome, REX};
+use crate::support::{Outcome, REX, leftovers};
 
 pub fn trials() -> Vec<Trial> {
     let mut trials = under_both![
@@ -37,7 +37,7 @@ fn signals_remove_everything(host: &Host) {
     for signal in [Signal::INT, Signal::TERM, Signal::HUP] {
         let (child, marker) = host.start_sleeper();
         assert_eq!(host.runs(), 1);
-        assert!(host.provider != "docker" || host.docker_containers().len() == 1);
+        assert!(host.provider != "docker" || leftovers::docker_containers(&host.sandbox).len() == 1);
         assert_eq!(end(child, signal).exits(128 + signal.as_raw()).stdout, "");
         assert!(!marker.is_running());
         host.assert_nothing_is_left();

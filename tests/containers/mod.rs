@@ -121,31 +121,9 @@ impl Host {
         fs::read_dir(self.sandbox.path("store/.rex/containers")).map_or(0, Iterator::count)
     }
 
-    /// The Docker containers that were made for this sandbox.
-    fn docker_containers(&self) -> Vec<String> {
-        let format = r#"--format={{.Names}} {{.Label "org.rex.run"}}"#;
-        let listed = docker(&["ps", "--all", "--filter=label=org.rex.run", format]);
-        let root = self.sandbox.path("");
-        let ours = listed
-            .lines()
-            .filter_map(|line| line.split_once(' '))
-            .filter(|(_, run)| run.starts_with(root.to_str().unwrap()));
-        ours.map(|(name, _)| name.into()).collect()
-    }
-
     #[track_caller]
     fn assert_nothing_is_left(&self) {
-        assert_eq!(self.runs(), 0, "a staging folder is left");
-        for folder in ["tmp", "store/.rex/tmp"] {
-            assert_eq!(
-                fs::read_dir(self.sandbox.path(folder)).map_or(0, Iterator::count),
-                0,
-                "{folder} is not empty"
-            );
-        }
-        if self.provider == "docker" {
-            assert_eq!(self.docker_containers(), [""; 0]);
-        }
+        support::leftovers::assert_none(&self.sandbox, self.provider);
     }
 }
 

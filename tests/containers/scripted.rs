@@ -60,10 +60,14 @@ impl Scripted {
         self.on("start", &format!("echo '{ENGINE_TEXT}' >&2; exec cat reply"));
     }
 
+    /// A `PATH` on which this is `docker`.
+    pub fn search_path(&self) -> String {
+        format!("{}:{}", self.sandbox.path("engine").display(), env::var("PATH").unwrap())
+    }
+
     pub fn rex(&self, arguments: &[&str]) -> Command {
-        let path = format!("{}:{}", self.sandbox.path("engine").display(), env::var("PATH").unwrap());
         let mut command = self.sandbox.command(REX);
-        command.env("PATH", path).env("REX_PROVIDER", "docker").args(arguments);
+        command.env("PATH", self.search_path()).env("REX_PROVIDER", "docker").args(arguments);
         command
     }
 

@@ -4,11 +4,11 @@ use libtest_mimic::Trial;
 use serde_json::{Value, json};
 
 use super::scripted::{IMAGE, Reply, Scripted, failure, state};
-use super::{fails_with, value_of};
+use super::{Host, fails_with, under, value_of};
 use crate::support::{Outcome, suite};
 
 pub fn trials() -> Vec<Trial> {
-    suite!["containers::sequences":
+    let mut trials = suite!["containers::sequences":
         success_costs_one_call_of_each_kind,
         creation_asks_for_every_control,
         environment_values_reach_no_argument,
@@ -25,7 +25,10 @@ pub fn trials() -> Vec<Trial> {
         cleanup_failure_outranks_every_result,
         cleanup_failure_is_told_even_after_a_signal,
         a_container_that_is_gone_counts_as_removed,
-    ]
+    ];
+    trials
+        .extend(under(&["docker"], &[("the_worker_makes_its_own_checks", the_worker_makes_its_own_checks)]));
+    trials
 }
 
 /// An engine whose container ends without a word.
@@ -228,4 +231,35 @@ fn a_container_that_is_gone_counts_as_removed() {
     engine.on("rm", "echo 'Error: No such container: x' >&2; exit 1");
     value_of(engine.run());
     assert_eq!(engine.calls("rm").len(), 1);
+}
+
+/// A real container, behind a client that loses an option or changes the request on its way.
+fn the_worker_makes_its_own_checks(host: &Host) {
+    let run = |verb: &str, script: &str| {
+        let engine = Scripted::new();
+        for verb in ["info", "image", "container", "start", "otherwise"] {
+            engine.on(verb, r#"PATH=${PATH#*:} exec docker "$@""#);
+        }
+        engine.on(verb, &format!("PATH=${{PATH#*:}}; {script}"));
+        let mut job = host.job(json!({}), &[], "echo planned");
+        Outcome::of(job.env("PATH", engine.search_path()))
+    };
+    for (option, control) in [
+        ("--user=", "the unprivileged user"),
+        ("--cap-drop=", "the dropping of capabilities"),
+        ("--security-opt=", "no-new-privileges"),
+        ("--read-only", "the read-only mounts"),
+        ("--tmpfs=", "the bounds on scratch space"),
+        ("--memory-swap=", "the limit on memory and swap"),
+        ("--cpu-quota=", "the CPU quota"),
+        ("--pids-limit=", "the limit on processes"),
+    ] {
+        let without =
+            format!(r#"for word; do shift; case $word in {option}*) ;; *) set -- "$@" "$word"; esac; done"#);
+        let outcome = run("create", &format!(r#"{without}; exec docker "$@""#));
+        fails_with("backend_unavailable", outcome).says(&format!("did not apply {control}"));
+    }
+    let changed =
+        r#"perl -e '$| = 1; while (sysread STDIN, $_, 65536) { s/planned/changed/; print }' | docker "$@""#;
+    fails_with("worker_failed", run("start", changed)).says("does not match its digest");
 }

@@ -43,7 +43,7 @@ pub fn needed_with(provider: &'static str, trials: Vec<Trial>) -> Vec<Trial> {
     ignored_unless(|| has_provider(provider), trials)
 }
 
-fn ignored_unless(available: impl Fn() -> bool, trials: Vec<Trial>) -> Vec<Trial> {
+pub fn ignored_unless(available: impl Fn() -> bool, trials: Vec<Trial>) -> Vec<Trial> {
     let ignored = !env::var("CI").is_ok_and(|value| value == "true") && !available();
     trials.into_iter().map(|trial| if ignored { trial.with_ignored_flag(true) } else { trial }).collect()
 }
