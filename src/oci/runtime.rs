@@ -35,10 +35,12 @@ pub struct RuntimeOptions {
 #[derive(Clone)]
 pub struct Runtime(Arc<Shared>);
 
+type Resolution = OnceCell<Result<(ProviderKind, ResolvedImage)>>;
+
 struct Shared {
     options: RuntimeOptions,
     provider: Mutex<Option<ProviderKind>>,
-    images: Mutex<HashMap<OciImage, Arc<OnceCell<Result<(ProviderKind, ResolvedImage)>>>>>,
+    images: Mutex<HashMap<OciImage, Arc<Resolution>>>,
     scheduler: OnceLock<Arc<Scheduler>>,
     session: Mutex<Option<Arc<Session>>>,
     /// Nothing is sent: closing the channel wakes every job that waits.
@@ -94,7 +96,7 @@ impl Runtime {
         let inspect = move || {
             image.check_reference()?;
             let (provider, facts) = runtime.ask(|provider| provider.inspect(&image.reference))?;
-            Ok((provider, facts.ok_or_else(|| image.missing())?.accept(&image)?))
+            Ok((provider, facts.ok_or_else(|| image.missing_from(provider))?.accept(&image)?))
         };
         resolved.get_or_init(|| smol::unblock(inspect)).await.clone()
     }

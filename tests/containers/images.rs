@@ -263,6 +263,9 @@ fn bad_orders_are_rejected() {
         rex(&sandbox, "runc", &[&["image"], arguments].concat()).exits(2).says(message);
     }
     rex(&sandbox, "runc", &["image", "export", "out.tar"]).exits(1).says("no images to export");
-    rex(&sandbox, "runc", &["image", "export", "out.tar", "qpdf"]).exits(1).says("rex setup qpdf");
+    rex(&sandbox, "runc", &["image", "export", "out.tar", "qpdf"])
+        .exits(1)
+        .says("rex setup qpdf")
+        .says("--provider runc");
     assert!(!sandbox.path("out.tar").exists());
 }

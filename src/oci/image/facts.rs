@@ -9,6 +9,7 @@ use sha2::{Digest, Sha256};
 use super::{ImageId, OciImage, OciPlatform, ResolvedImage};
 use crate::error::{JobError, Result, Status};
 use crate::plan::WORKER_PROTOCOL;
+use crate::provider::ProviderKind;
 
 pub const PROTOCOL_LABEL: &str = "org.rex.worker.protocol";
 /// The `NAME` of `rex-tool-NAME:local`, which the image's digest thereby covers.
@@ -108,8 +109,26 @@ impl OciImage {
             .hint(hint)
     }
 
-    pub fn missing(&self) -> JobError {
+    /// Whether `error` says that this image is absent, as opposed to unfit.
+    pub fn is_missing(&self, error: &JobError) -> bool {
+        error.message.starts_with(&self.missing().message)
+    }
+
+    fn missing(&self) -> JobError {
         self.unavailable("is not on this host")
+    }
+
+    /// Docker may well have the image, and a command that did not name runc would then do nothing.
+    pub(crate) fn missing_from(&self, provider: ProviderKind) -> JobError {
+        let mut error = self.missing();
+        if provider == ProviderKind::Runc {
+            error.message += " for runc";
+            error
+                .hint
+                .iter_mut()
+                .for_each(|hint| *hint += "; if Docker runs here too, add `--provider runc`");
+        }
+        error
     }
 
     /// Refuses abbreviated IDs, registry references and every mutable tag but `local`.

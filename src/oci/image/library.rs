@@ -115,7 +115,7 @@ impl Images<'_> {
     }
 
     fn get(&self, name: &str) -> Result<ImageFacts> {
-        find(self.provider, name)?.ok_or_else(|| OciImage::local(name).missing())
+        find(self.provider, name)?.ok_or_else(|| OciImage::local(name).missing_from(self.provider))
     }
 
     /// In order of name, with a row for each name.
@@ -142,7 +142,7 @@ impl Images<'_> {
     pub fn remove(&self, which: &str) -> Result<()> {
         let listings = self.list()?;
         let listing = listings.iter().find(|it| it.name.as_deref() == Some(which) || it.id.as_str() == which);
-        let missing = || OciImage::new("", which, OciPlatform::native_linux()).missing();
+        let missing = || OciImage::new("", which, OciPlatform::native_linux()).missing_from(self.provider);
         let Listing { name, id, .. } = listing.ok_or_else(missing)?;
         let reference = name.as_ref().map_or_else(|| id.to_string(), |name| OciImage::local(name).reference);
         shelf::of(self.provider)?.remove(&reference)

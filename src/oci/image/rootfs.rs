@@ -76,7 +76,9 @@ fn bootstrap(recipe: &Recipe, mirror: Option<&str>, progress: &dyn Fn(&str)) -> 
         .args(mirror);
     let on_line = |line: &str| {
         let step = line.strip_prefix("I: ").and_then(|line| line.strip_suffix("..."));
-        step.filter(|step| !step.contains('/')).into_iter().for_each(progress);
+        step.filter(|step| !step.contains(['/', '(']) && !step.contains("signed-by"))
+            .into_iter()
+            .for_each(progress);
     };
     Chore { stdin: None, stdout: Some(&layer), on_line: Some(&on_line) }
         .run(command, "install the packages")

@@ -145,5 +145,5 @@ pub(super) fn choose_image(session: &Session, own: OciImage) -> Result<OciImage,
     // Both at once: the runtime remembers the answers, so the choice adds no wait to the first call.
     let (found, _) =
         smol::block_on(smol::future::zip(session.runtime.resolve(&own), session.runtime.resolve(&shared)));
-    Ok(if found.is_err_and(|error| error.message == own.missing().message) { shared } else { own })
+    Ok(if found.is_err_and(|error| own.is_missing(&error)) { shared } else { own })
 }
