@@ -242,6 +242,9 @@ pub enum Body {
     /// Not checked yet. A built-in function stays so unless the program can reach it.
     Unchecked,
     Expr(ExprId),
+    /// A short built-in body that does not call itself, which is compiled into each caller. So a lambda
+    /// that is given to `map` or `bind` is never a closure, and a failure has the caller's position.
+    Inline(ExprId),
     /// The machine's own function of the same name.
     Native,
     Host(Arc<Interface>, usize),
@@ -255,6 +258,7 @@ pub struct Local {
     pub ty: Ty,
     /// For a generalised `let`.
     pub scheme: Option<Arc<Scheme>>,
+    pub mentions: u32,
 }
 
 pub struct Expr {

@@ -20,12 +20,15 @@ pub struct Callee<'p, 'i> {
 pub enum Action<'p, 'i> {
     /// With leading arguments that the program does not write.
     Call(Target, &'i [Node<'i>]),
+    /// A body, at these types.
+    Inline(FunctionId, ExprId, &'i [Ty]),
     Construct(Constructor),
     /// A prelude method at a primitive type.
     Primitive(&'p str, Primitive),
     /// A prelude method that is worked out part by part.
     Structural(&'p str, Ty),
     Not,
+    Push,
     /// The same whatever the arguments.
     Value(Node<'i>),
 }
@@ -78,8 +81,9 @@ impl<'p, 'i> Lowering<'_, 'p, 'i> {
     pub fn function_callee(&mut self, id: FunctionId, key: Vec<Ty>) -> Result<Callee<'p, 'i>> {
         let function = &self.definitions[id];
         let (arity, action) = match &function.body {
-            Body::Expr(body) => return self.defined_callee(id, *body, key),
+            Body::Expr(body) | Body::Inline(body) => return self.defined_callee(id, *body, key),
             Body::Native if &*function.name == "not" => (1, Action::Not),
+            Body::Native if &*function.name == "list_push" => (2, Action::Push),
             Body::Native => {
                 let arity = self.arrows(function.scheme.ty).0.len();
                 let Some(index) = native(&function.name) else {
@@ -121,8 +125,10 @@ impl<'p, 'i> Lowering<'_, 'p, 'i> {
         while let ExprKind::Lambda(params, body) = &self.definitions[inner].kind {
             (arity, inner) = (arity + params.len(), *body);
         }
-        // These two end in a call of the user's own function, so a loop through them must take no space.
-        let stays = function.built_in && !self.built_in && !matches!(&*function.name, "bind" | "or_else");
+        if matches!(function.body, Body::Inline(_)) && !self.inlined.contains(&id) {
+            return Ok(Callee { arity, action: Action::Inline(id, body, self.slice(&key)) });
+        }
+        let stays = function.built_in && !self.built_in;
         let routine = self.compiler.routine(Job::Function(id, key), arity);
         Ok(Callee { arity, action: Action::Call(Target::Routine { routine, stays }, &[]) })
     }
@@ -216,10 +222,16 @@ impl<'p, 'i> Lowering<'_, 'p, 'i> {
     }
 
     pub fn call_value(&self, function: Node<'i>, args: &[Node<'i>]) -> Node<'i> {
-        if args.is_empty() {
-            function
-        } else {
-            self.node(Ir::CallValue(self.slice(&[&[function], args].concat())))
+        let takes_them =
+            |routine| self.compiler.code.entry(routine).is_some_and(|it| it.arity as usize == args.len());
+        match function.ir {
+            _ if args.is_empty() => function,
+            Ir::Lambda(Lambda { params, body }) if params.len() == args.len() => {
+                self.binding(params, args, *body)
+            }
+            Ir::Small(routine) if takes_them(routine as u32) => self
+                .node(Ir::Call(Target::Routine { routine: routine as u32, stays: false }, self.slice(args))),
+            _ => self.node(Ir::CallValue(self.slice(&[&[function], args].concat()))),
         }
     }
 
@@ -227,6 +239,13 @@ impl<'p, 'i> Lowering<'_, 'p, 'i> {
         let ir = match (action, args) {
             (Action::Call(target, []), _) => Ir::Call(target, args),
             (Action::Call(target, leading), _) => Ir::Call(target, self.slice(&[leading, args].concat())),
+            (Action::Inline(id, body, types), _) => {
+                self.inlined.push(id);
+                let node =
+                    self.at_types(&self.definitions[id].scheme.params, types, |it| it.inline(body, args));
+                self.inlined.pop();
+                return node;
+            }
             (Action::Construct(Constructor::CONS), [head, tail]) => {
                 Ir::Cons(self.arena.alloc([*head, *tail]))
             }
@@ -243,6 +262,7 @@ impl<'p, 'i> Lowering<'_, 'p, 'i> {
                 return self.primitive_method(method, primitive, args);
             }
             (Action::Structural(method, ty), _) => return self.structural_method(method, ty, args),
+            (Action::Push, _) => Ir::Push(self.arena.alloc([args[0], args[1]])),
             (Action::Not, _) => return Ok(self.not(args[0])),
             (Action::Value(value), []) => return Ok(value),
             (Action::Value(value), _) => {

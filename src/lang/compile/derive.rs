@@ -103,7 +103,7 @@ impl<'i> Lowering<'_, '_, 'i> {
             parts.extend([self.text(&std::mem::take(&mut text))?, self.method_call("show", *ty, &[*slot])?]);
         }
         parts.push(self.text(&(text + close))?);
-        let args = [self.text("")?, self.node(Ir::List(self.slice(&parts)))];
+        let args = [self.text("")?, self.list(self.slice(&parts))?];
         self.native("string_join", &args)
     }
 }

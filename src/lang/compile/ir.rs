@@ -32,8 +32,10 @@ pub enum Ir<'i> {
     If(&'i [Node<'i>; 3]),
     Match(&'i Node<'i>, &'i [(Pattern<'i>, Node<'i>)]),
     Make(Kind, Nodes<'i>),
-    List(Nodes<'i>),
+
     Cons(&'i [Node<'i>; 2]),
+    /// A list, and an item for its end.
+    Push(&'i [Node<'i>; 2]),
     Field(&'i Node<'i>, u32),
     Update(&'i Node<'i>, &'i [(u32, Node<'i>)]),
     Arithmetic(Operator, Primitive, &'i [Node<'i>; 2]),
@@ -96,10 +98,10 @@ impl<'i> Node<'i> {
         match self.ir {
             Ir::Variable(variable) => visit(variable),
             Ir::Small(_) | Ir::Constant(_) | Ir::Fail(_) => {}
-            Ir::Call(_, nodes) | Ir::CallValue(nodes) | Ir::Make(_, nodes) | Ir::List(nodes) => {
-                all(&mut nodes.iter())
+            Ir::Call(_, nodes) | Ir::CallValue(nodes) | Ir::Make(_, nodes) => all(&mut nodes.iter()),
+            Ir::Cons(pair) | Ir::Push(pair) | Ir::Arithmetic(.., pair) | Ir::Compare(.., pair) => {
+                all(&mut pair.iter())
             }
-            Ir::Cons(pair) | Ir::Arithmetic(.., pair) | Ir::Compare(.., pair) => all(&mut pair.iter()),
             Ir::If(parts) => all(&mut parts.iter()),
             Ir::Lambda(Lambda { body: node, .. }) | Ir::Field(node, _) => all(&mut [node].into_iter()),
             Ir::Let(parts, node) | Ir::Match(node, parts) => {

@@ -26,9 +26,12 @@ pub fn mark_last_uses(body: &mut [Instruction]) {
             Instruction::Copy { dst, src } if is_dead(*src) => {
                 *instruction = Instruction::Move { dst: *dst, src: *src }
             }
-            Instruction::AppendText { take, a, b, .. } => *take = is_dead(*a) && a != b,
+
             Instruction::Cons { take_head, take_tail, head, tail, .. } => {
                 (*take_head, *take_tail) = (is_dead(*head) && head != tail, is_dead(*tail));
+            }
+            Instruction::Push { take_list, take_item, list, item, .. } => {
+                (*take_list, *take_item) = (is_dead(*list) && list != item, is_dead(*item));
             }
             Instruction::Unpack { take, src, .. }
             | Instruction::Uncons { take, src, .. }

@@ -9,11 +9,14 @@ use crate::diagnostic::{Diagnostic, Kind as Class};
 use crate::host::Primitive;
 use crate::source::Span;
 use crate::typed::{
-    self, AdtId, Body, Definitions, ExprId, ExprKind, Literal, LocalId, Scheme, ShapeId, Slot,
+    self, AdtId, Body, Definitions, ExprId, ExprKind, FunctionId, Literal, LocalId, Scheme, ShapeId, Slot,
 };
 use crate::types::{Args, Bound, Con, Node as TypeNode, Ty, primitive_has};
 use crate::value::{Kind, Result, Stop, Value};
 use crate::vm::instruction::Routine;
+
+/// A longer list literal is built in parts, which keeps the frame small.
+const LIST_IN_REGISTERS: usize = 32;
 
 pub struct Lowering<'c, 'p, 'i> {
     pub compiler: &'c mut Compiler<'p>,
@@ -25,14 +28,18 @@ pub struct Lowering<'c, 'p, 'i> {
     pub span: Span,
     /// The type of each parameter in scope.
     types: FxHashMap<Ty, Ty>,
-    locals: FxHashMap<LocalId, Meaning>,
+    locals: FxHashMap<LocalId, Meaning<'i>>,
     versions: Vec<Versions>,
     variables: Variable,
+    /// The functions whose bodies are being compiled into this one.
+    pub inlined: Vec<FunctionId>,
 }
 
 #[derive(Clone, Copy)]
-enum Meaning {
+enum Meaning<'i> {
     Variable(Variable),
+    /// The argument for a parameter of an inline body.
+    Argument(Node<'i>),
     /// A member of a generic `let`, which is evaluated once for each choice of types that its uses make.
     Generic {
         versions: usize,
@@ -52,14 +59,27 @@ impl<'c, 'p, 'i> Lowering<'c, 'p, 'i> {
         let (definitions, built_in) =
             (compiler.definitions, compiler.code.routines[routine as usize].built_in);
         let (span, types, locals, versions) = Default::default();
-        Self { compiler, definitions, arena, built_in, span, types, locals, versions, variables: 0 }
+        Self {
+            compiler,
+            definitions,
+            arena,
+            built_in,
+            span,
+            types,
+            locals,
+            versions,
+            variables: 0,
+            inlined: vec![],
+        }
     }
 
     pub fn job(mut self, job: Job) -> Result<Lambda<'i>> {
         let lambda = match job {
             Job::Function(id, types) => {
                 let function = &self.definitions[id];
-                let Body::Expr(body) = function.body else { return Err(Stop::ill_typed()) };
+                let (Body::Expr(body) | Body::Inline(body)) = function.body else {
+                    return Err(Stop::ill_typed());
+                };
                 self.types.extend(function.scheme.params.iter().copied().zip(types));
                 self.lambda(body)?
             }
@@ -185,6 +205,30 @@ impl<'c, 'p, 'i> Lowering<'c, 'p, 'i> {
         Ok(Lambda { params: self.slice(&params), body: self.expr(body)? })
     }
 
+    /// The body of a lambda in place of a call of it, with an argument for each parameter.
+    pub fn inline(&mut self, mut body: ExprId, args: &[Node<'i>]) -> Result<Node<'i>> {
+        let (mut args, mut bindings) = (args.iter().copied(), vec![]);
+        while let ExprKind::Lambda(params, inner) = &self.definitions[body].kind {
+            for (param, mut arg) in params.iter().zip(&mut args) {
+                // A partial application is a lambda under the bindings of its first arguments.
+                if let Ir::Let(first, lambda @ Node { ir: Ir::Lambda(_), .. }) = arg.ir {
+                    bindings.extend(first);
+                    arg = *lambda;
+                }
+                match (arg.ir, self.definitions[*param].mentions) {
+                    (Ir::Small(_) | Ir::Variable(_), _) | (Ir::Lambda(_), 1) => {
+                        self.locals.insert(*param, Meaning::Argument(arg));
+                    }
+                    _ => bindings.push((Pattern::Bind(self.bind(*param)), arg)),
+                }
+            }
+            body = *inner;
+        }
+        let body = self.expr(body)?;
+        bindings.reverse();
+        Ok(self.bound(&mut bindings, body))
+    }
+
     pub fn bind(&mut self, local: LocalId) -> Variable {
         let variable = self.variable();
         self.locals.insert(local, Meaning::Variable(variable));
@@ -196,7 +240,10 @@ impl<'c, 'p, 'i> Lowering<'c, 'p, 'i> {
     }
 
     pub fn expr(&mut self, id: ExprId) -> Result<Node<'i>> {
-        let outer = std::mem::replace(&mut self.span, self.definitions[id].span);
+        let outer = self.span;
+        if self.inlined.is_empty() {
+            self.span = self.definitions[id].span;
+        }
         let node = match self.compiler.types.step() {
             true => crate::grow_stack(|| self.expr_here(id)),
             false => Ok(self.node(Ir::Small(0))),
@@ -209,7 +256,7 @@ impl<'c, 'p, 'i> Lowering<'c, 'p, 'i> {
         let arena = self.arena;
         let ir = match &self.definitions[id].kind {
             ExprKind::Literal(literal) => return self.literal(literal).map(|(node, _)| node),
-            ExprKind::Local(local, args) => Ir::Variable(self.local(*local, *args)?),
+            ExprKind::Local(local, args) => return self.local(*local, *args),
             ExprKind::Function(..) | ExprKind::Method(..) | ExprKind::Constructor(_) => {
                 return self.apply(id, &[]);
             }
@@ -226,7 +273,7 @@ impl<'c, 'p, 'i> Lowering<'c, 'p, 'i> {
                 Ir::Match(arena.alloc(self.expr(*subject)?), arms)
             }
             ExprKind::Tuple(items) => Ir::Make(Kind::TUPLE, self.exprs(items)?),
-            ExprKind::List(items) => Ir::List(self.exprs(items)?),
+            ExprKind::List(items) => return self.exprs(items).and_then(|items| self.list(items)),
             ExprKind::Braces(shape, values, ty) => return self.braces(*shape, values, *ty),
             ExprKind::Project(base, slot) => Ir::Field(arena.alloc(self.expr(*base)?), self.slot(slot)),
             ExprKind::Update(base, fields) => {
@@ -279,6 +326,31 @@ impl<'c, 'p, 'i> Lowering<'c, 'p, 'i> {
         Ok((node, primitive))
     }
 
+    pub fn list(&mut self, items: Nodes<'i>) -> Result<Node<'i>> {
+        let constant = |item: &Node<'i>| match item.ir {
+            Ir::Small(value) => Some(Value::small(value)),
+            Ir::Constant(index) => Some(self.compiler.code.constants[index as usize].clone()),
+            _ => None,
+        };
+        if let Some(values) = items.iter().map(constant).collect::<Option<Vec<_>>>() {
+            return Ok(self.constant(Value::list(values.into_iter())?));
+        }
+        match items.len() {
+            ..=2 => Ok(items
+                .iter()
+                .rfold(self.small(0), |tail, head| self.node(Ir::Cons(self.arena.alloc([*head, tail]))))),
+            ..=LIST_IN_REGISTERS => self.native("list_of", items),
+            _ => {
+                let parts = items
+                    .chunks(LIST_IN_REGISTERS)
+                    .map(|part| self.list(part))
+                    .collect::<Result<Vec<_>>>()?;
+                let parts = self.list(self.slice(&parts))?;
+                self.native("list_concat", &[parts])
+            }
+        }
+    }
+
     fn braces(&mut self, shape: ShapeId, values: &[ExprId], ty: Ty) -> Result<Node<'i>> {
         let (values, ty) = (self.exprs(values)?, self.concrete(ty));
         if values.is_empty() || !matches!(self.compiler.types.as_con(ty), Some((Con::Adt(AdtId::DICT), _))) {
@@ -290,7 +362,8 @@ impl<'c, 'p, 'i> Lowering<'c, 'p, 'i> {
             Ok(self.node(Ir::Make(Kind::TUPLE, self.slice(&pair))))
         };
         let entries = names.iter().zip(values).map(entry).collect::<Result<Vec<_>>>()?;
-        self.native("dict_from_entries", &[self.node(Ir::List(self.slice(&entries)))])
+        let entries = self.list(self.slice(&entries))?;
+        self.native("dict_from_entries", &[entries])
     }
 
     /// A record carries its names, which lets it pass for a `Dict` anywhere.
@@ -312,12 +385,14 @@ impl<'c, 'p, 'i> Lowering<'c, 'p, 'i> {
         Ok(self.node(Ir::Call(Target::Native(index), self.slice(args))))
     }
 
-    fn local(&mut self, local: LocalId, args: Args) -> Result<Variable> {
+    fn local(&mut self, local: LocalId, args: Args) -> Result<Node<'i>> {
         match (self.locals.get(&local).copied(), &self.definitions[local].scheme) {
-            (Some(Meaning::Variable(variable)), _) => Ok(variable),
+            (Some(Meaning::Variable(variable)), _) => Ok(self.node(Ir::Variable(variable))),
+            (Some(Meaning::Argument(node)), _) => Ok(node),
             (Some(Meaning::Generic { versions, member }), Some(scheme)) => {
                 let key = self.key(scheme, &self.compiler.types.items(args).to_vec());
-                Ok(self.version(versions, key) + member)
+                let variable = self.version(versions, key) + member;
+                Ok(self.node(Ir::Variable(variable)))
             }
             _ => Err(Stop::ill_typed()),
         }
@@ -410,6 +485,9 @@ impl<'c, 'p, 'i> Lowering<'c, 'p, 'i> {
 
     /// `body` under the bindings, which are last first.
     fn bound(&self, bindings: &mut Vec<(Pattern<'i>, Node<'i>)>, body: Node<'i>) -> Node<'i> {
+        if bindings.is_empty() {
+            return body;
+        }
         self.node(Ir::Let(self.arena.alloc_slice_fill_iter(bindings.drain(..).rev()), self.arena.alloc(body)))
     }
 

@@ -1,12 +1,12 @@
 //! The prelude's methods at primitive types.
 
-use super::ir::{Ir, Node};
+use super::ir::{Ir, Node, Target};
 use super::lower::Lowering;
 use crate::host::Primitive;
 use crate::types::Ty;
 use crate::value::{Result, Stop, Value};
 use crate::vm::instruction::{Operator, Outcomes};
-use crate::vm::natives::type_argument;
+use crate::vm::natives::{native, type_argument};
 
 /// The tags of `Ordering`.
 pub const LESS: i64 = 0;
@@ -48,6 +48,15 @@ impl<'i> Lowering<'_, '_, 'i> {
             // "", false and '\0' are all the small integer 0.
             ("zero" | "default", []) => return Ok(self.number(0, ty)),
             ("one", []) => return Ok(self.number(1, ty)),
+            ("+", [a, b]) if ty == Primitive::String => {
+                // A chain of `+` is one call, which measures the result before it makes it.
+                let is_chain = |index| Some(index) == native("append_texts");
+                let first = match a.ir {
+                    Ir::Call(Target::Native(index), parts) if is_chain(index) && parts.len() < 32 => parts,
+                    _ => &args[..1],
+                };
+                return self.native("append_texts", &[first, &[*b]].concat());
+            }
             ("+", [a, b]) => arithmetic(Operator::Add, [*a, *b]),
             ("-", [a, b]) => arithmetic(Operator::Subtract, [*a, *b]),
             ("*", [a, b]) => arithmetic(Operator::Multiply, [*a, *b]),

@@ -202,20 +202,21 @@ pub declare fn list_concat<a> (lists: List (List a)) -> List a;
 pub declare fn list_repeat<a> (count: u64) -> (item: a) -> List a;
 /// Whether any item passes. It stops at the first that does.
 pub fn list_any<a> (test: a -> Bool) -> (list: List a) -> Bool =
-    match list with { case x :: rest -> test x || list_any test rest; case [] -> false; };
+    is_some (list_find test list);
 /// Whether every item passes. It stops at the first that does not.
 pub fn list_all<a> (test: a -> Bool) -> (list: List a) -> Bool =
-    match list with { case x :: rest -> test x && list_all test rest; case [] -> true; };
+    is_none (list_find (\x -> not (test x)) list);
 /// The first item that passes.
 pub fn list_find<a> (test: a -> Bool) -> (list: List a) -> Option a =
-    match list with { case x :: rest -> if test x then Some x else list_find test rest; case [] -> None; };
+    let rec from = \items -> match items with { case x :: rest -> if test x then Some x else from rest; case [] -> None; }
+    in from list;
 /// The position of the first item that passes.
 pub fn list_find_index<a> (test: a -> Bool) -> (list: List a) -> Option u64 =
     let rec from = \at items ->
         match items with { case x :: rest -> if test x then Some at else from (at + 1) rest; case [] -> None; }
     in from 0 list;
 /// How many items pass.
-pub fn list_count<a> (test: a -> Bool) -> (list: List a) -> u64 = length (list_select (map test list) list);
+pub fn list_count<a> (test: a -> Bool) -> (list: List a) -> u64 = list_trues (map test list);
 /// The items that pass, and those that do not.
 pub fn list_partition<a> (test: a -> Bool) -> (list: List a) -> (List a, List a) = list_split (map test list) list;
 
@@ -227,15 +228,11 @@ declare fn list_take<a> : u64 -> List a -> List a;
 declare fn list_skip<a> : u64 -> List a -> List a;
 declare fn list_zip<a, b> : List a -> List b -> List (a, b);
 declare fn list_unzip<a, b> : List (a, b) -> (List a, List b);
+declare fn list_trues : List Bool -> u64;
 declare fn list_select<a> : List Bool -> List a -> List a;
 declare fn list_split<a> : List Bool -> List a -> (List a, List a);
 declare fn list_somes<a> : List (Option a) -> List a;
 
-// It never looks at what `f` gives, so no call of `f` waits for an earlier one. Filters build on it.
-fn map_onto<a, b> (f: a -> b) -> (done: List b) -> (list: List a) -> List b =
-    match list with { case x :: rest -> map_onto f (list_push done (f x)) rest; case [] -> done; };
-fn fold_list<a, b> (f: b -> a -> b) -> (total: b) -> (list: List a) -> b =
-    match list with { case x :: rest -> fold_list f (f total x) rest; case [] -> total; };
 fn equal_items<a> (a: List a) -> (b: List a) -> Bool where Eq a =
     match (a, b) with { case (x :: xs, y :: ys) -> x == y && equal_items xs ys; case _ -> true; };
 
@@ -257,14 +254,21 @@ instance<a> Ord (List a) <= Ord a where {
 instance<a> Show (List a) <= Show a where { show = \list -> "[" + string_join ", " (map show list) + "]"; }
 instance<a> Default (List a) where { default = []; }
 instance<a> Length (List a) where { length = list_length; }
-instance Functor List where { map = \f list -> map_onto f (list_room_for list) list; }
+// It never looks at what `f` gives, so no call of `f` waits for an earlier one. Filters build on it.
+instance Functor List where {
+    map = \f list ->
+        let rec each = \done rest -> match rest with { case x :: more -> each (list_push done (f x)) more; case [] -> done; }
+        in each (list_room_for list) list;
+}
 instance Applicative List where { pure = \x -> [x]; ap = \functions list -> bind (\f -> map f list) functions; }
 instance Monad List where { bind = \f list -> list_concat (map f list); }
 instance Alternative List where { or_else = \f list -> match list with { case [] -> f list; case _ -> list; }; }
 instance Foldable List where {
-    foldl = fold_list;
-    foldr = \f start list -> fold_list (\total x -> f x total) start (list_reverse list);
-    fold = fold_list;
+    foldl = \f start list ->
+        let rec each = \total rest -> match rest with { case x :: more -> each (f total x) more; case [] -> total; }
+        in each start list;
+    foldr = \f start list -> foldl (\total x -> f x total) start (list_reverse list);
+    fold = foldl;
 }
 instance Filterable List where {
     filter = \keep list -> list_select (map keep list) list;

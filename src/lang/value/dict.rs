@@ -24,7 +24,7 @@ struct Probe<'a> {
 }
 
 impl<'a> Probe<'a> {
-    #[inline]
+    #[inline(always)]
     fn at(key: &'a Value, level: u32) -> Self {
         // Keys that agree in a whole hash part under the next seed, so there are no collision lists.
         let mut hasher =

@@ -173,12 +173,17 @@ impl Value {
     }
 
     /// The slots, after copying the object if it is shared.
-    #[inline]
+    #[inline(always)]
     pub fn own_slots(&mut self) -> &mut [Self] {
-        if let Some(kind) = self.kind().filter(|_| !self.is_unique()) {
-            *self = Self::block(kind, self.slots().len() as u16, |at| self.slots()[at].clone());
+        if !self.is_unique() {
+            *self = self.copied();
         }
         self.unique_slots().unwrap_or_default()
+    }
+
+    fn copied(&self) -> Self {
+        let slots = self.slots();
+        self.kind().map_or(Self::UNIT, |kind| Self::block(kind, slots.len() as u16, |at| slots[at].clone()))
     }
 
     /// Changes an object for all who share it, to another form of the same value.
@@ -229,7 +234,7 @@ impl Value {
         self.extent(Kind::BUFFER).map_or(0, |it| unsafe { (*it).capacity - (*it).used } as usize)
     }
 
-    #[inline]
+    #[inline(always)]
     pub fn buffer_push(&self, item: Self) {
         assert!(self.buffer_room() > 0);
         let extent = self.0.cast::<Extent>();
@@ -256,19 +261,25 @@ impl Value {
         })
     }
 
-    /// Writes `more` into a text's spare room, if it holds exactly `after` bytes and has the room.
+    /// Whether this is a text that holds exactly `used` bytes, with room for `wanted` in all.
     #[inline]
-    pub fn text_push(&self, after: usize, more: &str) -> bool {
+    pub fn text_has_room(&self, used: usize, wanted: usize) -> bool {
+        // SAFETY: the object is alive.
+        self.extent(Kind::TEXT)
+            .is_some_and(|it| unsafe { (*it).used as usize == used && wanted <= (*it).capacity as usize })
+    }
+
+    #[inline]
+    pub fn text_push(&self, more: &str) {
+        let used = self.stored_text().map_or(0, |(all, ..)| all.len());
+        assert!(self.text_has_room(used, used + more.len()));
+        let extent = self.0.cast::<Extent>();
         // SAFETY: the bytes written are inside the object, and past all that can have been borrowed.
-        self.extent(Kind::TEXT).is_some_and(|it| unsafe {
-            let fits = (*it).used as usize == after && more.len() <= (*it).capacity as usize - after;
-            if fits {
-                ptr::copy_nonoverlapping(more.as_ptr(), it.add(1).cast::<u8>().add(after), more.len());
-                (*it).used += more.len() as u32;
-                (*it).is_ascii &= more.is_ascii();
-            }
-            fits
-        })
+        unsafe {
+            copy_bytes(more.as_bytes(), extent.add(1).cast::<u8>().add(used));
+            (*extent).used += more.len() as u32;
+            (*extent).is_ascii &= more.is_ascii();
+        }
     }
 
     /// Makes all that a text holds its own, if nothing else can see it.
@@ -291,6 +302,25 @@ impl Value {
             let bytes = std::slice::from_raw_parts(ptr::from_ref(self).cast::<u8>().add(1), (word >> 1) & 7);
             std::str::from_utf8_unchecked(bytes)
         })
+    }
+}
+
+/// musl's `memcpy` takes longer to start than a short string takes to copy.
+#[inline]
+unsafe fn copy_bytes(from: &[u8], to: *mut u8) {
+    // SAFETY: the caller gives room for all of `from`, and each write lies within that length.
+    unsafe {
+        match from.last_chunk::<8>() {
+            _ if from.len() > 128 => ptr::copy_nonoverlapping(from.as_ptr(), to, from.len()),
+            Some(last) => {
+                for (at, word) in from.as_chunks::<8>().0.iter().enumerate() {
+                    // Without this the loop is recognised, and becomes a `memcpy` again.
+                    to.cast::<u64>().add(at).write_unaligned(std::hint::black_box(u64::from_ne_bytes(*word)));
+                }
+                to.add(from.len() - 8).cast::<[u8; 8]>().write(*last);
+            }
+            None => from.iter().enumerate().for_each(|(at, byte)| to.add(at).write_volatile(*byte)),
+        }
     }
 }
 
@@ -324,7 +354,7 @@ impl Drop for Value {
             if let Some(header) = self.header()
                 && release(header)
             {
-                free(header);
+                free_last(header);
             }
         }
     }
@@ -338,6 +368,15 @@ unsafe fn release(header: *mut Header) -> bool {
         (*header).count -= 1;
         (*header).count == 0
     }
+}
+
+/// Freeing is not rare, but calling it so, and promising not to unwind, lets the interpreter keep its
+/// state in registers across every drop.
+#[cold]
+#[inline(never)]
+unsafe extern "C" fn free_last(header: *mut Header) {
+    // SAFETY: the caller's promise is the same.
+    unsafe { free(header) }
 }
 
 /// Frees an object with no references left, and all that only it kept. It loops rather than recurses,

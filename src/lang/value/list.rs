@@ -17,7 +17,7 @@ thread_local! {
 
 #[inline]
 fn number(slot: &Value) -> usize {
-    slot.as_small().unwrap_or_default() as usize
+    slot.identity() >> 1
 }
 
 impl Value {
@@ -75,7 +75,7 @@ impl Value {
     }
 
     /// The head and tail of a settled list that is not empty.
-    #[inline]
+    #[inline(always)]
     pub fn uncons(mut self) -> Result<(Self, Self)> {
         if self.kind() == Some(Kind::CONS) {
             return match self.unique_slots() {
@@ -89,7 +89,7 @@ impl Value {
     }
 
     /// Part of a slice.
-    #[inline]
+    #[inline(always)]
     fn narrowed(mut self, skip: usize, length: usize) -> Self {
         if length == 0 {
             return Self::EMPTY;
@@ -163,9 +163,25 @@ impl Value {
         self.extend(right.cloned())
     }
 
+    /// Adds to the end of a settled list.
+    #[inline(always)]
+    pub fn push(&mut self, item: Self) -> Result<()> {
+        if self.kind() == Some(Kind::SLICE)
+            && let Some([buffer, start, length]) = self.unique_slots()
+            && number(start) + number(length) == buffer.buffer_items().len()
+            && buffer.buffer_room() > 0
+        {
+            buffer.buffer_push(item);
+            *length = Self::count(number(length) + 1);
+        } else {
+            *self = self.extend(std::iter::once(item))?;
+        }
+        Ok(())
+    }
+
     /// Like `append_list`, for a settled list and at least one more item.
-    #[inline]
-    pub fn extend(&mut self, more: impl ExactSizeIterator<Item = Self>) -> Result<Self> {
+    #[inline(never)]
+    fn extend(&mut self, more: impl ExactSizeIterator<Item = Self>) -> Result<Self> {
         let (length, added) = (self.length(), more.len());
         if let (Some(Kind::SLICE), [buffer, start, _]) = (self.kind(), self.slots())
             && number(start) + length == buffer.buffer_items().len()

@@ -10,42 +10,39 @@ use super::{Kind, Result, Stop, Value};
 impl Value {
     #[inline]
     pub fn text(text: &str) -> Result<Self> {
-        Self::short(text, "").map_or_else(|| Self::stored([text].into_iter(), text.len()), Ok)
+        Self::joined([text].into_iter(), text.len())
     }
 
     /// The `parts` end to end, which come to `length` bytes.
-    pub fn joined<'a>(parts: impl Iterator<Item = &'a str>, length: usize) -> Result<Self> {
-        if length < 8 { Self::text(&parts.collect::<String>()) } else { Self::stored(parts, length) }
-    }
-
     #[inline]
-    fn short(first: &str, second: &str) -> Option<Self> {
-        let length = first.len() + second.len();
-        if length >= 8 {
-            return None;
+    pub fn joined<'a>(parts: impl Iterator<Item = &'a str> + Clone, length: usize) -> Result<Self> {
+        if length < 8 {
+            let (mut word, mut shift) = (0, 0);
+            for part in parts.clone() {
+                part.bytes().for_each(|byte| (word, shift) = (word | i64::from(byte) << shift, shift + 8));
+            }
+            if word & 0x0080_8080_8080_8080 == 0 {
+                return Ok(Self::small(word << 7 | length as i64));
+            }
         }
-        let bytes = first.bytes().chain(second.bytes()).rfold(0, |word, byte| word << 8 | i64::from(byte));
-        (bytes & 0x0080_8080_8080_8080 == 0).then(|| Self::small(bytes << 7 | length as i64))
+        Self::stored(parts, length)
     }
 
     #[inline]
     fn stored<'a>(parts: impl Iterator<Item = &'a str>, capacity: usize) -> Result<Self> {
-        let (mut text, mut length) = (Self::text_with_room(capacity)?, 0);
-        for part in parts {
-            text.text_push(length, part);
-            length += part.len();
-        }
+        let mut text = Self::text_with_room(capacity)?;
+        parts.for_each(|part| text.text_push(part));
         text.text_claim();
         Ok(text)
     }
 
-    #[inline]
+    #[inline(always)]
     pub fn as_text(&self) -> Result<&str> {
         Ok(self.text_and_ascii()?.0)
     }
 
     /// With a promise, when true, that bytes and characters are the same thing in it.
-    #[inline]
+    #[inline(always)]
     pub fn text_and_ascii(&self) -> Result<(&str, bool)> {
         if let Some(text) = self.small_text() {
             return Ok((text, true));
@@ -56,6 +53,7 @@ impl Value {
         }
     }
 
+    #[inline(never)]
     fn indirect_text(&self) -> Result<(&str, bool)> {
         match (self.kind(), self.slots()) {
             (Some(Kind::TEXT_VIEW), [base, length]) => {
@@ -67,22 +65,24 @@ impl Value {
         }
     }
 
-    /// `self` and then `more`. Leaves `self` as it was only if it fails.
-    #[inline]
-    pub fn append_text(&mut self, more: &Self) -> Result<Self> {
+    /// `self` and then all of `more`. Leaves `self` as it was only if it fails.
+    pub fn append_texts(&mut self, more: &[Self]) -> Result<Self> {
         self.settle()?;
-        let (left, right) = (self.as_text()?, more.as_text()?);
-        if left.is_empty() || right.is_empty() {
-            return Ok(if left.is_empty() { more.clone() } else { std::mem::take(self) });
+        let own = self.as_text()?;
+        let length = more.iter().try_fold(own.len(), |length, part| Ok(length + part.as_text()?.len()))?;
+        let (base, parts) =
+            (self.slots().first().unwrap_or(self), more.iter().map(|it| it.as_text().unwrap_or_default()));
+        if !base.text_has_room(own.len(), length) {
+            // Spare room is for a string that is long, and growing a little at a time.
+            let is_growing = length > 64 && own.len() >= length / 2;
+            let parts = [own].into_iter().chain(parts);
+            return if is_growing {
+                Self::stored(parts, length + own.len())
+            } else {
+                Self::joined(parts, length)
+            };
         }
-        if let Some(short) = Self::short(left, right) {
-            return Ok(short);
-        }
-        let length = left.len() + right.len();
-        let base = self.slots().first().unwrap_or(self);
-        if !base.text_push(left.len(), right) {
-            return Self::stored([left, right].into_iter(), (length + left.len()).max(40));
-        }
+        parts.for_each(|part| base.text_push(part));
         let mut text = std::mem::take(self);
         if text.kind() == Some(Kind::TEXT_VIEW) {
             text.own_slots()[1] = Self::count(length);

@@ -94,12 +94,6 @@ pub enum Instruction {
         a: Register,
         b: Register,
     },
-    AppendText {
-        take: bool,
-        dst: Register,
-        a: Register,
-        b: Register,
-    },
 
     Jump {
         to: Offset,
@@ -169,6 +163,14 @@ pub enum Instruction {
         dst: Register,
         head: Register,
         tail: Register,
+    },
+    /// Adds an item at the end of a list.
+    Push {
+        take_list: bool,
+        take_item: bool,
+        dst: Register,
+        list: Register,
+        item: Register,
     },
     Field {
         take: bool,
@@ -308,7 +310,8 @@ impl Instruction {
             Divide { dst, a, b, .. } | Remainder { dst, a, b, .. } | Float { dst, a, b, .. } => {
                 ([one(a), one(b)], one(dst))
             }
-            AppendText { dst, a, b, .. } | Cons { dst, head: a, tail: b, .. } => ([one(a), one(b)], one(dst)),
+            Push { dst, list: a, item: b, .. } => ([one(a), one(b)], one(dst)),
+            Cons { dst, head: a, tail: b, .. } => ([one(a), one(b)], one(dst)),
             Jump { .. } | Fail { .. } | Finish => ([0..0, 0..0], 0..0),
             Loop { params, .. } => ([0..params, 0..0], 0..0),
             JumpInteger { a, b, .. } | JumpFloat { a, b, .. } | JumpText { a, b, .. } => {

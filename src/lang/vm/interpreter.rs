@@ -304,16 +304,6 @@ impl Thread {
                         (attempt!(registers.get(a).as_float()), attempt!(registers.get(b).as_float()));
                     registers.set(dst, arithmetic::floats(operator, single, a, b));
                 }
-                AppendText { take, dst, a, b } => {
-                    let mut left = registers.fetch(a, take);
-                    match left.append_text(registers.get(b)) {
-                        Ok(text) => registers.set(dst, text),
-                        Err(stop) => {
-                            registers.set(a, left);
-                            break Exit::Stopped(stop);
-                        }
-                    }
-                }
 
                 Jump { to } | Loop { to, .. } => next = next.wrapping_offset(to as isize),
                 JumpInteger { when, a, b, to } => {
@@ -354,14 +344,19 @@ impl Thread {
                             continue;
                         }
                     }
-                    let (mut value, into) = (registers.fetch(src, take), dst..dst + u32::from(count));
+                    let (mut value, count) = (registers.fetch(src, take), count.into());
                     match value.unique_slots() {
-                        Some(slots) => {
-                            into.zip(slots).for_each(|(dst, slot)| registers.set(dst, std::mem::take(slot)))
-                        }
-                        None => {
-                            into.zip(value.slots()).for_each(|(dst, slot)| registers.set(dst, slot.clone()))
-                        }
+                        Some(slots) => slots
+                            .iter_mut()
+                            .take(count)
+                            .enumerate()
+                            .for_each(|(at, it)| registers.set(dst + at as u32, std::mem::take(it))),
+                        None => value
+                            .slots()
+                            .iter()
+                            .take(count)
+                            .enumerate()
+                            .for_each(|(at, it)| registers.set(dst + at as u32, it.clone())),
                     }
                 }
                 Uncons { take, dst, src, to } => {
@@ -385,6 +380,13 @@ impl Thread {
                     attempt!(registers.at(tail).settle());
                     let list =
                         Value::cons(registers.fetch(head, take_head), registers.fetch(tail, take_tail));
+                    registers.set(dst, list);
+                }
+                Push { take_list, take_item, dst, list, item } => {
+                    attempt!(registers.at(list).settle());
+                    let (mut list, item) =
+                        (registers.fetch(list, take_list), registers.fetch(item, take_item));
+                    attempt!(list.push(item));
                     registers.set(dst, list);
                 }
                 Field { take, dst, src, index } => {

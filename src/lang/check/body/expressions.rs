@@ -250,6 +250,7 @@ impl<'a> Checker<'a> {
         let mut expect = expect.filter(|expect| !self.types.is_open(expect.ty));
         let mut body = self.one_of_many(&lambda.body, &mut expect, Why::Branch);
         for (pattern, local) in destructured {
+            self.definitions[local].mentions += 1;
             let value = self.node(
                 self.definitions[local].span,
                 ExprKind::Local(local, Default::default()),

@@ -24,6 +24,9 @@ use crate::syntax::ast;
 use crate::typed::{Body, Constraint, Define, Expr, ExprId, ExprKind, FunctionId, Local, LocalId, MethodId};
 use crate::types::{Bound, Node, Ty};
 
+/// The most subexpressions that an inline body has.
+const INLINE_SIZE: usize = 32;
+
 /// An expression that has been checked.
 #[derive(Clone, Copy)]
 struct Typed {
@@ -69,10 +72,6 @@ impl<'a> State<'a> {
 impl<'a> Checker<'a> {
     /// Checks the program's own bodies, and the built-in ones that they reach.
     pub(super) fn check_bodies(&mut self) {
-        // Generated code calls these without the program's naming them.
-        for name in ["==", "cmp", "show"] {
-            self.reach_method(self.definitions.prelude_method(name));
-        }
         self.unchecked.reverse();
         while let Some(id) = self.unchecked.pop() {
             let Some(source) = self.declared.bodies.remove(&id) else { continue };
@@ -83,9 +82,14 @@ impl<'a> Checker<'a> {
                 Why::Result(id, source.declared_at)
             };
             let expect = Expect { ty: self.definitions[id].scheme.ty, why };
+            let first = self.definitions.exprs.len();
             let body =
                 self.body(source.givens, source.expr.span, |checker| checker.check(source.expr, expect));
-            self.definitions[id].body = Body::Expr(body.id);
+            let exprs = &self.definitions.exprs[first..];
+            let is_inline = self.definitions[id].built_in
+                && exprs.len() <= INLINE_SIZE
+                && !exprs.iter().any(|it| matches!(it.kind, ExprKind::Function(callee, _) if callee == id));
+            self.definitions[id].body = if is_inline { Body::Inline(body.id) } else { Body::Expr(body.id) };
         }
     }
 
@@ -124,8 +128,12 @@ impl<'a> Checker<'a> {
         }
     }
 
+    /// Queues a method's bodies in the built-in instances.
     fn reach_method(&mut self, method: MethodId) {
-        self.unchecked.extend(self.declared.built_in_bodies.remove(&method).into_iter().flatten());
+        // Derived code calls a class's first method on the parts, whichever the program names.
+        for method in [method, self.definitions[self.definitions[method].class].methods[0]] {
+            self.unchecked.extend(self.declared.built_in_bodies.remove(&method).into_iter().flatten());
+        }
     }
 
     fn fresh(&mut self) -> Ty {
@@ -141,7 +149,7 @@ impl<'a> Checker<'a> {
     }
 
     fn new_local(&mut self, span: Span, ty: Ty) -> LocalId {
-        self.definitions.add(Local { span, ty, scheme: None })
+        self.definitions.add(Local { span, ty, scheme: None, mentions: 0 })
     }
 
     fn bind(&mut self, name: &'a str, local: LocalId, variant: Option<u16>) {

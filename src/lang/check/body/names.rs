@@ -24,7 +24,8 @@ impl<'a> Checker<'a> {
             return self.value(value, span);
         };
         self.body.mentions.push((binding.local, span));
-        let local = &self.definitions[binding.local];
+        let local = &mut self.definitions[binding.local];
+        local.mentions += 1;
         let (ty, args) = match local.scheme.clone() {
             Some(scheme) => self.instantiate(&scheme, span),
             None => (local.ty, Args::default()),

@@ -9,7 +9,7 @@ mod functions;
 use rustc_hash::FxHashMap;
 
 use self::functions::Lifted;
-use super::ir::{Ir, Lambda, Node, Nodes, Target, Variable};
+use super::ir::{Ir, Lambda, Node, Target, Variable};
 use crate::host::Primitive;
 use crate::source::Span;
 use crate::value::{Result, Stop};
@@ -166,8 +166,15 @@ impl<'e> Emitter<'e> {
                 let (items, count) = self.consecutive(items)?;
                 Instruction::Make { count, dst, items, kind }
             }
-            Ir::List(items) => self.list(items, node.span, dst)?,
-            Ir::Cons([head, tail]) => cons(dst, self.operand(head)?, self.operand(tail)?),
+
+            Ir::Cons([head, tail]) => {
+                let (head, tail) = (self.operand(head)?, self.operand(tail)?);
+                Instruction::Cons { take_head: false, take_tail: false, dst, head, tail }
+            }
+            Ir::Push([list, item]) => {
+                let (list, item) = (self.operand(list)?, self.operand(item)?);
+                Instruction::Push { take_list: false, take_item: false, dst, list, item }
+            }
             Ir::Field(base, index) => {
                 Instruction::Field { take: false, dst, src: self.operand(base)?, index }
             }
@@ -177,27 +184,6 @@ impl<'e> Emitter<'e> {
         };
         self.push(node.span, instruction);
         Ok(())
-    }
-
-    fn list(&mut self, items: Nodes<'_>, span: Span, dst: Register) -> Result<Instruction> {
-        const AS_CELLS: usize = 3;
-        let empty = Node { span, ir: Ir::Small(0) };
-        if (1..=AS_CELLS).contains(&items.len()) {
-            let heads = items.iter().map(|item| self.operand(item)).collect::<Result<Vec<_>>>()?;
-            let tail = self.temporary(&empty)?;
-            heads[1..].iter().rev().for_each(|head| _ = self.push(span, cons(tail, *head, tail)));
-            return Ok(cons(dst, heads[0], tail));
-        }
-        let Some((last, others)) = items.split_last() else {
-            return Ok(Instruction::Small { dst, value: 0 });
-        };
-        let (args, index) =
-            (self.temporary(&empty)?, crate::vm::natives::native("list_push").ok_or_else(Stop::ill_typed)?);
-        for item in others {
-            self.emit(item, Destination::Register(args + 1))?;
-            self.push(span, Instruction::Native { count: 2, dst: args, args, index });
-        }
-        self.temporary(last).map(|_| Instruction::Native { count: 2, dst, args, index })
     }
 
     /// The new values come first: once they have read the old record, it may have one owner.
@@ -244,7 +230,6 @@ impl<'e> Emitter<'e> {
         }
         let b = self.operand(b)?;
         Ok(match operator {
-            _ if ty == Primitive::String => AppendText { take: false, dst, a, b },
             _ if ty.is_float() => Float { operator, single: ty == Primitive::F32, dst, a, b },
             Operator::Add => Add { ty, dst, a, b },
             Operator::Subtract => Subtract { ty, dst, a, b },
@@ -253,10 +238,6 @@ impl<'e> Emitter<'e> {
             Operator::Remainder => Remainder { ty, dst, a, b },
         })
     }
-}
-
-fn cons(dst: Register, head: Register, tail: Register) -> Instruction {
-    Instruction::Cons { take_head: false, take_tail: false, dst, head, tail }
 }
 
 /// A constant that fits an instruction, even when negated.

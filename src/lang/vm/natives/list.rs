@@ -5,17 +5,17 @@ use crate::host::Primitive;
 use crate::value::{Kind, ListBuilder, Result, Value, memory};
 use crate::vm::arithmetic::unordered;
 
+/// Of any number of arguments.
+pub fn list_of(items: &mut [Value]) -> Result<Value> {
+    Value::list(items.iter_mut().map(std::mem::take))
+}
+
 pub fn list_length(list: &mut Value) -> Result<Value> {
     Ok(Value::count(list.items()?.len()))
 }
 
 pub fn list_append(left: &mut Value, right: &mut Value) -> Result<Value> {
     left.append_list(right)
-}
-
-pub fn list_push(list: &mut Value, item: &mut Value) -> Result<Value> {
-    list.settle()?;
-    list.extend(std::iter::once(std::mem::take(item)))
 }
 
 pub fn list_room_for(list: &mut Value) -> Result<Value> {
@@ -80,23 +80,32 @@ pub fn list_repeat(count: &mut Value, item: &mut Value) -> Result<Value> {
     Value::list(std::iter::repeat_n(item.clone(), count.as_count()?))
 }
 
-fn selected(verdicts: &Value, list: &Value, wanted: bool) -> Result<Value> {
-    let count = verdicts.items()?.map(|it| Ok(usize::from(it.as_bool()? == wanted))).sum::<Result<_>>()?;
-    let mut kept = ListBuilder::with_room(count)?;
+fn trues(verdicts: &Value) -> Result<usize> {
+    verdicts.items()?.map(|it| Ok(usize::from(it.as_bool()?))).sum()
+}
+
+pub fn list_trues(verdicts: &mut Value) -> Result<Value> {
+    trues(verdicts).map(Value::count)
+}
+
+pub fn list_select(verdicts: &mut Value, list: &mut Value) -> Result<Value> {
+    let mut kept = ListBuilder::with_room(trues(verdicts)?)?;
     for (verdict, item) in verdicts.items()?.zip(list.items()?) {
-        if verdict.as_bool()? == wanted {
+        if verdict.as_bool()? {
             kept.push(item.clone());
         }
     }
     Ok(kept.finish())
 }
 
-pub fn list_select(verdicts: &mut Value, list: &mut Value) -> Result<Value> {
-    selected(verdicts, list, true)
-}
-
 pub fn list_split(verdicts: &mut Value, list: &mut Value) -> Result<Value> {
-    Ok(Value::of(Kind::TUPLE, [selected(verdicts, list, true)?, selected(verdicts, list, false)?]))
+    let passing = trues(verdicts)?;
+    let mut sides =
+        [ListBuilder::with_room(passing)?, ListBuilder::with_room(verdicts.items()?.len() - passing)?];
+    for (verdict, item) in verdicts.items()?.zip(list.items()?) {
+        sides[usize::from(!verdict.as_bool()?)].push(item.clone());
+    }
+    Ok(Value::of(Kind::TUPLE, sides.map(ListBuilder::finish)))
 }
 
 pub fn list_somes(options: &mut Value) -> Result<Value> {

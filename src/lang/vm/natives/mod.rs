@@ -39,15 +39,18 @@ arguments! { 1: a; 2: a b; 3: a b c; 4: a b c d; }
 
 macro_rules! natives {
     ($($module:ident: $($name:ident)+;)+) => {
-        pub static NATIVES: &[(&str, Native)] = &[$($((stringify!($name), |args| {
+        pub static NATIVES: &[(&str, Native)] = &[
+            ("append_texts", text::append_texts),
+            ("list_of", list::list_of),
+            $($((stringify!($name), |args| {
             Arguments::call($module::$name, args.try_into().map_err(|_| Stop::ill_typed())?)
         }),)+)+];
     };
 }
 
 natives! {
-    list: list_length list_append list_push list_room_for list_take list_skip list_get list_slice
-        list_zip list_unzip list_reverse list_concat list_repeat list_select list_split list_somes
+    list: list_length list_append list_room_for list_take list_skip list_get list_slice
+        list_zip list_unzip list_reverse list_concat list_repeat list_trues list_select list_split list_somes
         range sorted_by_primitive first_of_each;
     dict: dict_length dict_get dict_insert dict_remove dict_keys dict_values dict_entries dict_from_entries;
     text: string_length string_get string_slice string_contains string_starts_with string_ends_with

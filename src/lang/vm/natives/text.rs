@@ -1,9 +1,15 @@
 //! Strings. Positions count characters.
 
 use super::primitive;
-use crate::host::{Data, Primitive};
-use crate::value::{Result, Stop, Value, memory};
+use crate::host::Data;
+use crate::value::{ListBuilder, Result, Stop, Value};
 use crate::vm::convert::{primitive_data, primitive_value};
+
+/// Of any number of arguments.
+pub fn append_texts(texts: &mut [Value]) -> Result<Value> {
+    let (first, more) = texts.split_first_mut().ok_or_else(Stop::ill_typed)?;
+    first.append_texts(more)
+}
 
 pub fn string_length(text: &mut Value) -> Result<Value> {
     let (text, is_ascii) = text.text_and_ascii()?;
@@ -50,26 +56,32 @@ pub fn string_find(part: &mut Value, text: &mut Value) -> Result<Value> {
     Ok(Value::option(found.map(|at| Value::count(if is_ascii { at } else { text[..at].chars().count() }))))
 }
 
-/// Passes on each piece of `text` between separators.
+/// The pieces of `text` between separators of one byte.
 #[inline]
-fn each_piece<'a>(text: &'a str, separator: &str, piece: impl FnMut(&'a str) -> Result<()>) -> Result<()> {
-    match separator.as_bytes() {
+fn pieces(text: &str, separator: u8) -> impl Iterator<Item = &str> + Clone {
+    let mut rest = Some(text);
+    std::iter::from_fn(move || {
         // The general search takes longer to set up than a short text takes to scan.
-        [byte] if text.len() < 128 => {
-            text.split(|it: char| it as u32 == u32::from(*byte)).try_for_each(piece)
-        }
-        [byte] => text.split(char::from(*byte)).try_for_each(piece),
-        _ => text.split(separator).try_for_each(piece),
-    }
+        let end = match rest? {
+            short if short.len() < 64 => short.bytes().position(|byte| byte == separator),
+            long => memchr::memchr(separator, long.as_bytes()),
+        };
+        let piece = end.map_or(rest, |end| rest?.get(..end));
+        rest = end.and_then(|end| rest?.get(end + 1..));
+        piece
+    })
+}
+
+fn text_list<'a>(mut pieces: impl Iterator<Item = &'a str>) -> Result<Value> {
+    pieces.try_fold(Value::EMPTY, |mut list, piece| list.push(Value::text(piece)?).map(|()| list))
 }
 
 pub fn string_split(separator: &mut Value, text: &mut Value) -> Result<Value> {
-    let mut list = Value::EMPTY;
-    each_piece(text.as_text()?, separator.as_text()?, |piece| {
-        list = list.extend(std::iter::once(Value::text(piece)?))?;
-        Ok(())
-    })?;
-    Ok(list)
+    let (separator, text) = (separator.as_text()?, text.as_text()?);
+    let [byte] = *separator.as_bytes() else { return text_list(text.split(separator)) };
+    let mut list = ListBuilder::with_room(1 + text.bytes().filter(|it| *it == byte).count())?;
+    pieces(text, byte).try_for_each(|piece| Value::text(piece).map(|piece| list.push(piece)))?;
+    Ok(list.finish())
 }
 
 fn join<'a>(separator: &'a str, pieces: impl Iterator<Item = &'a str> + Clone) -> Result<Value> {
@@ -83,12 +95,11 @@ pub fn string_join(separator: &mut Value, list: &mut Value) -> Result<Value> {
 }
 
 pub fn string_replace(old: &mut Value, new: &mut Value, text: &mut Value) -> Result<Value> {
-    let mut pieces = vec![];
-    each_piece(text.as_text()?, old.as_text()?, |piece| {
-        pieces.push(piece);
-        memory::check(size_of_val(&pieces[..]))
-    })?;
-    join(new.as_text()?, pieces.into_iter())
+    let (old, new, text) = (old.as_text()?, new.as_text()?, text.as_text()?);
+    match *old.as_bytes() {
+        [byte] => join(new, pieces(text, byte)),
+        _ => join(new, text.split(old)),
+    }
 }
 
 /// `text` itself if `part` is all of it.
@@ -109,16 +120,27 @@ pub fn string_trim_end(text: &mut Value) -> Result<Value> {
     part_of(text, str::trim_end)
 }
 
+#[inline]
+fn recased(text: &Value, ascii: fn(&u8) -> u8, unicode: fn(&str) -> String) -> Result<Value> {
+    match text.as_small() {
+        // The length is below every letter, so it stays as it is.
+        Some(_) => {
+            Ok(Value::small(i64::from_le_bytes(text.identity().to_le_bytes().map(|it| ascii(&it))) >> 1))
+        }
+        None => Value::text(&unicode(text.as_text()?)),
+    }
+}
+
 pub fn string_to_lower(text: &mut Value) -> Result<Value> {
-    Value::text(&text.as_text()?.to_lowercase())
+    recased(text, u8::to_ascii_lowercase, str::to_lowercase)
 }
 
 pub fn string_to_upper(text: &mut Value) -> Result<Value> {
-    Value::text(&text.as_text()?.to_uppercase())
+    recased(text, u8::to_ascii_uppercase, str::to_uppercase)
 }
 
 pub fn string_to_chars(text: &mut Value) -> Result<Value> {
-    let mut list = crate::value::ListBuilder::with_room(string_length(text)?.as_count()?)?;
+    let mut list = ListBuilder::with_room(string_length(text)?.as_count()?)?;
     text.as_text()?.chars().for_each(|character| list.push(Value::small(character as i64)));
     Ok(list.finish())
 }
@@ -138,10 +160,6 @@ pub fn utf8_to_string(list: &mut Value) -> Result<Value> {
     Ok(Value::option(str::from_utf8(&bytes).ok().map(Value::text).transpose()?))
 }
 
-fn text_list<'a>(mut pieces: impl Iterator<Item = &'a str>) -> Result<Value> {
-    pieces.try_fold(Value::EMPTY, |mut list, piece| list.extend(std::iter::once(Value::text(piece)?)))
-}
-
 pub fn lines(text: &mut Value) -> Result<Value> {
     text_list(text.as_text()?.trim_start_matches('\u{feff}').lines())
 }
@@ -154,7 +172,7 @@ pub fn show_primitive(ty: &mut Value, value: &mut Value) -> Result<Value> {
     let primitive = primitive(ty).ok_or_else(Stop::ill_typed)?;
     match value.as_small() {
         Some(small) if primitive.is_integer() => Value::text(itoa::Buffer::new().format(small)),
-        _ if matches!(primitive, Primitive::String | Primitive::Uuid | Primitive::Hash) => Ok(value.clone()),
+
         _ => Value::text(&primitive_data(value, primitive)?.to_text().ok_or_else(Stop::ill_typed)?),
     }
 }
