@@ -4,6 +4,7 @@ mod cache;
 mod containers;
 mod own_tools;
 mod run;
+mod language;
 mod store;
 mod support;
 mod tools;
@@ -22,7 +23,7 @@ fn main() -> std::process::ExitCode {
         own_tools::trials(),
         run::trials(),
         containers::trials(),
-        store::trials(),
+        language::trials(), store::trials(),
         tools::trials(),
     ];
     libtest_mimic::run(&Arguments::from_args(), suites.into_iter().flatten().collect()).exit_code()

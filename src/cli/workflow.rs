@@ -11,7 +11,7 @@ use rex_lang::host::{Data, SourceFile, json};
 use rex_oci::signals;
 use rex_store::Store;
 
-use crate::error::{Context, Error, FAILED, REJECTED, RESULT_IS_ERR, Result};
+use crate::error::{Error, FAILED, REJECTED, RESULT_IS_ERR, Result};
 use crate::{bundled, output};
 
 /// The loader of the command line: standard modules, the tool directory and relative files.
@@ -60,7 +60,10 @@ fn list(failures: &[Report]) -> Error {
 /// Prints the result of `main`, and gives the exit status. With `raw`, a JSON string is printed bare.
 pub fn print(workflow: &Workflow, result: &Data, raw: bool) -> Result {
     let (ty, adts) = (&workflow.program.interface().functions[0].result, workflow.program.adts());
-    let text = json::encode_pretty(result, ty, adts).context("cannot print the result")?;
+    let text = json::encode_pretty(result, ty, adts).map_err(|error| {
+        let message = format!("the result cannot be printed: {error}");
+        Error::in_source(FAILED, workflow.program.error_at(workflow.program.entry_site(0), &message, None))
+    })?;
     output::line(if raw && text.starts_with('"') { serde_json::from_str(&text)? } else { text })?;
     Ok(if matches!(result, Data::Result(Err(_))) { RESULT_IS_ERR.into() } else { ExitCode::SUCCESS })
 }

@@ -20,6 +20,7 @@ pub use check::{ItemDocs, ModuleDocs, Subject, document, standard_modules};
 pub use diagnostic::{Report, did_you_mean};
 pub use program::{Goal, Program, compile};
 pub use source::{Location, Span};
+pub use syntax::is_reserved;
 pub use vm::{Call, CallId, Machine, Step};
 
 /// Runs one level of a recursion whose depth the user's input decides.

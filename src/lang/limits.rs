@@ -6,8 +6,8 @@ pub const SOURCE_BYTES: usize = 64 << 20;
 pub const MODULES: usize = 10_000;
 /// Brackets, lambdas and the like, inside one another.
 pub const NESTING: usize = 1000;
-/// Operators, `else` branches, `let` bindings and the like, in one declaration.
-pub const CHAIN_LINKS: usize = 2_000_000;
+/// Operators, `else` branches, `let`s and the like, in one declaration.
+pub const CHAIN_LINKS: usize = 500_000;
 /// Items of a tuple, fields of a record, variants of a type, or parameters or arguments of a function.
 pub const WIDTH: usize = 10_000;
 /// Steps of work on types for a whole program, before `TYPE_STEPS_PER_BYTE` is added.
@@ -22,4 +22,4 @@ pub const CALL_DEPTH: usize = 20_000_000;
 /// Versions of generic functions, made for particular types while a program runs.
 pub const SPECIALISATIONS: usize = 500_000;
 /// Bytes of values and frames, unless the host sets less.
-pub const MEMORY_BYTES: usize = 8 << 30;
+pub const MEMORY_BYTES: usize = 4 << 30;

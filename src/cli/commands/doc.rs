@@ -26,7 +26,7 @@ pub struct Command {
 
 impl Command {
     pub fn run(self, places: &Places) -> Result {
-        let mut host = workflow::host(places);
+        let mut host = workflow::host(places).for_documentation()?;
         let mut known: Vec<String> = standard_modules().map(String::from).chain(host.known_modules()).collect();
         known.sort();
         let Some(topic) = self.topic else { return output::line(known.join("\n")).map(|()| 0.into()) };

@@ -127,7 +127,7 @@ impl<'p> Compiler<'p> {
 pub fn latent_errors(program: &Program) -> Vec<Diagnostic> {
     /// Polymorphic recursion has no end of versions, and its later ones add nothing.
     const EXTRA_VERSIONS: usize = 2000;
-    crate::value::memory::set_limit(limits::MEMORY_BYTES);
+    crate::value::memory::set_limit(|| limits::MEMORY_BYTES);
     let mut compiler = Compiler::new(program);
     for (function, described) in program.entries.functions.iter().zip(&program.entries.interface.functions) {
         compiler.entry_point(*function, described.params.len());

@@ -158,6 +158,11 @@ fn stray<T>(character: char) -> Result<T, Fault> {
     fault(character.len_utf8(), message, help)
 }
 
+/// Whether `text` is a keyword, and so cannot be a name.
+pub fn is_reserved(text: &str) -> bool {
+    word(text) != Token::Name
+}
+
 fn word(text: &str) -> Token {
     match text {
         "as" => Token::As,

@@ -5,6 +5,7 @@ mod escape;
 mod lexer;
 mod parser;
 
+pub use lexer::is_reserved;
 pub use parser::parse;
 
 /// The `///` lines that stand directly above `offset`.

@@ -8,7 +8,7 @@
 use std::alloc::{Layout, alloc, dealloc, handle_alloc_error};
 use std::ptr;
 
-use super::{Result, Stop};
+use super::{Result, memory};
 
 /// An odd address is a small integer. An even one points to a live object and owns one count of it.
 #[repr(transparent)]
@@ -53,42 +53,6 @@ impl Kind {
     pub const FINISHED: Self = Self(0x4008);
     pub const BUFFER: Self = Self(0x4009);
     pub const TEXT: Self = Self(0x400a);
-}
-
-/// The bytes that this thread's values take, against the most that they may.
-pub mod memory {
-    use std::cell::Cell;
-
-    use super::{Result, Stop};
-
-    thread_local! {
-        static LEFT: Cell<isize> = const { Cell::new(0) };
-        static LIMIT: Cell<usize> = const { Cell::new(0) };
-    }
-
-    pub fn set_limit(bytes: usize) {
-        let bytes = bytes.min(crate::limits::MEMORY_BYTES);
-        charge(LIMIT.replace(bytes) as isize - bytes as isize);
-    }
-
-    #[inline]
-    pub fn charge(bytes: isize) {
-        LEFT.set(LEFT.get() - bytes);
-    }
-
-    /// Fails unless `bytes` more would fit.
-    #[inline]
-    pub fn check(bytes: usize) -> Result<()> {
-        if isize::try_from(bytes).is_ok_and(|bytes| bytes <= LEFT.get()) { Ok(()) } else { Err(exhausted()) }
-    }
-
-    #[cold]
-    pub fn exhausted() -> Stop {
-        Stop::fatal(format!(
-            "the workflow needs more than its {} MiB of memory\nkeep large data in the store, and pass it by hash",
-            LIMIT.get() >> 20
-        ))
-    }
 }
 
 const WORD: usize = size_of::<Value>();
@@ -200,7 +164,8 @@ impl Value {
     }
 
     fn growable(kind: Kind, capacity: usize) -> Result<Self> {
-        let capacity = u32::try_from(capacity).map_err(|_| memory::exhausted())?;
+        // The limit on memory is below what a `u32` counts.
+        let capacity = u32::try_from(capacity).unwrap_or(u32::MAX);
         memory::check(extent_bytes(kind, capacity))?;
         let object = allocate(extent_bytes(kind, capacity));
         let header = Header { count: 1, kind, slots: 0 };

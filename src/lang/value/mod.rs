@@ -10,11 +10,12 @@
 mod dict;
 mod heap;
 mod list;
+pub mod memory;
 mod number;
 mod text;
 
 pub use dict::Dict;
-pub use heap::{Kind, Value, memory};
+pub use heap::{Kind, Value};
 pub use list::ListBuilder;
 
 /// Why an operation gave no value. It is boxed so that a `Result<Value>` fits two registers.

@@ -87,7 +87,7 @@ pub struct Call {
 
 impl<'a> Machine<'a> {
     pub(crate) fn new(program: &'a Program, entry: usize, args: Vec<Data>) -> Self {
-        memory::set_limit(limits::MEMORY_BYTES);
+        memory::set_limit(|| limits::MEMORY_BYTES);
         let mut scheduler = Scheduler::default();
         Self {
             program,
@@ -105,8 +105,9 @@ impl<'a> Machine<'a> {
         }
     }
 
-    /// Lowers the memory that values may take on this thread from its greatest, 8 GiB.
-    pub fn limit_memory(&mut self, bytes: usize) {
+    /// Lowers the memory that values may take on this thread from its greatest, 4 GiB. Only a run that
+    /// needs more than a few MiB calls `bytes`.
+    pub fn limit_memory(&mut self, bytes: fn() -> usize) {
         memory::set_limit(bytes);
     }
 

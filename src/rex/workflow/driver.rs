@@ -72,7 +72,9 @@ pub(super) async fn evaluate(
     let (answers, answered) = unbounded();
     let queues = callees.into_iter().map(|(interface, callee)| Queue::new(interface, callee)).collect();
     let mut driver = Driver { program, session, queues, sites: HashMap::new(), answers, answered };
-    let result = driver.drive(&mut program.start(entry, arguments)).await;
+    let mut machine = program.start(entry, arguments);
+    machine.limit_memory(super::memory::for_values);
+    let result = driver.drive(&mut machine).await;
     // All are told to stop before any is waited for, so that none takes another call meanwhile.
     let lanes: Vec<_> = driver.queues.into_iter().flat_map(Queue::close).collect();
     for lane in lanes {

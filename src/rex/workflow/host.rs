@@ -6,7 +6,7 @@ use rex_lang::host::{Loader, ModuleSource, SourceFile};
 use rex_lang::{Goal, Report};
 
 use super::link::Link;
-use super::script::JOB_MODULE;
+use super::script::{JOB_MODULE, job_module};
 use super::{Places, Tool, Toolbox, Workflow, source};
 use crate::engine::{EngineError, Module};
 use crate::modules::std::{artifacts, storage};
@@ -46,6 +46,13 @@ impl Host {
     /// Offers a tool that needs no file in the tool directory.
     pub fn with_tool(mut self, tool: &'static Tool) -> Result<Self, EngineError> {
         self.offered.push(tool.link()?);
+        Ok(self)
+    }
+
+    /// Also offers the module that only tools may import, to be read about but never run.
+    pub fn for_documentation(mut self) -> Result<Self, EngineError> {
+        let connect = Box::new(|_: &_| Err(EngineError::new(format!("only a tool may run {JOB_MODULE}"))));
+        self.offered.push(Link { interface: job_module()?.interface().clone(), connect });
         Ok(self)
     }
 

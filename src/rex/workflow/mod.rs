@@ -7,6 +7,7 @@ mod host;
 mod jobs;
 mod journal;
 mod link;
+mod memory;
 mod objects;
 mod places;
 mod proxy;

@@ -184,7 +184,7 @@ pub(super) fn read_script(name: &str, language: Language, file: &Path) -> Result
 /// A name must do for a module, an image and an environment variable.
 pub(super) fn check_name(name: &str) -> Result<()> {
     let is_word = name.starts_with(|it: char| it.is_ascii_lowercase()) && !name.contains('-');
-    if is_word && OciImage::check_name(name).is_ok() && !rex::workflow::script::is_reserved(name) {
+    if is_word && OciImage::check_name(name).is_ok() && !rex_lang::is_reserved(name) {
         return Ok(());
     }
     Err(Error::rejected(format!("{name:?} cannot name a tool, since a workflow writes `import tools.NAME`"))

@@ -234,7 +234,6 @@ impl<'a> Parser<'a> {
     }
 
     fn binding(&mut self, recursive: bool) -> Parsed<Binding<'a>> {
-        self.link()?;
         let annotated = matches!(self.peek_at(1), Token::Colon | Token::Operator);
         let pattern = match recursive || self.peek().is_keyword() || (self.peek() == Token::Name && annotated)
         {

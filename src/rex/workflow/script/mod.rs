@@ -23,13 +23,6 @@ pub use wrapper::{JOB_MODULE, job_module};
 /// Linux reads no more of a `#!` line.
 const LONGEST_FIRST_LINE: usize = 255;
 
-/// Whether Rex keeps this word for itself.
-pub fn is_reserved(word: &str) -> bool {
-    const RESERVED: &str = "as case class declare else false fn for if import in instance is let match null pub rec \
-                            then true type when where with";
-    RESERVED.split(' ').any(|reserved| reserved == word)
-}
-
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Language {
     Python,

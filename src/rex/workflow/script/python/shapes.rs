@@ -5,7 +5,7 @@ use std::collections::BTreeMap;
 use serde::Serialize;
 use serde_json::{Value, json};
 
-use super::super::is_reserved;
+use rex_lang::is_reserved;
 use super::Flaw;
 use super::declarations::{Annotated, Class, Declarations, Def, Tokens, split};
 use super::tokens::Token::{Group, Mark, Text, Word};
