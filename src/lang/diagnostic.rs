@@ -24,6 +24,7 @@ pub(crate) enum Kind {
     Parse,
     Module,
     Type,
+    Input,
     Runtime,
     Warning,
 }

@@ -23,8 +23,10 @@ pub use source::{Location, Span};
 pub use syntax::is_reserved;
 pub use vm::{Call, CallId, Machine, Step};
 
-/// Runs one level of a recursion whose depth the user's input decides.
+/// Runs one level of a recursion whose depth the user's input decides, on a new stack if this one is short.
+///
+/// musl's main thread always looks short, so a host that calls in often should do so from inside this.
 #[inline]
-fn grow_stack<T>(level: impl FnOnce() -> T) -> T {
+pub fn grow_stack<T>(level: impl FnOnce() -> T) -> T {
     stacker::maybe_grow(256 << 10, 8 << 20, level)
 }

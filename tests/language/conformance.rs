@@ -12,8 +12,14 @@ pub fn cases() -> Vec<Value> {
 }
 
 pub fn trials() -> Vec<Trial> {
-    let case = |case: Value| trial(format!("language::conformance::{}", case["name"].as_str().unwrap()), move || run(&case));
-    cases().into_iter().map(case).chain([trial("language::conformance::benchmark_programs", benchmark_programs)]).collect()
+    let case = |case: Value| {
+        trial(format!("language::conformance::{}", case["name"].as_str().unwrap()), move || run(&case))
+    };
+    cases()
+        .into_iter()
+        .map(case)
+        .chain([trial("language::conformance::benchmark_programs", benchmark_programs)])
+        .collect()
 }
 
 fn run(case: &Value) {
@@ -35,11 +41,17 @@ fn run(case: &Value) {
 }
 
 fn benchmark_programs() {
-    let files = fs::read_dir(repository("ci/benchmarks/programs")).unwrap().map(|entry| entry.unwrap().path());
+    let files =
+        fs::read_dir(repository("ci/benchmarks/programs")).unwrap().map(|entry| entry.unwrap().path());
     let programs: Vec<_> = files.filter(|path| path.extension().is_some_and(|it| it == "rex")).collect();
     assert_eq!(programs.len(), 8);
     for program in programs {
-        let answer: Value = serde_json::from_slice(&fs::read(program.with_extension("json")).unwrap()).unwrap();
-        assert_eq!(Sandbox::new().rex(&["run", program.to_str().unwrap()]).exits(0).json(), answer, "{program:?}");
+        let answer: Value =
+            serde_json::from_slice(&fs::read(program.with_extension("json")).unwrap()).unwrap();
+        assert_eq!(
+            Sandbox::new().rex(&["run", program.to_str().unwrap()]).exits(0).json(),
+            answer,
+            "{program:?}"
+        );
     }
 }

@@ -28,7 +28,8 @@ pub const AFTER_A_CALL: &str = "import host (echo); fn later<a> x: a -> a = if e
 
 const INTEGERS: &[&str] = &["i32", "i64", "u64", "u8", "i16"];
 const ORDERED: &[&str] = &["i32", "i64", "u64", "u8", "f64", "String", "Char"];
-const OTHERS: &[&str] = &["Bool", "String", "Shape", "Point", "Row", "List", "List", "Option", "Result", "Dict", "Tree", "Pair"];
+const OTHERS: &[&str] =
+    &["Bool", "String", "Shape", "Point", "Row", "List", "List", "Option", "Result", "Dict", "Tree", "Pair"];
 
 #[derive(Clone, PartialEq)]
 struct Type(&'static str, Vec<Type>);
@@ -65,7 +66,11 @@ impl Type {
             "m" => INTEGERS.contains(&self.0) || self.0.starts_with('f'),
             "s" => self.0.starts_with(['i', 'f']),
             "o" => ORDERED.contains(&self.0),
-            "e" => ORDERED.contains(&self.0) || (["Bool", "List", "Option", "Result"].contains(&self.0) && self.1.iter().all(|it| it.suits("e"))),
+            "e" => {
+                ORDERED.contains(&self.0)
+                    || (["Bool", "List", "Option", "Result"].contains(&self.0)
+                        && self.1.iter().all(|it| it.suits("e")))
+            }
             _ => true,
         }
     }
@@ -93,17 +98,27 @@ pub struct Generator {
 impl Generator {
     /// With `for_peer`, it keeps to what rex 4.0.0 has.
     pub fn new(seed: u64, for_peer: bool) -> Self {
-        let lines = include_str!("forms.txt").lines().filter(|it| !(it.starts_with('#') || for_peer && it.starts_with('!')));
+        let lines = include_str!("forms.txt")
+            .lines()
+            .filter(|it| !(it.starts_with('#') || for_peer && it.starts_with('!')));
         let forms = lines.filter_map(|line| line.trim_start_matches("! ").split_once(" = "));
         let forms = forms.map(|(ty, template)| (Type::parse(ty), template)).collect();
         let imports = if for_peer { "" } else { OUR_IMPORTS };
-        Self { rng: Rng::with_seed(seed), forms, imports, variables: vec![], mistakes: None, bare_literals: usize::MAX }
+        Self {
+            rng: Rng::with_seed(seed),
+            forms,
+            imports,
+            variables: vec![],
+            mistakes: None,
+            bare_literals: usize::MAX,
+        }
     }
 
     /// A program that lacks only a definition of `later`.
     pub fn program(&mut self) -> String {
         let ty = self.any_type("a", 2);
-        format!("{}{DECLARATIONS}{} is {}", self.imports, self.expression(&ty, 4), ty.written())
+        let result = self.expression(&ty, 4);
+        format!("{}{DECLARATIONS}{result} is {}", self.imports, ty.written())
     }
 
     fn any_type(&mut self, variable: &str, depth: usize) -> Type {
@@ -137,11 +152,14 @@ impl Generator {
         }
         // Forms for any type are many, so those for this one in particular get their own share.
         let particular = self.rng.usize(..3) > 0;
-        let fitting = self.forms.iter().filter(|(result, _)| (result.0 != "a") == particular).filter_map(|(result, template)| {
-            let mut bound = Bound::new();
-            result.matches(ty, &mut bound).then_some((*template, bound))
-        });
-        match self.rng.choice(fitting.collect::<Vec<_>>()) {
+        let fitting = self.forms.iter().filter(|(result, _)| (result.0 != "a") == particular).filter_map(
+            |(result, template)| {
+                let mut bound = Bound::new();
+                result.matches(ty, &mut bound).then_some((*template, bound))
+            },
+        );
+        let fitting: Vec<_> = fitting.collect();
+        match self.rng.choice(fitting) {
             Some((template, bound)) => self.fill(template, bound, depth - 1),
             None => self.literal(ty),
         }
@@ -181,7 +199,15 @@ impl Generator {
             "f32" | "f64" => &["0.0", "0.5", "1.0", "2.25", "100.0"],
             "Bool" => &["true", "false"],
             "Char" => &["'a'", "'Z'", "'é'", "' '"],
-            "String" => &[r#""""#, r#""a""#, r#""k""#, r#""12""#, r#"" Seven ""#, r#""größer""#, r#""a long, a longer text""#],
+            "String" => &[
+                r#""""#,
+                r#""a""#,
+                r#""k""#,
+                r#""12""#,
+                r#"" Seven ""#,
+                r#""größer""#,
+                r#""a long, a longer text""#,
+            ],
             "Shape" => &["Dot", r#"Line 4 "x""#],
             "Point" => &["Point { x = 3, y = 4 }"],
             "Row" => &[r#"{ name = "r", at = Point { x = 0, y = 0 } }"#],

@@ -48,7 +48,8 @@ fn deep_data_is_freed_and_compared() {
 }
 
 fn nesting_is_limited() {
-    let nested = |depth, open: &str, inner: &str, close: &str| open.repeat(depth) + inner + &close.repeat(depth);
+    let nested =
+        |depth, open: &str, inner: &str, close: &str| open.repeat(depth) + inner + &close.repeat(depth);
     assert_eq!(run(&nested(1000, "(", "1", ")")).exits(0).json(), json!(1));
     let too_deep = [
         nested(100_000, "(", "1", ")"),
@@ -105,7 +106,10 @@ fn deep_json_is_refused_both_ways() {
     run(&format!("{chain} grow 100000")).exits(1).says("at most 1000 levels");
     let sandbox = Sandbox::new();
     sandbox.write("in.json", format!("{{\"c\": {}", "{\"Link\": ".repeat(1_000_000)));
-    sandbox.run(&format!("{chain} fn main c: C -> i32 = 1;"), &["--inputs", "in.json"]).exits(2).says("at most 1000 levels");
+    sandbox
+        .run(&format!("{chain} fn main c: C -> i32 = 1;"), &["--inputs", "in.json"])
+        .exits(2)
+        .says("at most 1000 levels");
 }
 
 fn errors_are_capped() {
@@ -116,7 +120,10 @@ fn errors_are_capped() {
 fn sources_as_windows_saves_them() {
     let source = "#!/usr/bin/env rex\n/// Docs.\nfn main() -> String = \"one\ntwo \\\n  three\";\n";
     let saved = format!("\u{feff}{}", source.replace('\n', "\r\n"));
-    assert_eq!([run(source).exits(0).json(), run(&saved).exits(0).json()], [json!("one\ntwo   three"), json!("one\ntwo   three")]);
+    assert_eq!(
+        [run(source).exits(0).json(), run(&saved).exits(0).json()],
+        [json!("one\ntwo   three"), json!("one\ntwo   three")]
+    );
 }
 
 /// A built-in body is checked only when a program can reach it, so this one reaches them all.
@@ -125,12 +132,34 @@ fn every_built_in_name_compiles() {
     for module in rex_lang::standard_modules() {
         let docs = sandbox.rex(&["doc", module]).exits(0).stdout;
         let declared = docs.lines().filter_map(|line| line.strip_prefix("fn "));
-        let mut names: Vec<_> = declared.map(|rest| format!("M.{}", rest.split(['<', ' ', '(']).next().unwrap())).collect();
-        let words: Vec<_> = docs.lines().filter(|it| it.starts_with("class ") || it.ends_with(';')).flat_map(str::split_whitespace).collect();
-        names.extend(words.windows(2).filter(|pair| pair[1] == ":").map(|pair| pair[0]).filter(|it| !it.ends_with('>') || it.len() == 1).map(|it| format!("({it})")));
-        names.extend(docs.split_whitespace().filter_map(|word| word.split_once("<a")).map(|(name, _)| format!("M.{name}")));
+        let mut names: Vec<_> =
+            declared.map(|rest| format!("M.{}", rest.split(['<', ' ', '(']).next().unwrap())).collect();
+        let words: Vec<_> = docs
+            .lines()
+            .filter(|it| it.starts_with("class ") || it.ends_with(';'))
+            .flat_map(str::split_whitespace)
+            .collect();
+        names.extend(
+            words
+                .windows(2)
+                .filter(|pair| pair[1] == ":")
+                .map(|pair| pair[0])
+                .filter(|it| !it.ends_with('>') || it.len() == 1)
+                .map(|it| format!("({it})")),
+        );
+        names.extend(
+            docs.split_whitespace()
+                .filter_map(|word| word.split_once("<a"))
+                .map(|(name, _)| format!("M.{name}")),
+        );
         assert!(names.len() > 2, "{module}");
         let bindings: Vec<_> = names.iter().map(|name| format!("unused = \\_ -> {name}")).collect();
-        assert_eq!(sandbox.run(&format!("import {module} as M; let {} in 1", bindings.join(", ")), &[]).exits(0).json(), json!(1));
+        assert_eq!(
+            sandbox
+                .run(&format!("import {module} as M; let {} in 1", bindings.join(", ")), &[])
+                .exits(0)
+                .json(),
+            json!(1)
+        );
     }
 }

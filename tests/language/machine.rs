@@ -2,7 +2,9 @@
 
 use std::sync::Arc;
 
-use rex_lang::host::{Data, Field, Function, Interface, Loader, ModuleSource, Primitive, SourceFile, Type, json};
+use rex_lang::host::{
+    Data, Field, Function, Interface, Loader, ModuleSource, Primitive, SourceFile, Type, json,
+};
 use rex_lang::{Call, Goal, Program, Report, Step};
 
 /// `import host (echo);` gives `echo : i64 -> i64`, which is answered with its argument.
@@ -13,7 +15,9 @@ impl Loader for Echo {
         let number = Type::Primitive(Primitive::I64);
         let params = vec![Field { name: "n".into(), ty: number.clone(), docs: String::new() }];
         let functions = vec![Function { name: "echo".into(), docs: String::new(), params, result: number }];
-        Ok((id == "host").then(|| ModuleSource::Host(Arc::new(Interface { name: id.into(), functions, ..Interface::default() }))))
+        Ok((id == "host").then(|| {
+            ModuleSource::Host(Arc::new(Interface { name: id.into(), functions, ..Interface::default() }))
+        }))
     }
 
     fn file(&mut self, _: &SourceFile, relative: &str) -> Result<SourceFile, String> {
@@ -26,7 +30,11 @@ impl Loader for Echo {
 }
 
 pub fn compile(text: &str) -> Result<Program, Report> {
-    rex_lang::compile(SourceFile { identity: "main".into(), name: "main.rex".into(), text: text.into() }, Goal::Workflow, &mut Echo)
+    rex_lang::compile(
+        SourceFile { identity: "main".into(), name: "main.rex".into(), text: text.into() },
+        Goal::Workflow,
+        &mut Echo,
+    )
 }
 
 /// Runs to the result as JSON, or to the first error. Whenever the machine waits, `choose` takes some
@@ -39,7 +47,9 @@ pub fn run(program: &Program, mut choose: impl FnMut(&mut Vec<Call>) -> Vec<Call
             Step::Call(call) => open.push(call),
             Step::Waiting => {
                 assert!(!open.is_empty(), "the machine waits for nothing");
-                choose(&mut open).into_iter().for_each(|mut call| machine.answer(call.id, call.args.remove(0)));
+                choose(&mut open)
+                    .into_iter()
+                    .for_each(|mut call| machine.answer(call.id, call.args.remove(0)));
             }
             Step::Failed(report) => return Err(report.to_string()),
             Step::Done(data) => {

@@ -11,6 +11,7 @@ mod transcripts;
 use libtest_mimic::Trial;
 
 pub fn trials() -> Vec<Trial> {
-    let suites = [conformance::trials, limits::trials, parallelism::trials, properties::trials, transcripts::trials];
+    let suites =
+        [conformance::trials, limits::trials, parallelism::trials, properties::trials, transcripts::trials];
     suites.into_iter().flat_map(|suite| suite()).collect()
 }

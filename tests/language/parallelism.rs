@@ -24,7 +24,8 @@ const HEAD: &str = "
 
 /// The arguments of the calls that are open each time that the machine waits, and the result.
 fn waves(expression: &str) -> (Vec<Vec<i64>>, Result<String, String>) {
-    let (program, mut waves) = (machine::compile(&format!("{HEAD}{expression}")).unwrap_or_else(|it| panic!("{it}")), vec![]);
+    let (program, mut waves) =
+        (machine::compile(&format!("{HEAD}{expression}")).unwrap_or_else(|it| panic!("{it}")), vec![]);
     let result = machine::run(&program, |open| {
         open.sort_by_key(machine::argument);
         waves.push(open.iter().map(machine::argument).collect());
@@ -39,16 +40,32 @@ fn independent_calls_are_open_together() {
         ("let _ = echo 1 in 5", &[&[1]], "5"),
         ("(echo 1 + 1, [echo 2, echo 3], { a = echo 4 })", &[&[1, 2, 3, 4]], r#"[2,[2,3],{"a":4}]"#),
         ("{ P { x = tested 1, y = 0 } with { y = tested 2 } }", &[&[1, 2], &[11, 12]], r#"{"x":11,"y":12}"#),
-        ("(tested 1, match echo 2 with { case 2 -> echo 5; case _ -> 0; }, echo 3)", &[&[1, 2, 3], &[5, 11]], "[11,5,3]"),
-        ("let (a, b) = if echo 1 > 0 then (2, 3) else (0, 0), c = echo 4 in echo a + b + c", &[&[1, 4], &[2]], "9"),
+        (
+            "(tested 1, match echo 2 with { case 2 -> echo 5; case _ -> 0; }, echo 3)",
+            &[&[1, 2, 3], &[5, 11]],
+            "[11,5,3]",
+        ),
+        (
+            "let (a, b) = if echo 1 > 0 then (2, 3) else (0, 0), c = echo 4 in echo a + b + c",
+            &[&[1, 4], &[2]],
+            "9",
+        ),
         ("each [1, 2, 3]", &[&[1, 2, 3], &[11, 12, 13]], "[11,12,13]"),
         ("filter (\\n -> tested n > 11) [1, 2]", &[&[1, 2], &[11, 12]], "[2]"),
         ("filter_map (\\n -> if echo n > 1 then Some n else None) [1, 2]", &[&[1, 2]], "[2]"),
         ("bind (\\n -> list_repeat 2 (echo n)) [1, 2]", &[&[1, 2]], "[1,1,2,2]"),
         ("ap [echo, tested] [1, 2]", &[&[1, 1, 2, 2], &[11, 12]], "[1,2,11,12]"),
-        ("(list_count (\\n -> echo n > 1) [1, 2], list_partition (\\n -> echo n > 3) [3, 4])", &[&[1, 2, 3, 4]], "[1,[[4],[3]]]"),
+        (
+            "(list_count (\\n -> echo n > 1) [1, 2], list_partition (\\n -> echo n > 3) [3, 4])",
+            &[&[1, 2, 3, 4]],
+            "[1,[[4],[3]]]",
+        ),
         ("dict_map (\\(k, n) -> (show (echo n), k)) { a = 1, b = 2 }", &[&[1, 2]], r#"{"1":"a","2":"b"}"#),
-        ("(dict_filter (\\(_, n) -> echo n > 1) { a = 1, b = 2 }, map echo { c = 3 })", &[&[1, 2, 3]], r#"[{"b":2},{"c":3}]"#),
+        (
+            "(dict_filter (\\(_, n) -> echo n > 1) { a = 1, b = 2 }, map echo { c = 3 })",
+            &[&[1, 2, 3]],
+            r#"[{"b":2},{"c":3}]"#,
+        ),
         ("sort_by (\\n -> 0 - echo n) [1, 2, 3]", &[&[1, 2, 3]], "[3,2,1]"),
         ("group_by (\\n -> show (echo n % 2)) [1, 2, 3]", &[&[1, 2, 3]], r#"{"0":[2],"1":[1,3]}"#),
         ("foldl (\\total n -> total + echo n) 0 [1, 2, 3]", &[&[1, 2, 3]], "6"),
@@ -59,13 +76,22 @@ fn independent_calls_are_open_together() {
         ("list_find (\\n -> echo n > 1) [1, 2, 3]", &[&[1], &[2]], "2"),
     ];
     for (expression, expected, result) in cases {
-        assert_eq!(waves(expression), (expected.iter().map(|it| it.to_vec()).collect(), Ok(result.to_string())), "{expression}");
+        assert_eq!(
+            waves(expression),
+            (expected.iter().map(|it| it.to_vec()).collect(), Ok(result.to_string())),
+            "{expression}"
+        );
     }
 }
 
 fn one_item_moves_on_while_another_waits() {
-    for expression in ["map (\\n -> echo (echo n + 10)) [1, 2]", "map (\\n -> echo (n + 10)) (map echo [1, 2])", "each [1, 2]"] {
-        let (program, mut answered) = (machine::compile(&format!("{HEAD}{expression}")).ok().unwrap(), vec![]);
+    for expression in [
+        "map (\\n -> echo (echo n + 10)) [1, 2]",
+        "map (\\n -> echo (n + 10)) (map echo [1, 2])",
+        "each [1, 2]",
+    ] {
+        let (program, mut answered) =
+            (machine::compile(&format!("{HEAD}{expression}")).ok().unwrap(), vec![]);
         // The call for the first item is answered only when nothing else is open.
         let result = machine::run(&program, |open| {
             open.sort_by_key(machine::argument);
@@ -78,7 +104,8 @@ fn one_item_moves_on_while_another_waits() {
 
 /// The machine's memory is capped at 256 MiB, and the calls are answered one at a time.
 fn a_hundred_thousand_calls_wait_at_once() {
-    let source = format!("{HEAD}length (string_join \"\" (map (\\n -> show (tested n % 10)) (range 1 100001)))");
+    let source =
+        format!("{HEAD}length (string_join \"\" (map (\\n -> show (tested n % 10)) (range 1 100001)))");
     let (program, mut most) = (machine::compile(&source).ok().unwrap(), 0);
     let result = machine::run(&program, |open| {
         most = most.max(open.len());
@@ -93,9 +120,13 @@ fn a_long_sequence_of_calls_takes_no_space() {
 }
 
 fn a_failure_after_a_call_has_its_position() {
-    let (_, result) = waves("fn pick n: i64 -> i64 = unwrap (if echo n > 1 then None else Some n);\nmap pick [1, 2]");
+    let (_, result) =
+        waves("fn pick n: i64 -> i64 = unwrap (if echo n > 1 then None else Some n);\nmap pick [1, 2]");
     let message = result.unwrap_err();
-    assert!(message.contains("in `pick` at main.rex:6:25") && message.contains("in `main` at main.rex:7:1"), "{message}");
+    assert!(
+        message.contains("in `pick` at main.rex:6:25") && message.contains("in `main` at main.rex:7:1"),
+        "{message}"
+    );
 }
 
 /// Each call leaves a mark and then waits for the other two, so only overlapping calls can finish.
@@ -112,7 +143,11 @@ fn real_tools_overlap() {
     );
     let sandbox = Sandbox::new();
     std::fs::create_dir(sandbox.path("marks")).unwrap();
-    std::fs::set_permissions(sandbox.write("tools/rex-tool-meeting", script), PermissionsExt::from_mode(0o755)).unwrap();
+    std::fs::set_permissions(
+        sandbox.write("tools/rex-tool-meeting", script),
+        PermissionsExt::from_mode(0o755),
+    )
+    .unwrap();
     let source = r#"import tools.meeting (meet); let a = length (meet "a"), b = meet "b" + "!" in (a, b, map meet ["c"])"#;
     assert_eq!(sandbox.run(source, &["--jobs", "3"]).exits(0).json(), json!([3, "met!", ["met"]]));
 }

@@ -16,7 +16,9 @@ pub fn trials() -> Vec<Trial> {
         timing_never_changes_a_result, what_checks_never_meets_a_type_error, damaged_programs_never_panic,
         shared_collections_keep_their_values,
     ];
-    own.into_iter().chain(peer::needed(suite!["language::properties": answers_are_those_of_the_peer])).collect()
+    own.into_iter()
+        .chain(peer::needed(suite!["language::properties": answers_are_those_of_the_peer]))
+        .collect()
 }
 
 fn seeds(count: u64) -> Range<u64> {
@@ -26,7 +28,11 @@ fn seeds(count: u64) -> Range<u64> {
 /// The result, with calls answered in a random order. `None` for one of the failures that data can cause.
 fn result(source: &str, program: &rex_lang::Program, rng: &mut Rng) -> Option<String> {
     let outcome = machine::run(program, |open| vec![open.swap_remove(rng.usize(..open.len()))]);
-    let is_expected = |message: &str| ["integer overflow", "integer underflow", "NaN", "JSON cannot hold"].iter().any(|it| message.contains(it));
+    let is_expected = |message: &str| {
+        ["integer overflow", "integer underflow", "NaN", "JSON cannot hold"]
+            .iter()
+            .any(|it| message.contains(it))
+    };
     outcome.inspect_err(|message| assert!(is_expected(message), "{source}\n{message}")).ok()
 }
 
@@ -35,11 +41,20 @@ fn timing_never_changes_a_result() {
     for seed in seeds(600) {
         let (body, mut rng) = (Generator::new(seed, false).program(), Rng::with_seed(seed));
         // Every annotated value becomes a future in the third.
-        let all_later = body.replace("((true)", "((later true)").replace("((1)", "((later 1)").replace("(([", "((later [").replace("((\"", "((later \"");
-        let results = [(AT_ONCE, &body), (AFTER_A_CALL, &body), (AFTER_A_CALL, &all_later)].map(|(later, body)| {
-            let source = format!("{later}{body}");
-            result(&source, &machine::compile(&source).unwrap_or_else(|report| panic!("seed {seed}\n{report}")), &mut rng)
-        });
+        let all_later = body
+            .replace("((true)", "((later true)")
+            .replace("((1)", "((later 1)")
+            .replace("(([", "((later [")
+            .replace("((\"", "((later \"");
+        let results =
+            [(AT_ONCE, &body), (AFTER_A_CALL, &body), (AFTER_A_CALL, &all_later)].map(|(later, body)| {
+                let source = format!("{later}{body}");
+                result(
+                    &source,
+                    &machine::compile(&source).unwrap_or_else(|report| panic!("seed {seed}\n{report}")),
+                    &mut rng,
+                )
+            });
         assert!(results.iter().all(|it| *it == results[0]), "{body}\n{results:?}");
         finished += u64::from(results[0].is_some());
     }
@@ -61,15 +76,25 @@ fn what_checks_never_meets_a_type_error() {
             Err(report) => rejected += u64::from(report.to_string().contains("--> main.rex:")),
         }
     }
-    assert!(accepted + rejected == seeds(2000).end && accepted.min(rejected) > seeds(300).end, "{accepted} accepted, {rejected} rejected");
+    assert!(
+        accepted + rejected == seeds(2000).end && accepted.min(rejected) > seeds(300).end,
+        "{accepted} accepted, {rejected} rejected"
+    );
 }
 
 fn damaged_programs_never_panic() {
     let cases = super::conformance::cases();
-    let transcripts = [include_str!("transcripts/additions.txt"), include_str!("transcripts/type_errors.txt")];
-    let transcripts = transcripts.iter().flat_map(|text| text.split("=== ")).filter_map(|case| case.split_once('\n')?.1.split("\n--- ").next());
+    let transcripts =
+        [include_str!("transcripts/additions.txt"), include_str!("transcripts/type_errors.txt")];
+    let transcripts = transcripts
+        .iter()
+        .flat_map(|text| text.split("=== "))
+        .filter_map(|case| case.split_once('\n')?.1.split("\n--- ").next());
     let sources = cases.iter().map(|case| case["source"].as_str().unwrap()).chain(transcripts);
-    let corpus: Vec<Vec<&str>> = sources.map(|it| it.split_inclusive(|it: char| !it.is_alphanumeric()).collect()).filter(|it: &Vec<_>| it.len() > 1).collect();
+    let corpus: Vec<Vec<&str>> = sources
+        .map(|it| it.split_inclusive(|it: char| !it.is_alphanumeric()).collect())
+        .filter(|it: &Vec<_>| it.len() > 1)
+        .collect();
     for seed in seeds(6000) {
         let mut rng = Rng::with_seed(seed);
         let mut pieces = rng.choice(&corpus).unwrap().clone();
@@ -95,7 +120,8 @@ fn shared_collections_keep_their_values() {
     for seed in seeds(60) {
         let mut rng = Rng::with_seed(seed);
         let mut versions = vec![(Vec::<u64>::new(), String::new(), BTreeMap::<String, u64>::new())];
-        let mut source = String::from("import std.list (range); let l0 = [] is List u64, s0 = \"\", d0 = {} is Dict u64");
+        let mut source =
+            String::from("import std.list (range); let l0 = [] is List u64, s0 = \"\", d0 = {} is Dict u64");
         for step in 1..120 {
             let from = if rng.usize(..4) == 0 { rng.usize(..step) } else { step - 1 };
             let ((mut list, mut text, mut dict), n) = (versions[from].clone(), rng.u64(..40));
@@ -104,32 +130,54 @@ fn shared_collections_keep_their_values() {
                 1 => (format!("skip 2 l{from}"), list.split_off(2.min(list.len()))),
                 2 => (format!("take {n} l{from}"), list.into_iter().take(n as usize).collect()),
                 3 => (format!("range 0 {n} + l{from}"), (0..n).chain(list).collect()),
-                _ => (format!("l{from} + [sum (list_get {n} l{from})]"), [list.clone(), vec![*list.get(n as usize).unwrap_or(&0)]].concat()),
+                _ => (
+                    format!("l{from} + [sum (list_get {n} l{from})]"),
+                    [list.clone(), vec![*list.get(n as usize).unwrap_or(&0)]].concat(),
+                ),
             };
             let more = ["a", "é", "and a good deal more"][rng.usize(..3)];
             text += more;
-            let keys: Vec<_> = (0..n).map(|_| format!("{}{}", ["k", "a longer key "][rng.usize(..2)], rng.usize(..200))).collect();
+            let keys: Vec<_> = (0..n)
+                .map(|_| format!("{}{}", ["k", "a longer key "][rng.usize(..2)], rng.usize(..200)))
+                .collect();
             let inserts = rng.usize(..3) > 0;
-            keys.iter().for_each(|key| _ = if inserts { dict.insert(key.clone(), n) } else { dict.remove(key) });
+            keys.iter()
+                .for_each(|key| _ = if inserts { dict.insert(key.clone(), n) } else { dict.remove(key) });
             let change = if inserts { format!("dict_insert k {n} d") } else { "dict_remove k d".into() };
-            source += &format!(", l{step} = {}, s{step} = s{from} + {more:?}, d{step} = foldl (\\d k -> {change}) d{from} {keys:?}", changed_list.0);
+            source += &format!(
+                ", l{step} = {}, s{step} = s{from} + {more:?}, d{step} = foldl (\\d k -> {change}) d{from} {keys:?}",
+                changed_list.0
+            );
             versions.push((changed_list.1, text, dict));
         }
         let kept: Vec<_> = (0..versions.len()).filter(|_| rng.usize(..3) == 0).collect();
-        source += &format!(" in [{}]", kept.iter().map(|it| format!("(l{it}, s{it}, d{it}, length d{it}),")).collect::<String>());
-        let expected: Value = kept.iter().map(|at| &versions[*at]).map(|(list, text, dict)| json!([list, text, dict, dict.len()])).collect();
+        source += &format!(
+            " in [{}]",
+            kept.iter().map(|it| format!("(l{it}, s{it}, d{it}, length d{it}),")).collect::<String>()
+        );
+        let expected: Value = kept
+            .iter()
+            .map(|at| &versions[*at])
+            .map(|(list, text, dict)| json!([list, text, dict, dict.len()]))
+            .collect();
         assert_eq!(Sandbox::new().run(&source, &[]).exits(0).json(), expected, "seed {seed}");
     }
 }
 
 /// Wherever rex 4.0.0 has an answer, ours is the same. It prints an `f32` with the digits of an `f64`,
-/// and `null` for a float that JSON cannot hold.
+/// prints `null` for a float that JSON cannot hold, and lets a literal be out of range if it never runs.
 fn answers_are_those_of_the_peer() {
     fn same(ours: &Value, theirs: &Value) -> bool {
         match (ours, theirs) {
-            (Value::Array(a), Value::Array(b)) => a.len() == b.len() && a.iter().zip(b).all(|(a, b)| same(a, b)),
-            (Value::Object(a), Value::Object(b)) => a.keys().eq(b.keys()) && a.values().zip(b.values()).all(|(a, b)| same(a, b)),
-            (Value::Number(a), Value::Number(b)) if a.is_f64() => a == b || a.as_f64().map(|it| f64::from(it as f32)) == b.as_f64(),
+            (Value::Array(a), Value::Array(b)) => {
+                a.len() == b.len() && a.iter().zip(b).all(|(a, b)| same(a, b))
+            }
+            (Value::Object(a), Value::Object(b)) => {
+                a.keys().eq(b.keys()) && a.values().zip(b.values()).all(|(a, b)| same(a, b))
+            }
+            (Value::Number(a), Value::Number(b)) if a.is_f64() => {
+                a == b || a.as_f64().map(|it| f64::from(it as f32)) == b.as_f64()
+            }
             _ => ours == theirs,
         }
     }
@@ -141,8 +189,13 @@ fn answers_are_those_of_the_peer() {
         let source = format!("{AT_ONCE}{}", generator.program());
         let ours = sandbox.run(&source, &[]);
         let theirs = Outcome::of(sandbox.command(peer::binary("rex")).args(["run", "main.rex"]));
-        if theirs.status == Some(0) && !ours.stderr.contains("JSON cannot hold") {
-            assert!(matches!(ours.status, Some(0 | 3)) && same(&ours.json(), &theirs.json()), "seed {seed}\n{source}\n{ours:?}\n{theirs:?}");
+        if theirs.status == Some(0)
+            && !["JSON cannot hold", "does not fit"].iter().any(|it| ours.stderr.contains(it))
+        {
+            assert!(
+                matches!(ours.status, Some(0 | 3)) && same(&ours.json(), &theirs.json()),
+                "seed {seed}\n{source}\n{ours:?}\n{theirs:?}"
+            );
             compared += 1;
         }
     }

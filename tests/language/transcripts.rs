@@ -17,8 +17,15 @@ use libtest_mimic::Trial;
 use crate::support::{Sandbox, repository, trial};
 
 pub fn trials() -> Vec<Trial> {
-    let files = fs::read_dir(repository("tests/language/transcripts")).unwrap().map(|entry| entry.unwrap().path());
-    files.map(|path| trial(format!("language::transcripts::{}", path.file_stem().unwrap().display()), move || compare(&path))).collect()
+    let files =
+        fs::read_dir(repository("tests/language/transcripts")).unwrap().map(|entry| entry.unwrap().path());
+    files
+        .map(|path| {
+            trial(format!("language::transcripts::{}", path.file_stem().unwrap().display()), move || {
+                compare(&path)
+            })
+        })
+        .collect()
 }
 
 fn compare(path: &Path) {
@@ -48,7 +55,11 @@ fn replay(case: &str) -> String {
     }
     let outcome = sandbox.rex(&arguments);
     let stdout = match serde_json::from_str::<serde::de::IgnoredAny>(&outcome.stdout) {
-        Ok(_) => outcome.stdout.lines().map(|line| line.trim_start().to_owned() + if line.ends_with(',') { " " } else { "" }).collect(),
+        Ok(_) => outcome
+            .stdout
+            .lines()
+            .map(|line| line.trim_start().to_owned() + if line.ends_with(',') { " " } else { "" })
+            .collect(),
         Err(_) => outcome.stdout,
     };
     let text = format!("{given}\n--- exit {}\n{}{stdout}", outcome.status.unwrap(), outcome.stderr);

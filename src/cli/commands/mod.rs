@@ -77,7 +77,8 @@ pub fn run(arguments: &[String]) -> Result {
         return Ok(ExitCode::SUCCESS);
     }
     let places = Places { store: rex.store_path, tools: rex.tool_dir };
-    rex.command.ok_or_else(|| usage_error("no command was given", &[]))?.run(&places)
+    let command = rex.command.ok_or_else(|| usage_error("no command was given", &[]))?;
+    rex_lang::grow_stack(|| command.run(&places))
 }
 
 fn usage_error(message: &str, arguments: &[&str]) -> Error {

@@ -81,6 +81,8 @@ impl<'c, 'p, 'i> Lowering<'c, 'p, 'i> {
                     return Err(Stop::ill_typed());
                 };
                 self.types.extend(function.scheme.params.iter().copied().zip(types));
+                // A body has one set of locals, so it must not be compiled into itself.
+                self.inlined.extend(matches!(function.body, Body::Inline(_)).then_some(id));
                 self.lambda(body)?
             }
             Job::Derived(class, ty) => self.derived(class, ty)?,

@@ -75,8 +75,10 @@ impl<'i> Lowering<'_, '_, 'i> {
                     self.choice(test(Outcomes::LESS), self.small(LESS), not_less),
                 ));
             }
-            ("show", [a]) if matches!(ty, Primitive::String | Primitive::Uuid | Primitive::Hash) => return Ok(*a),
-("show", [a]) => {
+            ("show", [a]) if matches!(ty, Primitive::String | Primitive::Uuid | Primitive::Hash) => {
+                return Ok(*a);
+            }
+            ("show", [a]) => {
                 return self.native("show_primitive", &[self.small(type_argument(Some(ty))), *a]);
             }
             ("parse", [a]) => {

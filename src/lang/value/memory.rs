@@ -40,7 +40,9 @@ pub fn check(bytes: usize) -> Result<()> {
 fn ask(bytes: usize) -> Result<()> {
     let Some(limit) = LIMIT.take() else {
         let (allowed, advice) = (ALLOWED.get() >> 20, "keep large data in the store, and pass it by hash");
-        return Err(Stop::fatal(format!("the workflow needs more than its {allowed} MiB of memory\n{advice}")));
+        return Err(Stop::fatal(format!(
+            "the workflow needs more than its {allowed} MiB of memory\n{advice}"
+        )));
     };
     allow(limit().clamp(WITHOUT_ASKING, limits::MEMORY_BYTES));
     check(bytes)

@@ -152,18 +152,21 @@ impl Thread {
 
     fn reserve(&mut self, registers: usize) -> Result<()> {
         let before = self.bytes();
+        // Each check counts the old memory too, since growing copies from it.
         if self.stack.len() < registers {
-            // Only what is filled in takes memory, so this grows in steps even though capacity doubles.
-            let size = registers + (registers / 2).clamp(256, 1 << 20);
-            memory::check((size - self.stack.len()) * size_of::<Value>())?;
+            let size = (registers + registers / 2).max(512);
+            memory::check(size * size_of::<Value>())?;
+            self.stack.reserve_exact(size - self.stack.len());
             self.stack.resize(size, Value::UNIT);
         }
-        if self.frames.len() + 1 >= self.frames.capacity() {
-            let more = self.frames.len().max(128).min(limits::CALL_DEPTH - self.frames.len());
-            self.frames.reserve_exact(more);
-        }
         memory::charge(self.bytes() - before);
-        memory::check(0)
+        if self.frames.len() + 1 >= self.frames.capacity() {
+            let (before, size) = (self.bytes(), (2 * self.frames.len()).clamp(128, limits::CALL_DEPTH));
+            memory::check(size * size_of::<Frame>())?;
+            self.frames.reserve_exact(size - self.frames.len());
+            memory::charge(self.bytes() - before);
+        }
+        Ok(())
     }
 
     fn bytes(&self) -> isize {

@@ -9,8 +9,10 @@ use rustix::process::{Resource, getrlimit};
 /// allocator's waste, and the jobs.
 pub fn for_values() -> usize {
     let host = rustix::system::sysinfo();
-    let process = [Resource::As, Resource::Data].into_iter().filter_map(|resource| getrlimit(resource).current);
-    let most = process.chain(cgroup_limits()).fold(host.totalram.saturating_mul(host.mem_unit.into()), u64::min);
+    let process =
+        [Resource::As, Resource::Data].into_iter().filter_map(|resource| getrlimit(resource).current);
+    let most =
+        process.chain(cgroup_limits()).fold(host.totalram.saturating_mul(host.mem_unit.into()), u64::min);
     usize::try_from(most / 3).unwrap_or(usize::MAX)
 }
 
@@ -23,7 +25,9 @@ fn cgroup_limits() -> Vec<u64> {
             [_, "memory", group] => ("/sys/fs/cgroup/memory", "memory.limit_in_bytes", group),
             _ => continue,
         };
-        let files = Path::new(group.trim_start_matches('/')).ancestors().map(|it| Path::new(root).join(it).join(file));
+        let files = Path::new(group.trim_start_matches('/'))
+            .ancestors()
+            .map(|it| Path::new(root).join(it).join(file));
         limits.extend(files.filter_map(|file| read_to_string(file).ok()?.trim().parse::<u64>().ok()));
     }
     limits

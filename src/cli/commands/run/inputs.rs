@@ -10,7 +10,7 @@ use rex_lang::host::{Adts, Data, Field, Primitive, Type, json};
 use rex_store::{Entry, EntryKind, Hash, ImportOptions};
 
 use super::Artifact;
-use crate::error::{Context, Error, Result};
+use crate::error::{Error, REJECTED, Result};
 use crate::output;
 use crate::progress::Progress;
 
@@ -57,7 +57,7 @@ impl Inputs<'_> {
         let text = text.map_err(Error::rejecting)?;
         let text = if text.trim() == "null" { "{}" } else { &text };
         json::decode_fields(text, self.params, self.adts)
-            .reject(format_args!("bad input in {}", file.display()))
+            .map_err(|error| Error::in_source(REJECTED, error.report(&file.display().to_string(), text)))
     }
 
     /// The values that the flags give for each parameter.

@@ -187,7 +187,12 @@ impl<'a> Checker<'a> {
         if let Some(found) = self.types.slot_of(&self.definitions, base, variant, label) {
             return Some(found);
         }
-        let (noun, node) = (self.printer().noun(base), self.types.node(base));
+        let node = self.types.node(base);
+        let noun = if let Node::Var { bound: Bound::Braces(_), .. } = node {
+            "a Dict".into()
+        } else {
+            self.printer().noun(base)
+        };
         let shape = match node {
             Node::Con { con: Con::Error, .. } => return None,
             Node::Con { con: Con::Record(shape), .. } => Some(shape),

@@ -197,7 +197,9 @@ impl Checker<'_> {
             (Node::Param { .. } | Node::Apply(..), _) => {
                 Some(format!("add `{lacking}` to the declaration's constraints"))
             }
-            (Node::Con { con: Con::Function, .. }, _) => Some("is an argument missing?".into()),
+            (Node::Con { con: Con::Function, .. }, _) if lacking == needed => {
+                Some("is an argument missing?".into())
+            }
             (Node::Con { con: Con::Primitive(it), .. }, Some(Known::AdditiveGroup)) if it.is_integer() => {
                 Some(format!("`{}` has no negative numbers", it.name()))
             }

@@ -73,7 +73,11 @@ impl<'a> Checker<'a> {
                 self.keep_error_types(&mut scheme);
             }
             if let Some(expr) = &source.body {
-                self.defer_body(id, expr, source.ty.span, scheme.constraints.clone(), false);
+                let after_arrow = |ty: &'a ast::Type<'a>| {
+                    if let ast::TypeKind::Function(_, to) = ty.kind { to } else { ty }
+                };
+                let result = source.params.iter().fold(&source.ty, |ty, _| after_arrow(ty));
+                self.defer_body(id, expr, result.span, scheme.constraints.clone(), false);
             }
             self.definitions[id].scheme = Arc::new(scheme);
         }

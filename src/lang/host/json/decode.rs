@@ -108,7 +108,8 @@ impl<'de> Visitor<'de> for Typed<'_> {
                 (Primitive::Uuid, _) => "a string of 32 hex digits",
                 (Primitive::Hash, _) => "a string of 64 hex digits",
                 (Primitive::DateTime, _) => "a date, time and zone such as \"2031-03-04T05:06:07Z\"",
-                _ => "a number in range",
+                (Primitive::F32, _) => "a number no larger than 3.4e38",
+                _ => "a number",
             },
             Type::List(_) => "an array",
             Type::Result(..) => "an object with the one key \"Ok\" or \"Err\"",
@@ -280,7 +281,15 @@ impl<'de> DeserializeSeed<'de> for Payload<'_> {
 
     fn deserialize<D: Deserializer<'de>>(self, json: D) -> Result<Data, D::Error> {
         let args = match &*self.variant.args {
-            [] => <() as serde::Deserialize>::deserialize(json).map(|()| vec![])?,
+            [] => match <Option<IgnoredAny> as serde::Deserialize>::deserialize(json)? {
+                None => vec![],
+                Some(_) => {
+                    return Err(de::Error::custom(format!(
+                        "`{0}` carries no value: write \"{0}\"",
+                        self.variant.name
+                    )));
+                }
+            },
             [only] => vec![self.within.typed(only).deserialize(json)?],
             items => json.deserialize_any(Items { items, within: self.within })?,
         };

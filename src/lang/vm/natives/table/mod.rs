@@ -92,19 +92,16 @@ fn place_columns(header: &csv::StringRecord, fields: &[Field]) -> Result<Vec<Opt
         };
         match (&found[..], did_you_mean(&field.name, unused())) {
             ([at], _) => Ok(Some(*at)),
+            // A heading that is nearly its name is more likely a slip than another column.
             ([], None) if matches!(field.ty, Type::Option(_)) => Ok(None),
-            ([], near) => {
+            ([], _) => {
                 let headings = header
                     .iter()
                     .take(30)
                     .map(|it| format!("{:.60}", it.trim()))
                     .collect::<Vec<_>>()
                     .join(", ");
-                Err(format!(
-                    "there is no column `{}`; {}",
-                    field.name,
-                    near.unwrap_or(format!("the header has: {headings}"))
-                ))
+                Err(format!("there is no column `{}`; the header has: {headings}", field.name))
             }
             _ => Err(format!("more than one column is called `{}`", field.name)),
         }

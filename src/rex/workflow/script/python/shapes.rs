@@ -5,11 +5,11 @@ use std::collections::BTreeMap;
 use serde::Serialize;
 use serde_json::{Value, json};
 
-use rex_lang::is_reserved;
 use super::Flaw;
 use super::declarations::{Annotated, Class, Declarations, Def, Tokens, split};
 use super::tokens::Token::{Group, Mark, Text, Word};
 use super::tokens::{Quoted, lines};
+use rex_lang::is_reserved;
 
 /// Aliases can refer to themselves, or double at every step.
 const DEEPEST: usize = 64;
