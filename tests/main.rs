@@ -2,9 +2,9 @@
 
 mod cache;
 mod containers;
+mod language;
 mod own_tools;
 mod run;
-mod language;
 mod store;
 mod support;
 mod tools;
@@ -23,7 +23,8 @@ fn main() -> std::process::ExitCode {
         own_tools::trials(),
         run::trials(),
         containers::trials(),
-        language::trials(), store::trials(),
+        language::trials(),
+        store::trials(),
         tools::trials(),
     ];
     libtest_mimic::run(&Arguments::from_args(), suites.into_iter().flatten().collect()).exit_code()

@@ -7,6 +7,7 @@ use fastrand::Rng;
 const DECLARATIONS: &str = r#"
 type Shape = Dot | Line i64 String | Box { w: i32, tags: List String };
 type Tree a = Leaf | Node (Tree a) a (Tree a);
+type Wrap a = Wrap a;
 type Point = Point { x: i32, y: i32 };
 type Row = { name: String, at: Point };
 instance Default Point where { default = Point { x = 1, y = 2 }; }
@@ -28,8 +29,10 @@ pub const AFTER_A_CALL: &str = "import host (echo); fn later<a> x: a -> a = if e
 
 const INTEGERS: &[&str] = &["i32", "i64", "u64", "u8", "i16"];
 const ORDERED: &[&str] = &["i32", "i64", "u64", "u8", "f64", "String", "Char"];
-const OTHERS: &[&str] =
-    &["Bool", "String", "Shape", "Point", "Row", "List", "List", "Option", "Result", "Dict", "Tree", "Pair"];
+const OTHERS: &[&str] = &[
+    "Bool", "String", "Shape", "Point", "Row", "List", "List", "Option", "Result", "Dict", "Tree", "Wrap",
+    "Pair",
+];
 
 #[derive(Clone, PartialEq)]
 struct Type(&'static str, Vec<Type>);
@@ -37,7 +40,7 @@ struct Type(&'static str, Vec<Type>);
 fn arity(name: &str) -> usize {
     match name {
         "Pair" => 2,
-        "List" | "Option" | "Result" | "Dict" | "Tree" => 1,
+        "List" | "Option" | "Result" | "Dict" | "Tree" | "Wrap" => 1,
         _ => 0,
     }
 }
@@ -215,6 +218,7 @@ impl Generator {
             "Option" => &["None", "Some #"],
             "Result" => &["Ok #", r#"Err "no""#],
             "Dict" => &["dict_empty", "{ k = # }", "{ a = #, b = # }"],
+            "Wrap" => &["Wrap #"],
             "Tree" => &["Leaf", "Node Leaf # Leaf"],
             _ => return format!("({}, {})", parts[0], parts[1]),
         };

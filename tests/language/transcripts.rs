@@ -54,6 +54,7 @@ fn replay(case: &str) -> String {
         }
     }
     let outcome = sandbox.rex(&arguments);
+    assert!(!outcome.stderr.contains("internal") && !outcome.stderr.contains("panicked"), "{outcome:?}");
     let stdout = match serde_json::from_str::<serde::de::IgnoredAny>(&outcome.stdout) {
         Ok(_) => outcome
             .stdout

@@ -120,7 +120,9 @@ impl<'a> Checker<'a> {
                     }
                 }
                 ImportedNames::All => {
-                    for text in self.exported_names(from) {
+                    // These two are in scope anyway, and programs older than they are may declare them.
+                    let is_new = |name: &&str| from == PRELUDE && matches!(*name, "not" | "Unwrap");
+                    for text in self.exported_names(from).into_iter().filter(|name| !is_new(name)) {
                         self.import_name(from, text, Ident { text, span: import.span });
                     }
                 }

@@ -154,11 +154,16 @@ impl Primitive {
 
 /// The declared types that some types mention, by name.
 #[derive(Clone, Debug, Default)]
-pub struct Adts(HashMap<TypeName, Adt>);
+pub struct Adts {
+    by_name: HashMap<TypeName, Adt>,
+    /// Variants, by tag, that hold a record only because a parameter stands for one. The machine keeps
+    /// that as an object of its own, whereas a record variant holds its fields itself.
+    pub(crate) wrapping_records: Vec<(TypeName, usize)>,
+}
 
 impl Adts {
     pub fn get(&self, name: &TypeName) -> Option<&Adt> {
-        self.0.get(name)
+        self.by_name.get(name)
     }
 
     /// The variants of `name`, with `args` in place of its parameters.
@@ -175,13 +180,13 @@ impl Adts {
     }
 
     pub fn iter(&self) -> impl Iterator<Item = &Adt> {
-        self.0.values()
+        self.by_name.values()
     }
 }
 
 impl Extend<Adt> for Adts {
     fn extend<I: IntoIterator<Item = Adt>>(&mut self, adts: I) {
-        self.0.extend(adts.into_iter().map(|adt| (adt.name.clone(), adt)));
+        self.by_name.extend(adts.into_iter().map(|adt| (adt.name.clone(), adt)));
     }
 }
 

@@ -86,15 +86,8 @@ impl Types {
                 }
                 (self.items(args).to_vec(), self.items(given).to_vec())
             }
-            (Node::Apply(head, args), Node::Con { con: con @ Con::Adt(_), args: all, closed })
-                if all.len() >= args.len() =>
-            {
-                let (front, back) = all.split(all.len() - args.len());
-                let front = self.add(Node::Con { con, args: front, closed });
-                ([&[head], self.items(args)].concat(), [&[front], self.items(back)].concat())
-            }
-            (Node::Apply(head, args), Node::Apply(other, given)) if args.len() == given.len() => {
-                ([&[head], self.items(args)].concat(), [&[other], self.items(given)].concat())
+            (Node::Apply(head, args), _) if let Some((front, last)) = self.split_off(ty, args.len()) => {
+                ([&[head], self.items(args)].concat(), [&[front], self.items(last)].concat())
             }
             (Node::Apply(..), Node::Con { .. }) => return Fit::Never,
             _ => return self.doubtful_fit(pattern, ty),

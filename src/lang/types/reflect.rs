@@ -84,7 +84,7 @@ impl<'a> Reflector<'a> {
 
     /// Every declared type that the descriptions so far lead to.
     pub fn finish(mut self) -> host::Adts {
-        let (mut adts, definitions) = (vec![], self.definitions);
+        let (mut adts, definitions) = (host::Adts::default(), self.definitions);
         while let Some((adt, ty, name)) = self.waiting.pop() {
             let adt = &definitions[adt];
             let args = self.types.as_con(ty).map_or(vec![], |(_, args)| self.types.items(args).to_vec());
@@ -92,11 +92,14 @@ impl<'a> Reflector<'a> {
             for variant in &adt.variants {
                 let types: Vec<_> =
                     variant.args.iter().map(|it| self.types.substitute(*it, &adt.params, &args)).collect();
-                let args = types.into_iter().map(|ty| self.describe(ty)).collect();
+                let args: Vec<_> = types.into_iter().map(|ty| self.describe(ty)).collect();
+                if let (None, [Type::Record(_)]) = (variant.shape, &args[..]) {
+                    adts.wrapping_records.push((name.clone(), variants.len()));
+                }
                 variants.push(host::Variant { name: variant.name.clone(), docs: String::new(), args });
             }
-            adts.push(host::Adt { name, docs: String::new(), params: vec![], variants });
+            adts.extend([host::Adt { name, docs: String::new(), params: vec![], variants }]);
         }
-        adts.into_iter().collect()
+        adts
     }
 }

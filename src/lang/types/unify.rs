@@ -69,32 +69,38 @@ impl Types {
             {
                 self.fields_into_dict(expected, args, variance)
             }
-            (Node::Apply(head, args), _) => self.unify_application(head, args, found),
-            (_, Node::Apply(head, args)) => self.unify_application(head, args, expected),
+            (Node::Apply(_, args), Node::Apply(_, others)) => {
+                self.unify_applications(expected, found, args.len().min(others.len()), variance)
+            }
+            (Node::Apply(_, args), _) | (_, Node::Apply(_, args)) => {
+                self.unify_applications(expected, found, args.len(), variance)
+            }
             _ => Err(Mismatch::Different),
         }
     }
 
-    /// `head args` against a type that ends in as many arguments.
-    fn unify_application(&mut self, head: Ty, args: Args, other: Ty) -> Outcome {
-        let (front, back) = match self.node(other) {
-            Node::Con { con: con @ Con::Adt(_), args: all, closed } if all.len() >= args.len() => {
-                let (front, back) = all.split(all.len() - args.len());
-                (self.add(Node::Con { con, args: front, closed }), back)
-            }
-            Node::Apply(other_head, all) if all.len() >= args.len() => {
-                let (front, back) = all.split(all.len() - args.len());
-                (if front.len() == 0 { other_head } else { self.add(Node::Apply(other_head, front)) }, back)
-            }
-            Node::Apply(other_head, fewer) => {
-                let whole = self.add(Node::Apply(head, args));
-                return self.unify_application(other_head, fewer, whole);
-            }
-            _ => return Err(Mismatch::Different),
+    /// Two types that end in `count` arguments each, at least one of them with a variable at its head.
+    fn unify_applications(&mut self, expected: Ty, found: Ty, count: usize, variance: Variance) -> Outcome {
+        let ((head, args), (other, given)) =
+            self.split_off(expected, count).zip(self.split_off(found, count)).ok_or(Mismatch::Different)?;
+        self.unify(head, other, Variance::Equal)?;
+        let is_container = matches!(self.as_con(head), Some((Con::Adt(adt), _)) if adt.is_container());
+        let variance = if is_container { variance } else { Variance::Equal };
+        (0..count).try_for_each(|at| self.unify(self.item(args, at), self.item(given, at), variance))
+    }
+
+    /// `ty` without its last `count` arguments, and those arguments.
+    pub(super) fn split_off(&mut self, ty: Ty, count: usize) -> Option<(Ty, Args)> {
+        let node = self.node(ty);
+        let (Node::Con { con: Con::Adt(_), args: all, .. } | Node::Apply(_, all)) = node else { return None };
+        let (args, last) = all.split(all.len().checked_sub(count)?);
+        let front = match node {
+            Node::Con { con, closed, .. } => self.add(Node::Con { con, args, closed }),
+            Node::Apply(head, _) if args.len() > 0 => self.add(Node::Apply(head, args)),
+            Node::Apply(head, _) => head,
+            _ => return None,
         };
-        self.unify(head, front, Variance::Equal)?;
-        (0..args.len())
-            .try_for_each(|at| self.unify(self.item(args, at), self.item(back, at), Variance::Equal))
+        Some((front, last))
     }
 
     fn fields_into_dict(&mut self, dict: Ty, fields: Args, variance: Variance) -> Outcome {

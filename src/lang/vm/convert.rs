@@ -82,7 +82,7 @@ impl Exporter<'_> {
                 let variant = self.adts.get(name).and_then(|adt| adt.variants.get(value.tag() as usize));
                 let variant = variant.ok_or_else(Stop::ill_typed)?;
                 let args = crate::grow_stack(|| match &variant.args[..] {
-                    [Type::Record(fields)] => {
+                    [Type::Record(fields)] if holds_fields(self.adts, ty, value.tag() as usize) => {
                         Ok(vec![self.record(slots, fields, depth.saturating_sub(1))?])
                     }
                     types => self.all(slots.iter().zip(types), depth),
@@ -216,12 +216,12 @@ impl Importer<'_> {
 
     fn variant(&mut self, name: &str, mut args: Vec<Data>, ty: &Type) -> Result<Value> {
         let adt = if let Type::Adt(adt, _) = ty { self.adts.get(adt) } else { None };
-        let mut variants = adt.into_iter().flat_map(|adt| adt.variants.iter().zip(0..));
+        let mut variants = adt.into_iter().flat_map(|adt| adt.variants.iter().zip(0u16..));
         let (variant, tag) = variants
             .find(|(it, _)| &*it.name == name && it.args.len() == args.len())
             .ok_or_else(|| misfit(ty))?;
         let slots = match (&variant.args[..], &mut args[..]) {
-            ([Type::Record(fields)], [Data::Record(values)]) => {
+            ([Type::Record(fields)], [Data::Record(values)]) if holds_fields(self.adts, ty, tag.into()) => {
                 self.fields(std::mem::take(values), fields, ty)?
             }
             (types, _) => self.all(args, types)?,
@@ -245,6 +245,13 @@ impl Importer<'_> {
         let names = Value::try_list(fields.iter().map(|field| Value::text(&field.name)))?;
         Ok(self.names.entry(fields.as_ptr()).or_insert(names).clone())
     }
+}
+
+fn holds_fields(adts: &Adts, ty: &Type, tag: usize) -> bool {
+    !adts
+        .wrapping_records
+        .iter()
+        .any(|(name, wrapping)| *wrapping == tag && matches!(ty, Type::Adt(own, _) if own == name))
 }
 
 /// A variant without slots is just its tag.

@@ -22,6 +22,7 @@ impl Checker<'_> {
     /// `mark` is the first type that the body made, and `errors` the count before it.
     pub(super) fn settle_body(&mut self, mark: Ty, errors: usize) {
         while self.narrow_overloads(0) | self.resolve_projections(0) || self.force_projection() {}
+        self.take_record_instances();
         for (ty, span) in std::mem::take(&mut self.body.braces) {
             self.default_braces(ty, span);
         }
@@ -59,6 +60,19 @@ impl Checker<'_> {
                         .here(format!("an instance `{needed}` must be chosen"))
                         .help(help),
                 );
+            }
+        }
+    }
+
+    /// Braces that nothing else decides are a record if the program has an instance for that record.
+    fn take_record_instances(&mut self) {
+        for wanted in &self.body.wanted {
+            if let Node::Var { bound: Bound::Braces(record), .. } = self.types.node(wanted.ty)
+                && self.definitions[wanted.class]
+                    .instances
+                    .contains_key(&self.types.as_con(record).map(|(con, _)| con))
+            {
+                let _ = self.types.unify(record, wanted.ty, Variance::Equal);
             }
         }
     }
