@@ -84,7 +84,8 @@ impl ImageEncoding {
             let is_rated = self.video.options.iter().any(|it| matches!(it, VideoEncodeOption::BitRate(_)));
             // Left alone, JPEG aims at 200 kbit/s, and large frames come out in blocks.
             job.option("-q:v", (!is_rated).then_some(2));
-            // JPEG has the full range of levels. With no frame to say so, the encoder would fail instead of writing nothing.
+            // JPEG has the full range of levels. Given no frame, the encoder would fail over that,
+            // and hide that the time is past the end.
             job.pair("-color_range:v", "pc").pair("-strict:v", "unofficial");
         }
         StreamEncoding::Video(self.video.clone()).add_to(job.pair("-filter:v", filters), ":v")?;

@@ -105,9 +105,9 @@ mod api {
         copy::trim(&state, media, range, format).await
     }
 
-    /// Plays clips in turn without re-encoding. Clips that differ in streams, codec, size or sample rate are refused.
+    /// Plays clips in turn without re-encoding. Data streams, such as timecodes, are left out.
     ///
-    /// Data streams, such as timecodes, are left out.
+    /// Clips that differ in their streams, codecs, sizes or sample rates are refused.
     #[rex::export]
     async fn join_copy(state: State, media: Vec<Media>, format: ContainerFormat) -> Outcome<Media> {
         copy::join(&state, &media, format).await
