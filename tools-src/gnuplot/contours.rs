@@ -10,6 +10,7 @@ type Vertex = [f64; 3];
 
 /// A mesh two points wide, whose height is the middle of the band that each piece of the grid lies in.
 pub fn bands(grid: &Grid2D, heights: Extent) -> Outcome<Table> {
+    ensure!(heights.span().is_finite(), "grid.values lie too far apart to divide into bands");
     let step = Some(round_step(heights.span() / 12.0)).filter(|step| step.is_normal()).unwrap_or(1.0);
     let mut table = Table::new("grid.values", "xyz");
     for [a, b, c, d] in cells(grid) {

@@ -11,7 +11,6 @@ use crate::text::{LINE, line_count, quote, wrap};
 
 /// One plot of a figure.
 #[derive(Rex)]
-#[expect(clippy::large_enum_variant, reason = "a figure has few panels")]
 pub enum Panel {
     /// A flat plot.
     TwoDimensional(Plot2D),

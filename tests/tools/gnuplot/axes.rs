@@ -53,7 +53,10 @@ fn times() -> Vec<Case> {
         })
     };
     let day = |day: u8| format!("2031-03-{day:02}T00:00:00Z");
-    let axis = json!({ "range": { "Time": { "minimum": day(1), "maximum": day(11) } }, "tick_format": { "Time": "%d %b" } });
+    let axis = json!({
+        "range": { "Time": { "minimum": day(1), "maximum": day(11) } },
+        "tick_format": { "Time": "%d %b" },
+    });
     let data = json!({ "TimeSegments": [[[day(2), 1], [day(3), 2]], [[day(6), 3], [day(9), 4]]] });
     vec![
         until("fractions", "2031-03-04T00:00:00.5Z", "00:00:00.300"),
@@ -158,7 +161,16 @@ fn legends() -> Vec<Case> {
 }
 
 fn annotations() -> Vec<Case> {
-    let reference = |orientation, value, label| json!({ "ReferenceLine": { "orientation": orientation, "value": value, "label": label, "line": { "color": "red" } } });
+    let reference = |orientation, value, label| {
+        json!({
+            "ReferenceLine": {
+                "orientation": orientation,
+                "value": value,
+                "label": label,
+                "line": { "color": "red" },
+            },
+        })
+    };
     let all = json!([
         { "Text": { "position": { "Data": [2, 8] }, "text": "note" } },
         { "Arrow": { "from": { "Panel": [0.1, 0.2] }, "to": { "Data": [6, 3] }, "head": "None" } },
@@ -166,7 +178,11 @@ fn annotations() -> Vec<Case> {
         reference("Vertical", 7, "moment"),
         reference("Horizontal", 11, "beyond"),
     ]);
-    let far = json!({ "y_axis": { "reversed": true }, "series": [diagonal()], "annotations": [reference("Horizontal", 20, "far")] });
+    let far = json!({
+        "y_axis": { "reversed": true },
+        "series": [diagonal()],
+        "annotations": [reference("Horizontal", 20, "far")],
+    });
     vec![
         drawn("annotations", ten_by_ten(json!({ "series": [diagonal()], "annotations": all })), |drawing| {
             assert_eq!(drawing.on_plot(drawing.text("note").at()).map(f64::round), [2., 8.]);

@@ -9,9 +9,12 @@ use crate::support::tools::{Bench, link, quickest_provider};
 use crate::support::{Outcome, REX, images, repository, suite};
 
 pub fn trials() -> Vec<Trial> {
-    images::needed(
-        suite!["gnuplot": the_example_reports_on_a_csv, the_example_names_a_bad_cell, a_nan_is_refused, outgrowing_memory_names_the_key],
-    )
+    images::needed(suite!["gnuplot":
+        the_example_reports_on_a_csv,
+        the_example_names_a_bad_cell,
+        a_nan_is_refused,
+        outgrowing_memory_names_the_key,
+    ])
 }
 
 fn bench() -> Bench {
@@ -54,8 +57,13 @@ fn a_nan_is_refused() {
 fn outgrowing_memory_names_the_key() {
     let bench = bench();
     let source = r#"import tools.gnuplot as G;
-        G.render_png (G.xy_figure "" "" "" [G.line_series "" [(0.0, 0.0)]]) (G.PngOptions { width_px = 9000, height_px = 9000 })"#;
-    let policy = json!({ "schema_version": "rex.execution/v1", "resources": { "memory_bytes": 1 << 27, "scratch_bytes": 1 << 24 } });
+        G.render_png (G.xy_figure "" "" "" [
+            G.line_series "" [(0.0, 0.0)],
+        ]) (G.PngOptions { width_px = 9000, height_px = 9000 })"#;
+    let policy = json!({
+        "schema_version": "rex.execution/v1",
+        "resources": { "memory_bytes": 1 << 27, "scratch_bytes": 1 << 24 },
+    });
     bench.sandbox.write("small.json", policy.to_string());
     let arguments = ["--policy", "small.json", "--provider", &quickest_provider(&["gnuplot"])];
     bench.sandbox.run(source, &arguments).exits(1).says("resources.memory_bytes");

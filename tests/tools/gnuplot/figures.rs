@@ -92,7 +92,10 @@ fn layouts() -> Vec<Case> {
     let spaced = json!({ "columns": 2, "horizontal_spacing": 0.4, "vertical_spacing": 0.2 });
     let busy = json!({ "TwoDimensional": {
         "title": "first", "series": [curve(json!([[1, 1], [9, 9]]), json!({ "title": "entry" }))],
-        "x_axis": { "label": "across", "scale": { "Log": 10 } }, "y2_axis": { "label": "right" }, "aspect_ratio": 1,
+        "x_axis": {
+            "label": "across",
+            "scale": { "Log": 10 },
+        }, "y2_axis": { "label": "right" }, "aspect_ratio": 1,
         "annotations": [{ "Text": { "text": "note" } }],
     } });
     let mut cases: Vec<_> = orders.map(order).into();
@@ -122,7 +125,10 @@ fn layouts() -> Vec<Case> {
 
 /// Every label is there, and the picture's outermost pixels are blank, so that nothing ran off it.
 fn fits(name: &str, panel: Value) -> Case {
-    let figure = json!({ "title": "A heading that is much too long for one line of so small a picture", "panels": [panel] });
+    let figure = json!({
+        "title": "A heading that is much too long for one line of so small a picture",
+        "panels": [panel],
+    });
     let arguments = json!([figure, { "width_px": 520, "height_px": 420 }]);
     Case::ok(format!("fits_{name}"), "render_png", arguments.clone(), move |bench, image| {
         let picture = Picture::of_png(&bench.bytes(&image));
@@ -142,15 +148,38 @@ fn fits(name: &str, panel: Value) -> Case {
 
 fn fitting() -> Vec<Case> {
     let axis = json!({ "label": "label\nin two lines" });
-    let labelled = json!({ "title": "two\nlines", "x_axis": axis, "y_axis": axis, "color_axis": axis, "show_colorbox": true });
+    let labelled = json!({
+        "title": "two\nlines",
+        "x_axis": axis,
+        "y_axis": axis,
+        "color_axis": axis,
+        "show_colorbox": true,
+    });
     let fitted = |name, more| fits(name, json!({ "TwoDimensional": with(labelled.clone(), more) }));
-    let heat = json!({ "Heatmap": { "grid": { "x": [1e7, 2e7], "y": [-1e6, 0], "values": [[-1e6, 1], [2, 3]] }, "axes": "SecondaryY" } });
-    let times = json!({ "Curve": { "data": { "Time": [["2031-01-01T00:00:00Z", 0], ["2031-01-01T00:00:00.4Z", 5]] } } });
-    let bars = |count, name| json!([{ "Bar": { "series": [{ "values": (0..count).map(|it| json!([format!("{name}{it}"), 1])).collect::<Value>() }] } }]);
+    let heat = json!({
+        "Heatmap": {
+            "grid": { "x": [1e7, 2e7], "y": [-1e6, 0], "values": [[-1e6, 1], [2, 3]] },
+            "axes": "SecondaryY",
+        },
+    });
+    let times = json!({
+        "Curve": { "data": { "Time": [["2031-01-01T00:00:00Z", 0], ["2031-01-01T00:00:00.4Z", 5]] } },
+    });
+    let bars = |count, name| {
+        json!([
+            { "Bar": { "series": [{ "values": (0..count).map(|it| json!([
+                format!("{name}{it}"),
+                1,
+            ])).collect::<Value>() }] } },
+        ])
+    };
     let tall = json!({ "Point": { "data": [{ "x": -1e5, "y": -1e5 }, { "x": 1e5, "y": 1e5, "z": 4e6 }] } });
     let solid =
         with(labelled.clone(), json!({ "z_axis": { "label": "label" }, "series": [ramp("Colored"), tall] }));
-    let small = json!({ "layout": { "columns": 4 }, "panels": vec![&flat(json!({ "series": [diagonal()] }))["panels"][0]; 12] });
+    let small = json!({
+        "layout": { "columns": 4 },
+        "panels": vec![&flat(json!({ "series": [diagonal()] }))["panels"][0]; 12],
+    });
     vec![
         fitted("a_colorbox", json!({ "y2_axis": axis, "series": [heat] })),
         fitted("times", json!({ "y_axis": {}, "series": [times] })),

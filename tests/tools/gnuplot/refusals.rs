@@ -138,6 +138,7 @@ fn figures() -> Vec<Row> {
     let sound = |more| {
         with(json!({ "panels": vec![&flat(json!({ "series": [diagonal()] }))["panels"][0]; 3] }), more)
     };
+    let vast = json!({ "x": [0, 1], "y": [0, 1], "values": vec![[-1e308, 1e308]; 2] });
     let thin =
         json!({ "Surface": { "mode": "Colored", "grid": { "x": [0, 1], "y": [0], "values": [[0, 1]] } } });
     vec![
@@ -150,6 +151,10 @@ fn figures() -> Vec<Row> {
         (sound(json!({ "layout": { "vertical_spacing": 0.45 } })), "they must be under 0.9"),
         (solid(json!({ "series": [ramp("ContourLines"), ramp("Colored")] })), "mixes ContourLines"),
         (solid(json!({ "series": [thin] })), "grid must be at least 2 by 2"),
+        (
+            solid(json!({ "series": [{ "Surface": { "mode": "FilledContours", "grid": vast } }] })),
+            "too far apart",
+        ),
         (solid(json!({ "series": [ramp("Colored")], "view": { "scale": 0 } })), "view.scale must be"),
     ]
 }

@@ -106,7 +106,14 @@ fn errors() -> Vec<Case> {
     let (across, up) = (json!({ "Symmetric": 1 }), json!({ "Absolute": { "minimum": 1, "maximum": 8 } }));
     let sorts = [("x", true, false, false), ("y", false, true, true), ("xy", true, true, false)];
     let case = |(name, has_x, has_y, connected): (&str, bool, bool, bool)| {
-        let point = |x| json!({ "x": x, "y": 5, "x_error": has_x.then_some(&across), "y_error": has_y.then_some(&up) });
+        let point = |x| {
+            json!({
+                "x": x,
+                "y": 5,
+                "x_error": has_x.then_some(&across),
+                "y_error": has_y.then_some(&up),
+            })
+        };
         let bars = json!([{ "Error": { "data": [point(2), point(7)], "connected": connected } }]);
         series(format!("error_bars_{name}"), bars, move |drawing| {
             let lines = drawing.lines(CYCLE[0]);
@@ -125,7 +132,10 @@ fn bands() -> Vec<Case> {
     let stretch = |x| json!([{ "x": x, "lower": 2, "upper": 3 }, { "x": x + 2, "lower": 1, "upper": 6 }]);
     let patterned =
         json!({ "data": { "Points": stretch(1) }, "fill": { "mode": { "Pattern": 2 }, "border": true } });
-    let parted = json!({ "data": { "Segments": [stretch(1), stretch(6)] }, "fill": { "mode": "Solid", "opacity": 0.5 } });
+    let parted = json!({
+        "data": { "Segments": [stretch(1), stretch(6)] },
+        "fill": { "mode": "Solid", "opacity": 0.5 },
+    });
     vec![
         series("band_in_segments", json!([{ "Band": parted }]), |drawing| {
             assert_eq!(drawing.areas(CYCLE[0]), [[1., 1., 3., 6.], [6., 1., 8., 6.]]);
@@ -195,7 +205,14 @@ fn histograms() -> Vec<Case> {
         })
     };
     let range = json!({ "minimum": 0, "maximum": 4 });
-    let halves = |normalization| json!({ "samples": [-1, 0, 2, 3, 4, 9], "range": range, "bins": { "Count": 2 }, "normalization": normalization });
+    let halves = |normalization| {
+        json!({
+            "samples": [-1, 0, 2, 3, 4, 9],
+            "range": range,
+            "bins": { "Count": 2 },
+            "normalization": normalization,
+        })
+    };
     let tenths = json!({ "samples": [0, 0.1, 0.1, 0.2, 0.3, 0.3, 0.3, 0.45], "bins": { "Width": 0.1 } });
     let alike = json!([{ "Histogram": { "samples": [5, 5, 5], "bins": { "Count": 1 } } }]);
     vec![
@@ -211,7 +228,9 @@ fn histograms() -> Vec<Case> {
 
 fn heatmaps() -> Vec<Case> {
     let stops = json!([{ "position": 0.2, "color": "red" }, { "position": 0.8, "color": "blue" }]);
-    let uneven = json!([{ "Heatmap": { "grid": { "x": [1, 3, 7], "y": [2, 4], "values": [[0, null, 10], [9, 1, null]] } } }]);
+    let uneven = json!([
+        { "Heatmap": { "grid": { "x": [1, 3, 7], "y": [2, 4], "values": [[0, null, 10], [9, 1, null]] } } },
+    ]);
     let plot = |more| ten_by_ten(with(json!({ "series": uneven }), more));
     let (low, high) = ([[0., 1., 2., 3.], [2., 3., 5., 5.]], [[5., 1., 9., 3.], [0., 3., 2., 5.]]);
     let boxed =
@@ -258,7 +277,14 @@ fn marks() -> Vec<Case> {
     };
     let label = |alignment| {
         let font = json!({ "family": "Liberation Serif", "size_points": 18 });
-        json!({ "Label": { "data": [{ "x": 3, "y": 5, "text": alignment }], "alignment": alignment, "font": font, "color": "red" } })
+        json!({
+            "Label": {
+                "data": [{ "x": 3, "y": 5, "text": alignment }],
+                "alignment": alignment,
+                "font": font,
+                "color": "red",
+            },
+        })
     };
     let mut cases: Vec<_> = [("None", 1, 0), ("Open", 2, 0), ("Filled", 2, 1)].map(arrow).into();
     cases.push(series("labels", ["Left", "Center", "Right"].map(label).into(), |drawing| {

@@ -14,7 +14,12 @@ pub fn solid(plot: Value) -> Value {
 
 /// A plane of 3 by 3 points that rises from 0 to 100 along x.
 pub fn ramp(mode: &str) -> Value {
-    json!({ "Surface": { "mode": mode, "grid": { "x": [0, 1, 2], "y": [0, 1, 2], "values": vec![[0, 50, 100]; 3] } } })
+    json!({
+        "Surface": {
+            "mode": mode,
+            "grid": { "x": [0, 1, 2], "y": [0, 1, 2], "values": vec![[0, 50, 100]; 3] },
+        },
+    })
 }
 
 fn point(x: i32, y: i32, z: i32) -> Value {
@@ -23,7 +28,10 @@ fn point(x: i32, y: i32, z: i32) -> Value {
 
 /// Seen from the side, so that height on the page is height in the plot.
 fn side_on(name: &str, plot: Value, check: fn(&Drawing)) -> Case {
-    let axes = json!({ "view": { "elevation_degrees": 90, "azimuth_degrees": 360 }, "z_axis": spanning(0.0, 100.0) });
+    let axes = json!({
+        "view": { "elevation_degrees": 90, "azimuth_degrees": 360 },
+        "z_axis": spanning(0.0, 100.0),
+    });
     drawn(name, solid(with(axes, plot)), check)
 }
 
@@ -44,7 +52,14 @@ pub fn cases() -> Vec<Case> {
     let marked = json!({ "data": { "Points": [point(0, 0, 10), point(1, 1, 90)] }, "points": {} });
     let notes = json!([
         { "Text": { "position": point(1, 1, 80), "text": "note" } },
-        { "Arrow": { "from": point(0, 0, 30), "to": point(2, 0, 60), "head": "None", "line": { "color": "red" } } },
+        {
+            "Arrow": {
+                "from": point(0, 0, 30),
+                "to": point(2, 0, 60),
+                "head": "None",
+                "line": { "color": "red" },
+            },
+        },
     ]);
     let from_above = |mode| {
         solid(json!({ "view": { "elevation_degrees": 0, "azimuth_degrees": 0 }, "series": [ramp(mode)] }))
@@ -123,9 +138,11 @@ pub fn cases() -> Vec<Case> {
         }),
         drawn(
             "legend_below_a_3d_plot",
-            solid(
-                json!({ "legend": { "position": "Below" }, "x_axis": { "label": "across" }, "series": [{ "Path": with(marked, json!({ "title": "entry" })) }] }),
-            ),
+            solid(json!({
+                "legend": { "position": "Below" },
+                "x_axis": { "label": "across" },
+                "series": [{ "Path": with(marked, json!({ "title": "entry" })) }],
+            })),
             |drawing| {
                 let [label, entry] = ["across", "entry"].map(|text| drawing.text(text).at()[1]);
                 assert!(label + 13.0 < entry && entry < 540.0, "{label} {entry}");

@@ -40,7 +40,11 @@ fn everywhere(text: &str) -> Value {
         "series": [{ "Point": { "title": text, "data": [{}, { "x": 1, "y": 1, "z": 1 }] } }],
         "annotations": [{ "Text": { "text": text } }],
     });
-    json!({ "title": text, "layout": { "columns": 2 }, "panels": [{ "TwoDimensional": flat }, { "ThreeDimensional": solid }] })
+    json!({
+        "title": text,
+        "layout": { "columns": 2 },
+        "panels": [{ "TwoDimensional": flat }, { "ThreeDimensional": solid }],
+    })
 }
 
 fn count(drawing: &Drawing, text: &str) -> usize {
@@ -49,9 +53,15 @@ fn count(drawing: &Drawing, text: &str) -> usize {
 
 fn labels(texts: &[impl AsRef<str>]) -> Value {
     let label = |(y, text): (usize, &str)| json!({ "x": 0, "y": y, "text": text });
-    flat(
-        json!({ "series": [{ "Label": { "data": texts.iter().map(AsRef::as_ref).enumerate().map(label).collect::<Value>() } }] }),
-    )
+    flat(json!({
+        "series": [
+            {
+                "Label": {
+                    "data": texts.iter().map(AsRef::as_ref).enumerate().map(label).collect::<Value>(),
+                },
+            },
+        ],
+    }))
 }
 
 pub fn cases() -> Vec<Case> {
