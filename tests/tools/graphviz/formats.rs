@@ -9,6 +9,8 @@ use crate::support::Outcome;
 use crate::support::picture::{Picture, RED, WHITE, size};
 use crate::support::tools::{Bench, Case};
 
+type Check = Box<dyn FnOnce(&Bench, Value) + Send>;
+
 pub fn cases() -> Vec<Case> {
     [text_formats(), binary_formats(), conversions(), layouts()].into_iter().flatten().collect()
 }
@@ -50,7 +52,7 @@ fn text_formats() -> Vec<Case> {
 }
 
 fn binary_formats() -> Vec<Case> {
-    let case = |format: &'static str, check: Box<dyn FnOnce(&Bench, Value) + Send>| {
+    let case = |format: &'static str, check: Check| {
         Case::ok(format!("format_{format}"), "render", json!([sample(), "Dot", format]), move |bench, out| {
             assert_eq!(out["format"], format);
             check(bench, out);
