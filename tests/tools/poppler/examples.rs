@@ -87,9 +87,8 @@ fn the_diagram_book_is_whole_and_the_same_each_time() {
         assert_eq!(stray, None, "page {number} runs into its margin");
     }
 
-    let again =
-        Outcome::of(example(&sandbox, "diagram-book", &[]).args(["--no-cache", "--force"])).exits(0).json();
-    assert_eq!(again["Ok"]["pages"], first["Ok"]["pages"]);
+    let again = Outcome::of(example(&sandbox, "diagram-book", &[]).arg("--no-cache")).exits(0).json();
+    assert_eq!(again, first);
 }
 
 fn a_pdf_becomes_its_pages() {
