@@ -2,6 +2,7 @@
 
 mod cache;
 mod containers;
+mod docs;
 mod language;
 mod own_tools;
 mod run;
@@ -23,6 +24,7 @@ fn main() -> std::process::ExitCode {
         own_tools::trials(),
         run::trials(),
         containers::trials(),
+        docs::trials(),
         language::trials(),
         store::trials(),
         tools::trials(),

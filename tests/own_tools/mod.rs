@@ -1,6 +1,5 @@
 //! Tools of one's own: from Python, from a file of Rex and from a Rust crate, and `rex tools`.
 
-mod guide;
 mod manage;
 mod python;
 mod rust;
@@ -12,10 +11,7 @@ use crate::support::tools::{piped, quickest_provider};
 use crate::support::{Outcome, REX, Sandbox};
 
 pub fn trials() -> Vec<libtest_mimic::Trial> {
-    [guide::trials(), manage::trials(), python::trials(), rust::trials(), wrapper::trials()]
-        .into_iter()
-        .flatten()
-        .collect()
+    [manage::trials(), python::trials(), rust::trials(), wrapper::trials()].into_iter().flatten().collect()
 }
 
 /// A sandbox whose jobs run on the quickest provider.
