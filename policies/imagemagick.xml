@@ -9,11 +9,10 @@
 
   <!-- No "@file" arguments, scripts, URLs, lists of files or display. -->
   <policy domain="path" rights="none" pattern="@*"/>
-  <policy domain="module" rights="none" pattern="{MSL,MVG,URL,VID,X}"/>
   <policy domain="coder" rights="none" pattern="{MSL,MVG,URL,FILE,FTP,HTTP,HTTPS,VID,X}"/>
   <policy domain="filter" rights="none" pattern="*"/>
 
   <!-- No other programs but the two that turn PDF, PostScript and SVG into pixels. -->
   <policy domain="delegate" rights="none" pattern="*"/>
-  <policy domain="delegate" rights="execute" pattern="{gs,rsvg-convert,svg:decode}"/>
+  <policy domain="delegate" rights="execute" pattern="{gs,svg-to-png}"/>
 </policymap>

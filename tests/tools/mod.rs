@@ -3,6 +3,7 @@
 mod ffmpeg;
 mod gnuplot;
 mod graphviz;
+mod imagemagick;
 mod poppler;
 mod qpdf;
 
@@ -12,6 +13,7 @@ pub fn trials() -> Vec<libtest_mimic::Trial> {
         graphviz::trials(),
         poppler::trials(),
         gnuplot::trials(),
+        imagemagick::trials(),
         qpdf::trials(), //
     ];
     suites.into_iter().flatten().collect()

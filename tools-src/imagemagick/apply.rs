@@ -4,6 +4,7 @@ use rex::prelude::*;
 
 use crate::basics::BoolValue;
 use crate::command::Command;
+use crate::keywords::IntensityMethod;
 use crate::operation::ImageOperation::{self, *};
 use crate::{draw, keywords, syntax};
 
@@ -41,7 +42,6 @@ impl ImageOperation {
             | OrderedDither(value)
             | RandomThreshold(value)
             | RangeThreshold(value)
-            | Reshape(value)
             | Segment(value)
             | Unsharp(value)
             | Vignette(value)
@@ -97,6 +97,10 @@ impl ImageOperation {
                 command.set(name, format!("{brightness},{saturation},{hue}"))?
             }
             WaveletDenoise(threshold, softness) => command.set(name, format!("{threshold}x{softness}"))?,
+            // ImageMagick's own MS overflows to white.
+            Grayscale(IntensityMethod::MeanSquare) => {
+                command.words("-grayscale RMS -channel Gray -evaluate Pow 2 +channel")
+            }
             Grayscale(method) => command.set(name, method.keyword())?,
             ConvertColorspace(colorspace) => command.set(name, colorspace.keyword())?,
             CombineChannels(colorspace) => command.set("+combine", colorspace.keyword())?,
@@ -108,6 +112,7 @@ impl ImageOperation {
                 ensure!(matches!(neighbours, 4 | 8), "connectivity must be 4 or 8, and is {neighbours}");
                 command.set(name, neighbours)?
             }
+            Reshape(size) => command.set(name, format!("{size}!"))?,
             CycleColors(places) => command.set(name, places)?,
             Raise(size, raised) => command.set(&signed(*raised), size)?,
             RemoveProfile(names) => command.set("+profile", names)?,
@@ -156,7 +161,13 @@ impl ImageOperation {
             Clut(table) | HaldClut(table) => {
                 command.each_frame(|it| Ok(it.read(*table, "[0]").words(name)))?
             }
-            ReadMask(mask) | WriteMask(mask) => command.words(name).read(*mask, "[0]"),
+            ReadMask(mask) => command.words(name).read(*mask, "[0]"),
+            WriteMask(_) => {
+                let instead = "`composite` the changed image over the original, with the mask";
+                return Err(Fault::unsupported(format!(
+                    "the packaged ImageMagick ignores write masks: {instead}"
+                )));
+            }
             ApplyProfile(profile) => command.file("-profile", *profile, "icc"),
             ColorDecisionList(list) => command.file("-cdl", *list, "ccc"),
             Draw(styles, primitives) => draw::draw(command, styles, primitives)?,

@@ -24,7 +24,7 @@ pub enum CompareOption {
 /// How two images differ.
 #[derive(Rex)]
 pub struct Comparison {
-    /// Whether the metric found no difference.
+    /// Whether they have one size, and the metric found no difference.
     equal: bool,
     /// The metric that was asked for.
     metric: ComparisonMetric,
@@ -41,8 +41,8 @@ pub async fn compare(
     options: &[CompareOption],
 ) -> Outcome<Comparison> {
     let mut command = Command::new(&["compare"]);
-    // Beyond the smaller image lies nothing. By default its edge would repeat, and might equal the larger one.
-    command.words("-precision 12 -virtual-pixel transparent").set("-metric", metric.keyword())?;
+
+    command.words("-precision 12").set("-metric", metric.keyword())?;
     for option in options {
         let name = &format!("-{}", option.keyword());
         match option {
@@ -54,15 +54,17 @@ pub async fn compare(
             CompareOption::Channels(channels) => command.set("-channel", keywords::channels(channels)?)?,
         };
     }
-    let job = &mut command.read(images[0], "[0]").read(images[1], "[0]").job;
+    let job = &mut command.read(images[0], "[0]").read(images[1], "[0]").words("-identify").job;
     let difference = job.accept(&[0, 1]).writes("png");
     let run = command.run(state).await?;
     // Warnings share the stream with the number.
     let distortion = run.stderr().lines().find_map(|line| {
         line.split("compare:").next()?.split(' ').next()?.parse().ok().filter(|it: &f64| it.is_finite())
     });
+    // The edge of a smaller image is repeated, so the metric alone may find no difference.
+    let sizes: Vec<_> = run.stdout().lines().map(|line| line.split(' ').nth(2).map(String::from)).collect();
     Ok(Comparison {
-        equal: run.exit_code() == Some(0),
+        equal: run.exit_code() == Some(0) && sizes.first() == sizes.last(),
         metric,
         distortion: distortion.ok_or_else(|| run.unreadable())?,
         difference: run.files_or_none(&difference).first().map(|&content| Image { content }),
@@ -109,19 +111,30 @@ pub fn composite(
     for option in options {
         match option {
             Gravity(gravity) => command.set("-gravity", gravity.keyword())?,
-            Geometry(Rectangle { x, y, .. }) => command.set("-geometry", format!("{x:+}{y:+}"))?,
+
             Blend(amount) | Dissolve(amount) => {
                 command.set("-compose", option.keyword())?.set("-define", format!("compose:args={amount}"))?
             }
             Clamp => command.words("-define compose:clamp=true"),
             Define(define) => command.define(define)?,
-            Tile => continue,
+            Geometry(_) | Tile => continue,
         };
     }
+    if matches!(
+        operator,
+        ComposeOperator::In | ComposeOperator::Out | ComposeOperator::Xor | ComposeOperator::Src
+    ) {
+        // These clear pixels, which without an alpha channel would turn black.
+        command.words("-alpha set");
+    }
     let is_tiled = options.iter().any(|option| matches!(option, Tile));
-    let tiled = "-size %wx%h ( -background none tile:mpr:overlay ) +size -geometry +0+0";
+    let placed = match area {
+        _ if is_tiled => "-size %wx%h ( -background none tile:mpr:overlay ) +size".into(),
+        Some(Rectangle { x, y, .. }) => format!("mpr:overlay -geometry {x:+}{y:+}"),
+        None => "mpr:overlay".into(),
+    };
     command.each_frame(|command| {
-        command.words(if is_tiled { tiled } else { "mpr:overlay" });
+        command.words(&placed);
         Ok(mask.into_iter().fold(command, |command, mask| command.read(mask, "[0]")).words("-composite"))
     })?;
     Ok(())

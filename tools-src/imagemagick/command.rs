@@ -20,6 +20,8 @@ const FATAL_WARNINGS: &[&str] = &[
 
 /// What to add to a message that holds these words.
 const ADVICE: &[(&str, &str)] = &[
+    ("unrecognized color", "a colour is a name such as \"red\", \"#336699\", or \"rgb(51,102,153)\""),
+    ("invalid image index", "the image has no such frame; they are counted from 0"),
     ("no decode delegate", "this is not an image, or its format needs a `FormatHint`"),
     ("unable to open image '", "`formats` lists the formats that ImageMagick knows"),
     ("unable to read font", "`font_names` lists the fonts"),
@@ -73,7 +75,12 @@ impl Command {
     }
 
     pub fn color(&mut self, option: &str, color: &Color) -> Outcome<&mut Self> {
-        self.set(option, color.checked()?)
+        let color = color.checked()?;
+        if matches!(option, "-fill" | "-stroke") {
+            // These two take an unknown colour for a pattern's file. An option that takes only colours names the fault.
+            self.set("-undercolor", color)?.words("+undercolor");
+        }
+        self.set(option, color)
     }
 
     pub fn define(&mut self, define: &Define) -> Outcome<&mut Self> {

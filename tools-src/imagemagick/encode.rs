@@ -74,6 +74,10 @@ impl Encoding {
                 "this ImageMagick cannot write {coder}; it can write avif"
             )));
         }
+        if coder.contains("pdf") {
+            // This coder dates its files by the clock, whatever the environment says.
+            command.job.freeze_clock();
+        }
         self.options.iter().try_for_each(|option| option.apply(command))?;
         let is_separate = self.mode == OutputMode::Separate;
         let folder = command.job.flag("+adjoin", is_separate).output_numbered();

@@ -100,7 +100,12 @@ pub async fn exif(state: &State, image: Image) -> Outcome<Properties> {
     command.read(image, "[0]");
     let (_, frames) = report(state, command, false).await?;
     let tag = |(key, value): (String, String)| Some((key.strip_prefix("exif:")?.into(), value));
-    Ok(frames.iter().flat_map(|frame| properties(frame, false)).filter_map(tag).collect())
+    let frame = frames.first().unwrap_or(&Value::Null);
+    // ImageMagick takes this tag out of the properties once it has read it.
+    let sides = "TopLeft TopRight BottomRight BottomLeft LeftTop RightTop RightBottom LeftBottom".split(' ');
+    let orientation = (1..).zip(sides).find(|(_, name)| frame["orientation"] == *name);
+    let orientation = orientation.map(|(number, _)| ("Orientation".into(), number.to_string()));
+    Ok(properties(frame, false).into_iter().filter_map(tag).chain(orientation).collect())
 }
 
 /// Ends the command with a report on each frame. It is JSON, in which no property can pass for another.
@@ -112,9 +117,20 @@ async fn report(state: &State, mut command: Command, with_statistics: bool) -> O
     let output = command.job.writes("json");
     let run = command.run(state).await?;
     let bytes = rex::storage::get_bytes(&state.store, run.file(&output)?).await?;
-    let frames: Vec<Value> = serde_json::from_str(&String::from_utf8_lossy(&bytes))
+    let frames: Vec<Value> = serde_json::from_str(&without_nan(&String::from_utf8_lossy(&bytes)))
         .map_err(|error| Fault::unexpected(format!("cannot read ImageMagick's report: {error}")))?;
     Ok((run, frames.iter().map(|frame| frame["image"].clone()).collect()))
+}
+
+/// A statistic that is undefined is printed as C prints it, which is not JSON.
+fn without_nan(json: &str) -> String {
+    let mended = |line: &str| match line.trim_end_matches(',').rsplit_once(": ") {
+        Some((key, "nan" | "-nan" | "inf" | "-inf")) => {
+            format!("{key}: null{}", if line.ends_with(',') { "," } else { "" })
+        }
+        _ => line.into(),
+    };
+    json.lines().map(mended).collect()
 }
 
 fn properties(frame: &Value, is_verbose: bool) -> Properties {
@@ -132,7 +148,9 @@ fn flatten(key: String, value: &Value, all: &mut Properties) {
         Value::Object(parts) => {
             parts.iter().for_each(|(part, value)| flatten(format!("{key}.{part}"), value, all))
         }
-        _ => _ = all.insert(key, value.as_str().map_or_else(|| value.to_string(), String::from)),
+        Value::String(text) => _ = all.insert(key, text.clone()),
+        Value::Null => _ = all.insert(key, String::new()),
+        _ => _ = all.insert(key, value.to_string()),
     }
 }
 
@@ -158,9 +176,9 @@ pub enum PixelStorageType {
     Integer,
     /// 32 bits, unsigned.
     Long,
-    /// 32 bits, from 0 to 1.
+    /// 32 bits, from 0 to 65535.
     Float,
-    /// 64 bits, from 0 to 1.
+    /// 64 bits, from 0 to 65535.
     Double,
     /// ImageMagick's own, which here is `Short`.
     Quantum,

@@ -29,6 +29,9 @@ pub fn apply_all(command: &mut Command, instructions: &[ImageInstruction]) -> Ou
     let first =
         instructions.iter().find(|step| !matches!(step, Setting(_) | Operation(ImageOperation::Extract(_))));
     ensure!(matches!(first, Some(Read(_))), "the instructions must read an image before they work on one");
+    // Given where it stands, a page would also move the frames that are already read.
+    let mut page = None;
+    let mut reads_left = instructions.iter().filter(|step| matches!(step, Read(_))).count();
     for steps in
         instructions.chunk_by(|before, step| matches!((before, step), (Read(_) | Group(_), Group(_))))
     {
@@ -38,7 +41,13 @@ pub fn apply_all(command: &mut Command, instructions: &[ImageInstruction]) -> Ou
         }
         for step in steps {
             match step {
-                Read(source) => source.read(command.words("("))?,
+                Read(source) => {
+                    reads_left -= 1;
+                    command.job.arg("(").option("-page", page);
+                    source.read(command)?;
+                    command.words("+page");
+                }
+                Setting(ImageSetting::Page(area)) if reads_left > 0 => page = Some(area),
                 Setting(setting) => setting.apply(command)?,
                 Operation(operation) => operation.apply(command)?,
                 Group(operations) => operations.iter().try_for_each(|it| it.apply(command))?,
@@ -84,9 +93,9 @@ pub enum ImageSetting {
     Filter(Filter),
     /// The resolution.
     Density(Resolution),
-    /// The bits in a sample.
+    /// The bits in a sample of the frames that are already read, and of raw pixels.
     Depth(u64),
-    /// `"left-to-right"` or `"right-to-left"`.
+    /// Only `"left-to-right"` is accepted. `text_image` finds the direction of its text by itself.
     Direction(String),
     /// What becomes of an animation's frame once it has been shown: `"None"`, `"Background"` or `"Previous"`.
     Dispose(String),
@@ -100,7 +109,7 @@ pub enum ImageSetting {
     Interpolate(String),
     /// The `label` property of the images read after this, as written.
     Label(String),
-    /// The canvas of the images read after this, and their place on it.
+    /// The canvas of the images read after this, and their place on it. After the last read, that of all frames.
     Page(Rectangle),
     /// The significant digits of printed numbers.
     Precision(u64),
@@ -143,6 +152,11 @@ impl ImageSetting {
             Filter(filter) => command.set(name, filter.keyword())?,
             Density(density) => command.set(name, density)?,
             Page(page) => command.set(name, page)?,
+            Direction(way) if !["left-to-right", "ltr"].contains(&&*way.to_ascii_lowercase()) => {
+                return Err(Fault::unsupported(
+                    "the packaged ImageMagick draws only left-to-right; see `text_image`",
+                ));
+            }
             Depth(number) | Precision(number) | Quality(number) | Scene(number) | Seed(number) => {
                 command.set(name, number)?
             }

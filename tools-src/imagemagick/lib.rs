@@ -2,6 +2,7 @@
 
 mod apply;
 mod basics;
+mod batch;
 mod combine;
 mod command;
 mod draw;
@@ -11,6 +12,7 @@ mod instruction;
 mod keywords;
 mod operation;
 mod photos;
+mod recipe;
 mod source;
 mod syntax;
 mod text;
@@ -18,12 +20,12 @@ mod text;
 use std::collections::BTreeSet;
 
 use rex::prelude::*;
-use rex::workflow::{Recipe, Tool};
+use rex::workflow::Tool;
 
 use basics::{FrameSelection, Size};
 use combine::{CompareOption, Comparison, CompositeOption, MontageLayout, MontageOption};
-use command::{Command, magick};
-use encode::{Encoding, ImageOutput, OutputMode};
+use command::Command;
+use encode::{Encoding, ImageOutput};
 use inspect::{IdentifyOption, ImageInfo, PixelBuffer, PixelSpec, Properties};
 use instruction::ImageInstruction;
 use keywords::{CapabilityDomain, ComparisonMetric, ComposeOperator};
@@ -35,24 +37,7 @@ use text::TextImageOptions;
 pub const TOOL: Tool = Tool {
     name: "imagemagick",
     module: api::rex_module,
-    recipe: Recipe::new(&[
-        "imagemagick",
-        "libmagickcore-7.q16-10-extra",
-        "libheif-plugin-aomenc",
-        "ghostscript",
-        "librsvg2-bin",
-        "fontconfig",
-        "fonts-dejavu-core",
-        "fonts-liberation",
-        "fonts-noto-core",
-        "fonts-wqy-microhei",
-    ])
-    .files(&[
-        ("/etc/ImageMagick-7/policy.xml", include_str!("../../policies/imagemagick.xml")),
-        // With a fixed date, ImageMagick writes no times into its files.
-        ("/usr/local/bin/magick", "#!/bin/sh\nSOURCE_DATE_EPOCH=1 exec /usr/bin/magick \"$@\"\n"),
-    ])
-    .setup("chmod 755 /usr/local/bin/magick"),
+    recipe: recipe::RECIPE,
     policy: include_str!("../../policies/imagemagick.json"),
 };
 
@@ -121,27 +106,7 @@ mod api {
         operations: Vec<ImageOperation>,
         encoding: Encoding,
     ) -> Outcome<Vec<Image>> {
-        ensure!(
-            encoding.mode == OutputMode::Adjoin,
-            "the mode must be `Adjoin`, since each image gives one file"
-        );
-        let one = |command: &mut Command, image: &Image| {
-            command.has_font = false;
-            command.words("( -seed 1").read(*image, "");
-            operations.iter().try_for_each(|operation| operation.apply(command))?;
-            let (folder, name) = encoding.target(command)?;
-            command.job.pair("-write", name).args(["-delete", "0--1", ")"]);
-            Ok(folder)
-        };
-        let (run, folders) = magick(&state, |command| {
-            command.words("-respect-parentheses");
-            let images = validate::nonempty("images", &images)?.iter();
-            let folders = images.map(|image| one(command, image)).collect::<Outcome<Vec<_>>>();
-            command.words("-exit");
-            folders
-        })
-        .await?;
-        folders.iter().map(|folder| encoding.collect(&run, folder)?.only()).collect()
+        batch::transform_many(&state, &images, &operations, &encoding).await
     }
 
     /// Shrinks the first frame to fit `size`: upright, in sRGB, and without metadata such as a GPS position.

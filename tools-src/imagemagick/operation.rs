@@ -103,7 +103,7 @@ pub enum ImageOperation {
     Sketch(f64, f64, f64),
     /// Adds noise of this strength. 1 is usual.
     AddNoise(NoiseKind, f64),
-    /// Replaces the pixels that are the lightest or darkest within this radius.
+    /// As `Median`, but where that is the least or the greatest value in reach, the next one is taken.
     ReduceNoise(f64),
     /// Above 1 lightens, and below 1 darkens.
     Gamma(f64),
@@ -171,9 +171,9 @@ pub enum ImageOperation {
     Clut(Image),
     /// Looks each colour up in this Hald image.
     HaldClut(Image),
-    /// Later operations read only the pixels where this image is white.
+    /// Later operations that measure the image, such as `AutoGamma`, look only where this one is white.
     ReadMask(Image),
-    /// Later operations change only the pixels where this image is white.
+    /// Refused, because the packaged ImageMagick would ignore it. `composite` takes a mask.
     WriteMask(Image),
     /// Applies a square kernel, given row by row.
     Convolve(Vec<f64>),

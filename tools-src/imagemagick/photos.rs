@@ -13,8 +13,9 @@ const SRGB_PROFILE: &str = "/usr/share/color/icc/ghostscript/srgb.icc";
 pub fn thumbnail<'a>(command: &'a mut Command, image: Image, size: &Size) -> Outcome<&'a mut Command> {
     // A JPEG decodes much faster at a fraction of its size. Asked for more than it has, the decoder would enlarge it.
     let enough = size.nonzero()?.width.max(size.height).saturating_mul(2);
-    let wanted = format!("%[fx:min(w,{enough})]x%[fx:min(h,{enough})]");
-    command.words("( -ping").read(image, "[0]").words("+ping -set option:jpeg:size").words(&wanted);
+    let wanted = format!("%[fx:min(%[rex:width],{enough})]x%[fx:min(%[rex:height],{enough})]");
+    command.words("( -ping").read(image, "[0]").words("-set option:rex:width %w -set option:rex:height %h");
+    command.words("+delete +ping xc: -set option:jpeg:size").words(&wanted);
     command.words("+delete").read(image, "[0]").words("+define jpeg:size -auto-orient +repage");
     command.set("-resize", format!("{size}>"))?.job.pair("-profile", SRGB_PROFILE);
     Ok(command.words("-colorspace sRGB -strip -depth 8 )"))
