@@ -69,7 +69,9 @@ impl Command {
     /// Adds a frame of centred text, wrapped at `width`.
     pub fn typeset(&mut self, text: &str, style: &TextImageOptions) -> Outcome<&mut Self> {
         self.color("-fill", &style.color)?.color("-background", &style.background)?;
-        self.set("-pointsize", validate::positive("point_size", style.point_size)?)?;
+        // Only at a density of 96 do lines wrap at the image's own width, and there a pixel is 3/4 of a point.
+        self.words("-density 96")
+            .set("-pointsize", validate::positive("point_size", style.point_size)? * 0.75)?;
         match style.width {
             Some(width) => self.set("-size", format!("{}x", validate::nonzero("width", width)?))?,
             None => self.words("+size"),
@@ -77,9 +79,7 @@ impl Command {
         // The text goes in a define, which is taken as it is. In a file's name, `[0]` and `*` would be syntax.
         let text = Some(drawable(text)?).filter(|text| !text.is_empty()).unwrap_or(" ".into());
         self.job.pair("-define", format!("rex:text={text}")).pair("-font", "DejaVu Sans");
-        self.words(
-            "-density 72 -define pango:markup=false -define pango:wrap=word-char -define pango:align=center",
-        );
+        self.words("-define pango:markup=false -define pango:wrap=word-char -define pango:align=center");
         Ok(self.words("pango:%[rex:text] +size +density"))
     }
 }

@@ -111,7 +111,10 @@ fn typeset() -> Vec<Case> {
     let style = json!({ "width": 60, "point_size": 20, "color": color("red"), "background": color("blue") });
     vec![
         set("wraps", "Hamburgefonstiv", style, |p| {
-            p.size.0 == 60 && p.size.1 > 60 && p.count(RED) > 50 && p.is(0, 0, BLUE)
+            p.size.0 == 60 && p.size.1 > 50 && p.count(RED) > 50 && p.is(0, 0, BLUE)
+        }),
+        set("is_centred", "H", json!({ "width": 200, "background": color("white") }), |p| {
+            (p.ink()[0] + p.ink()[2]).abs_diff(200) < 4
         }),
         set("has_no_markup", "<b>%w</b>@", json!({}), |p| p.size.0 > 150 && p.alpha(0, 0) == 0),
         // Joined, these letters are a third as wide as they are apart.
