@@ -75,8 +75,11 @@ impl Encoding {
             )));
         }
         if coder.contains("pdf") {
-            // This coder dates its files by the clock, whatever the environment says.
-            command.job.freeze_clock();
+            // This coder takes two dates from the file that it writes, and PDF/A a third from the clock.
+            command
+                .words("-define pdf:create-epoch=946684800 -define pdf:modify-epoch=946684800")
+                .job
+                .freeze_clock();
         }
         self.options.iter().try_for_each(|option| option.apply(command))?;
         let is_separate = self.mode == OutputMode::Separate;

@@ -36,7 +36,7 @@ fn formats() -> Vec<Case> {
             assert!(!["tIME", "date:", "(D:2", "Date>2"].iter().any(|it| text.contains(it)));
         })
     };
-    ["png", "jpeg", "gif", "tiff", "webp", "avif", "jp2", "pdf"].map(format).into()
+    ["png", "jpeg", "gif", "tiff", "webp", "avif", "jp2", "pdf", "pdfa"].map(format).into()
 }
 
 fn encoders() -> Vec<Case> {
