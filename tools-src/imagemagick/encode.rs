@@ -75,7 +75,7 @@ impl Encoding {
             )));
         }
         if coder.contains("pdf") {
-            // This coder takes two dates from the file that it writes, and PDF/A a third from the clock.
+            // This coder would take its dates from the file that it writes.
             command
                 .words("-define pdf:create-epoch=946684800 -define pdf:modify-epoch=946684800")
                 .job

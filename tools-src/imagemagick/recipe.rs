@@ -8,7 +8,6 @@ const PACKAGES: &[&str] = &[
     "libheif-plugin-aomenc",
     "ghostscript",
     "librsvg2-bin",
-    "libfaketime",
     "fontconfig",
     "fonts-dejavu-core",
     "fonts-liberation",

@@ -25,7 +25,7 @@ fn says(infos: &Value, expected: &Value) {
     }
 }
 
-/// Each format is read back, and holds no time but the frozen clock's.
+/// Each format is read back, and holds no time of its writing.
 fn formats() -> Vec<Case> {
     let format = |name: &'static str| {
         let arguments = json!([stored("large"), [{ "Crop": area(32, 32, 0, 0) }, "ResetPage"], encoding(name, json!([]))]);
