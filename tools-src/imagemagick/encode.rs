@@ -76,10 +76,7 @@ impl Encoding {
         }
         if coder.contains("pdf") {
             // This coder would take its dates from the file that it writes.
-            command
-                .words("-define pdf:create-epoch=946684800 -define pdf:modify-epoch=946684800")
-                .job
-                .freeze_clock();
+            command.words("-define pdf:create-epoch=946684800 -define pdf:modify-epoch=946684800");
         }
         self.options.iter().try_for_each(|option| option.apply(command))?;
         let is_separate = self.mode == OutputMode::Separate;
