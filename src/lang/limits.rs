@@ -10,6 +10,8 @@ pub const NESTING: usize = 1000;
 pub const CHAIN_LINKS: usize = 500_000;
 /// Items of a tuple, fields of a record, variants of a type, or parameters or arguments of a function.
 pub const WIDTH: usize = 10_000;
+/// Types in one module that have a variant of one name.
+pub const SHARED_NAME: usize = 1000;
 /// Steps of work on types for a whole program, before `TYPE_STEPS_PER_BYTE` is added.
 pub const TYPE_STEPS: u64 = 5_000_000;
 pub const TYPE_STEPS_PER_BYTE: u64 = 50;

@@ -15,6 +15,8 @@ macro_rules! tables {
             $(pub $field: Vec<$item>,)+
             /// What the source calls each declared type variable.
             pub param_names: FxHashMap<Ty, Name>,
+            /// Each shape's fields in the order in which its first record type writes them.
+            pub written_orders: FxHashMap<ShapeId, Vec<Name>>,
         }
         $(
             #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, PartialOrd, Ord)]

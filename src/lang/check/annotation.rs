@@ -69,9 +69,14 @@ impl<'a> Checker<'a> {
                 Ty::ERROR
             }
             TypeKind::Record(fields) => {
-                let fields = fields.iter().map(|(name, ty)| (name.text, self.written_type(ty)));
-                let fields = crate::grow_stack(|| fields.collect());
-                self.record_type(fields)
+                let typed = fields.iter().map(|(name, ty)| (name.text, self.written_type(ty)));
+                let typed = crate::grow_stack(|| typed.collect());
+                let record = self.record_type(typed);
+                if let Some((Con::Record(shape), _)) = self.types.as_con(record) {
+                    let written = || fields.iter().map(|(name, _)| name.text.into()).collect();
+                    self.definitions.written_orders.entry(shape).or_insert_with(written);
+                }
+                record
             }
         };
         if self.has_arity(ty.span, ty.span, 0, 0, arity) { lowered } else { Ty::ERROR }

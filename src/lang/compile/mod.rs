@@ -4,14 +4,10 @@
 //! methods become direct calls or single instructions. Doing that on demand keeps start-up short, and
 //! lets polymorphic recursion, which has no end of versions, run.
 
-mod calls;
-mod derive;
 mod emit;
 mod ir;
 mod liveness;
 mod lower;
-mod patterns;
-mod primitives;
 
 use bumpalo::Bump;
 use rustc_hash::FxHashMap;

@@ -159,6 +159,8 @@ pub struct Adts {
     /// Variants, by tag, that hold a record only because a parameter stands for one. The machine keeps
     /// that as an object of its own, whereas a record variant holds its fields itself.
     pub(crate) wrapping_records: Vec<(TypeName, usize)>,
+    /// From a record's sorted field names to the order in which the source writes them.
+    pub(crate) written_orders: HashMap<Vec<Name>, Vec<Name>>,
 }
 
 impl Adts {

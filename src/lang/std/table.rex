@@ -15,7 +15,7 @@ pub declare fn read_csv<a> (text: String) -> Result (List a) String where Json a
 /// Like `read_csv`, but a tab is the separator to try first.
 pub declare fn read_tsv<a> (text: String) -> Result (List a) String where Json a;
 
-/// A header, then a line for each record, with the columns in order of name. Text that a spreadsheet
+/// A header, then a line for each record, with the columns in the order of the type's fields. Text that a spreadsheet
 /// would run as a formula gets a `'` before it.
 pub declare fn write_csv<a> (rows: List a) -> String where Json a;
 

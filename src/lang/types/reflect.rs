@@ -15,6 +15,7 @@ pub struct Reflector<'a> {
     /// Named, but not described yet.
     waiting: Vec<(AdtId, Ty, TypeName)>,
     parts_left: usize,
+    adts: host::Adts,
 }
 
 /// A type such as `type Nest a = End a | More (Nest (a, a))` has endless uses.
@@ -23,7 +24,14 @@ const PARTS: usize = 1_000_000;
 
 impl<'a> Reflector<'a> {
     pub fn new(types: &'a mut Types, definitions: &'a Definitions) -> Self {
-        Self { types, definitions, named: FxHashMap::default(), waiting: vec![], parts_left: PARTS }
+        Self {
+            types,
+            definitions,
+            named: FxHashMap::default(),
+            waiting: vec![],
+            parts_left: PARTS,
+            adts: host::Adts::default(),
+        }
     }
 
     pub fn describe(&mut self, ty: Ty) -> Type {
@@ -37,6 +45,11 @@ impl<'a> Reflector<'a> {
         }
         self.parts_left -= 1;
         let (args, definitions) = (self.types.items(args).to_vec(), self.definitions);
+        if let Con::Record(shape) = con
+            && let Some(order) = definitions.written_orders.get(&shape)
+        {
+            self.adts.written_orders.entry(definitions[shape].to_vec()).or_insert_with(|| order.clone());
+        }
         let mut inner = |ty: &Ty| crate::grow_stack(|| self.describe_within(*ty, depth - 1));
         match (con, &args[..]) {
             (Con::Primitive(primitive), _) => Type::Primitive(primitive),
@@ -84,7 +97,7 @@ impl<'a> Reflector<'a> {
 
     /// Every declared type that the descriptions so far lead to.
     pub fn finish(mut self) -> host::Adts {
-        let (mut adts, definitions) = (host::Adts::default(), self.definitions);
+        let definitions = self.definitions;
         while let Some((adt, ty, name)) = self.waiting.pop() {
             let adt = &definitions[adt];
             let args = self.types.as_con(ty).map_or(vec![], |(_, args)| self.types.items(args).to_vec());
@@ -94,12 +107,12 @@ impl<'a> Reflector<'a> {
                     variant.args.iter().map(|it| self.types.substitute(*it, &adt.params, &args)).collect();
                 let args: Vec<_> = types.into_iter().map(|ty| self.describe(ty)).collect();
                 if let (None, [Type::Record(_)]) = (variant.shape, &args[..]) {
-                    adts.wrapping_records.push((name.clone(), variants.len()));
+                    self.adts.wrapping_records.push((name.clone(), variants.len()));
                 }
                 variants.push(host::Variant { name: variant.name.clone(), docs: String::new(), args });
             }
-            adts.extend([host::Adt { name, docs: String::new(), params: vec![], variants }]);
+            self.adts.extend([host::Adt { name, docs: String::new(), params: vec![], variants }]);
         }
-        adts
+        self.adts
     }
 }

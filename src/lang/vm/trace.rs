@@ -1,13 +1,13 @@
 //! Where in the user's own code the machine is, and how it got there.
 
 use super::code::Code;
-use super::interpreter::Thread;
+use super::thread::Thread;
 use crate::diagnostic::{Diagnostic, Kind, Report};
 use crate::program::Program;
 use crate::source::Span;
 
 const LENGTH: usize = 6;
-/// How many frames are searched for the user's own.
+/// How many of the user's own frames are looked at, among at most its square of all.
 const SEARCHED: usize = 64;
 
 /// Instructions, innermost first. It is small and flat, because every waiting task has one.
@@ -29,7 +29,11 @@ impl Trace {
     }
 
     fn gather(code: &Code, frames: impl Iterator<Item = u32>, outer: Self) -> Self {
-        let mut own = frames.filter(|pc| !code.is_built_in(*pc)).take(SEARCHED).chain(outer.places());
+        let mut own = frames
+            .take(SEARCHED * SEARCHED)
+            .filter(|pc| !code.is_built_in(*pc))
+            .take(SEARCHED)
+            .chain(outer.places());
         let mut last = None;
         Self(std::array::from_fn(|_| {
             // A recursion shows once.

@@ -170,12 +170,12 @@ fn a_batch_gets_past_its_corrupt_files() {
     assert!(read(sandbox, "a.pdf.txt").ends_with(b"P12\n\n\x0c"));
     let summary = String::from_utf8(read(sandbox, "summary.csv")).unwrap();
     let expected = [
-        "file,pages,problem,words",
-        "'=résumé 1.PDF,1,,4",
-        "a.pdf,12,,12",
-        "b.pdf,,Syntax Warning: May not be a PDF file (continuing anyway),",
-        "c.pdf,,needs a password,",
-        "d.pdf,,Syntax Error: Document stream is empty,",
+        "file,pages,words,problem",
+        "'=résumé 1.PDF,1,4,",
+        "a.pdf,12,12,",
+        "b.pdf,,,Syntax Warning: May not be a PDF file (continuing anyway)",
+        "c.pdf,,,needs a password",
+        "d.pdf,,,Syntax Error: Document stream is empty",
     ];
     assert_eq!(summary.lines().collect::<Vec<_>>(), expected);
 }

@@ -207,7 +207,12 @@ impl Checker<'_> {
 
     fn check_literal(&mut self, literal: &Literal, span: Span) {
         let (Literal::Integer(_, ty) | Literal::Float(_, ty)) = *literal else { return };
-        let Some(primitive) = self.types.as_primitive(ty) else { return self.note_generic_literal(literal) };
+        let Some(primitive) = self.types.as_primitive(ty) else {
+            // Its type is a parameter, so it is checked at each type that it is used at.
+            self.needs_specialising |=
+                matches!(literal, Literal::Integer(value, _) if !(0..=127).contains(value));
+            return;
+        };
         // A negative number of an unsigned type has its own error.
         let is_reported = matches!(literal, Literal::Integer(..0, _)) && !primitive.is_signed();
         if let Some(message) = literal.range_fault(primitive).filter(|_| !is_reported) {

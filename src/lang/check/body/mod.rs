@@ -8,9 +8,11 @@ mod bindings;
 mod coverage;
 mod defaulting;
 mod expressions;
+mod generalise;
 mod mismatch;
 mod names;
 mod patterns;
+mod projections;
 mod records;
 mod solve;
 
@@ -54,7 +56,7 @@ pub struct State<'a> {
     mentions: Vec<(LocalId, Span)>,
     givens: Vec<Constraint>,
     wanted: Vec<solve::Wanted>,
-    projections: Vec<records::OpenProjection>,
+    projections: Vec<projections::OpenProjection>,
     overloads: Vec<names::Overload>,
     /// The type of each subexpression: the candidates for defaulting.
     seen: Vec<(Span, Ty)>,

@@ -15,7 +15,8 @@ impl<'a> Checker<'a> {
         let checked = self.pattern(pattern, Expect { ty, why: Why::Pattern(subject) });
         if self.body.hidden.len() > outer + 1 {
             // A repeated name hides its own earlier binding, which lies inside the pattern.
-            for (text, hidden) in self.body.hidden[outer..].to_vec() {
+            for at in outer..self.body.hidden.len() {
+                let (text, hidden) = self.body.hidden[at];
                 let first = hidden.map(|binding| self.definitions[binding.local].span);
                 if let Some(first) =
                     first.filter(|it| (pattern.span.start..pattern.span.end).contains(&it.start))

@@ -3,6 +3,7 @@
 use crate::check::scope::{Item, ModuleId, PRELUDE, TypeName, Value};
 use crate::check::{Checker, error};
 use crate::host;
+use crate::limits;
 use crate::source::Span;
 use crate::syntax::ast::{self, Ident, TypeBody};
 use crate::typed::{Adt, AdtId, Constructor, Define, Variant};
@@ -77,6 +78,12 @@ impl<'a> Checker<'a> {
                 }
                 _ => (vec![], public),
             };
+            if sharing.len() == limits::SHARED_NAME {
+                let message =
+                    format!("more than {} types have a variant `{}`", limits::SHARED_NAME, name.text);
+                self.report(error(name.span, message));
+                continue;
+            }
             sharing.push(Constructor { adt, tag: tag as u16 });
             let target = Value::Constructors(self.arena.alloc_slice_copy(&sharing));
             values.insert(name.text, Item { target, public, span: name.span });

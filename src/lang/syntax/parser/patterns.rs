@@ -49,7 +49,11 @@ impl<'a> Parser<'a> {
                 items => PatternKind::Tuple(self.narrow(items)?),
             },
             Token::OpenBracket => {
-                let items = self.bracketed(Token::CloseBracket, Self::pattern)?;
+                // Each item stands in the tail of the one before.
+                let outer = self.nesting;
+                let items =
+                    self.bracketed(Token::CloseBracket, |it| it.pattern().inspect(|_| it.nesting += 1))?;
+                self.nesting = outer;
                 PatternKind::List(self.narrow(&items)?)
             }
             Token::OpenBrace => {

@@ -161,7 +161,10 @@ pub fn read(text: &str, usual_separator: u8, ty: &Type, adts: &Adts) -> Result<D
 pub fn write(data: &Data, separator: u8, ty: &Type, adts: &Adts) -> Result<String, String> {
     let (fields, _) = row_type(ty, adts)?;
     let mut sheet = csv::WriterBuilder::new().delimiter(separator).from_writer(vec![]);
-    sheet.write_record(fields.iter().map(|field| &*field.name)).map_err(|error| error.to_string())?;
+    let sorted: Vec<_> = fields.iter().map(|field| field.name.clone()).collect();
+    let columns = adts.written_orders.get(&sorted).unwrap_or(&sorted);
+    let order: Vec<_> = columns.iter().filter_map(|name| sorted.binary_search(name).ok()).collect();
+    sheet.write_record(columns.iter().map(|name| &**name)).map_err(|error| error.to_string())?;
     for row in if let Data::List(rows) = data { &rows[..] } else { &[] } {
         let record = if let Data::Variant(_, args) = row { args.first() } else { Some(row) };
         let Some(Data::Record(values)) = record else { continue };
@@ -170,7 +173,8 @@ pub fn write(data: &Data, separator: u8, ty: &Type, adts: &Adts) -> Result<Strin
                 format!("the column `{name}` cannot be written: a cell cannot hold a `{}`", field.ty)
             })
         };
-        let cells = values.iter().zip(fields).map(cell).collect::<Result<Vec<_>, _>>()?;
+        let cells =
+            order.iter().map(|at| (&values[*at], &fields[*at])).map(cell).collect::<Result<Vec<_>, _>>()?;
         sheet.write_record(cells).map_err(|error| error.to_string())?;
     }
     let bytes = sheet.into_inner().map_err(|error| error.to_string())?;

@@ -2,177 +2,15 @@
 
 use std::mem::take;
 
-use super::arithmetic;
-use super::code::{Code, Entry};
-use super::instruction::{Instruction, Operator, Register, Routine};
-use super::natives::NATIVES;
-use crate::limits;
+use super::window::Window;
+use super::{Exit, Frame, Thread};
 use crate::value::{Kind, Result, Stop, Value, memory};
-
-/// The registers and frames of the task that is running.
-pub struct Thread {
-    /// Every frame that is in use fits, and every slot owns a valid value.
-    stack: Vec<Value>,
-    frames: Vec<Frame>,
-    pc: u32,
-    base: u32,
-}
-
-/// A call that has not returned.
-#[derive(Clone, Copy)]
-struct Frame {
-    /// The instruction after the call.
-    pc: u32,
-    base: u32,
-    dst: Register,
-}
-
-/// Why the loop stopped. The thread stands at the instruction concerned, which has had no effect.
-pub enum Exit {
-    Finished(Value),
-    /// The routine is not compiled, or its frame does not fit.
-    Prepare(Routine),
-    /// A function value is given this many arguments, which is more than it takes.
-    TooManyArguments(u16),
-    Host,
-    Stopped(Stop),
-}
-
-/// One frame's registers.
-struct Window(*mut Value);
-
-impl Window {
-    /// # Safety
-    /// Every register that is used must lie inside `stack`, which must not be touched meanwhile.
-    #[inline(always)]
-    unsafe fn new(stack: *mut Value, base: u32) -> Self {
-        Self(stack.wrapping_add(base as usize))
-    }
-
-    #[inline(always)]
-    fn get(&self, register: Register) -> &Value {
-        // SAFETY: see `new`.
-        unsafe { &*self.0.add(register as usize) }
-    }
-
-    #[inline(always)]
-    fn run(&mut self, first: Register, count: u32) -> &mut [Value] {
-        // SAFETY: see `new`.
-        unsafe { std::slice::from_raw_parts_mut(self.0.add(first as usize), count as usize) }
-    }
-
-    #[inline(always)]
-    fn at(&mut self, register: Register) -> &mut Value {
-        &mut self.run(register, 1)[0]
-    }
-
-    #[inline(always)]
-    fn set(&mut self, register: Register, value: Value) {
-        drop(std::mem::replace(self.at(register), value));
-    }
-
-    #[inline(always)]
-    fn fetch(&mut self, register: Register, moved: bool) -> Value {
-        if moved { take(self.at(register)) } else { self.get(register).clone() }
-    }
-
-    #[inline(always)]
-    fn release(&mut self, first: Register, end: Register) {
-        for register in first..end {
-            if self.get(register).as_small().is_none() {
-                self.set(register, Value::UNIT);
-            }
-        }
-    }
-
-    /// Moves `count` arguments from `from` to `to`, in an order that lets the two runs overlap.
-    #[inline(always)]
-    fn shift(&mut self, from: Register, to: Register, count: u32) {
-        for step in 0..count {
-            let at = if to > from { count - 1 - step } else { step };
-            let value = take(self.at(from + at));
-            self.set(to + at, value);
-        }
-    }
-}
+use crate::vm::arithmetic;
+use crate::vm::code::Code;
+use crate::vm::instruction::{Instruction, Operator, Routine};
+use crate::vm::natives::NATIVES;
 
 impl Thread {
-    pub fn new() -> Self {
-        Self { stack: vec![], frames: vec![], pc: Code::FINISH, base: 0 }
-    }
-
-    pub fn pc(&self) -> u32 {
-        self.pc
-    }
-
-    /// The calls that have not returned, innermost first.
-    pub fn callers(&self) -> impl ExactSizeIterator<Item = u32> {
-        self.frames.iter().skip(1).rev().map(|frame| frame.pc - 1)
-    }
-
-    pub fn registers(&mut self, code: &Code) -> &mut [Value] {
-        &mut self.stack[self.base as usize..][..code.frame_at(self.pc)]
-    }
-
-    /// Begins a task at `pc`.
-    pub fn begin(&mut self, code: &Code, pc: u32) -> Result<()> {
-        self.frames.clear();
-        self.reserve(1 + code.frame_at(pc))?;
-        self.frames.push(Frame { pc: Code::FINISH, base: 0, dst: 0 });
-        (self.pc, self.base) = (pc, 1);
-        Ok(())
-    }
-
-    /// Goes on after the region of `length` instructions that starts here, with `value` as its result.
-    pub fn skip(&mut self, code: &Code, length: u32, dst: Register, value: Value) {
-        assert!(code.site(self.pc + length).routine == code.site(self.pc).routine);
-        self.registers(code)[dst as usize] = value;
-        self.pc += length;
-    }
-
-    /// Returns `value` from the current function.
-    pub fn leave(&mut self, code: &Code, value: Value) {
-        self.registers(code).fill(Value::UNIT);
-        if let Some(Frame { pc, base, dst }) = self.frames.pop() {
-            self.stack[(base + dst) as usize] = value;
-            (self.pc, self.base) = (pc, base);
-        }
-    }
-
-    /// Makes room for the call that is about to be made.
-    pub fn make_room(&mut self, code: &Code, callee: Entry) -> Result<()> {
-        if self.frames.len() >= limits::CALL_DEPTH {
-            return Err(Stop::fatal(format!(
-                "the recursion is too deep: {} calls have not returned\nis a base case missing? Tail calls have no limit",
-                limits::CALL_DEPTH
-            )));
-        }
-        self.reserve(self.base as usize + code.frame_at(self.pc) + callee.frame as usize)
-    }
-
-    fn reserve(&mut self, registers: usize) -> Result<()> {
-        let before = self.bytes();
-        // Each check counts the old memory too, since growing copies from it.
-        if self.stack.len() < registers {
-            let size = (registers + registers / 2).max(512);
-            memory::check(size * size_of::<Value>())?;
-            self.stack.reserve_exact(size - self.stack.len());
-            self.stack.resize(size, Value::UNIT);
-        }
-        memory::charge(self.bytes() - before);
-        if self.frames.len() + 1 >= self.frames.capacity() {
-            let (before, size) = (self.bytes(), (2 * self.frames.len()).clamp(128, limits::CALL_DEPTH));
-            memory::check(size * size_of::<Frame>())?;
-            self.frames.reserve_exact(size - self.frames.len());
-            memory::charge(self.bytes() - before);
-        }
-        Ok(())
-    }
-
-    fn bytes(&self) -> isize {
-        (self.stack.len() * size_of::<Value>() + self.frames.capacity() * size_of::<Frame>()) as isize
-    }
-
     /// `splitters` has, by count of arguments, the routines that apply a function to one and then the rest.
     pub fn run(&mut self, code: &Code, splitters: &[Option<Routine>]) -> Exit {
         use Instruction::*;
@@ -443,12 +281,6 @@ impl Thread {
         };
         (self.pc, self.base) = (position(next) - 1, base);
         exit
-    }
-}
-
-impl Drop for Thread {
-    fn drop(&mut self) {
-        memory::charge(-self.bytes());
     }
 }
 

@@ -1,9 +1,9 @@
 //! `Eq`, `Ord` and `Show` for the tuples, records and declared types that have no instance written.
 
-use super::Job;
-use super::ir::{Ir, Lambda, Node, Nodes, Pattern, Target};
-use super::lower::Lowering;
+use super::Lowering;
 use super::primitives::EQUAL;
+use crate::compile::Job;
+use crate::compile::ir::{Ir, Lambda, Node, Nodes, Pattern, Target};
 use crate::host::Primitive;
 use crate::typed::{Known, ShapeId};
 use crate::types::{Con, Ty, structural_parts};

@@ -1,7 +1,7 @@
 //! Typed patterns to tests on tags and slots.
 
-use super::ir::{Ir, Pattern};
-use super::lower::Lowering;
+use super::Lowering;
+use crate::compile::ir::{Ir, Pattern};
 use crate::typed::{self, Constructor};
 use crate::value::Result;
 

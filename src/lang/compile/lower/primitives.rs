@@ -1,7 +1,7 @@
 //! The prelude's methods at primitive types.
 
-use super::ir::{Ir, Node, Target};
-use super::lower::Lowering;
+use super::Lowering;
+use crate::compile::ir::{Ir, Node, Target};
 use crate::host::Primitive;
 use crate::types::Ty;
 use crate::value::{Result, Stop, Value};

@@ -1,8 +1,8 @@
 //! Finding what a name calls at particular types, and calling it with any number of arguments.
 
-use super::Job;
-use super::ir::{Ir, Lambda, Node, Pattern, Target};
-use super::lower::Lowering;
+use super::Lowering;
+use crate::compile::Job;
+use crate::compile::ir::{Ir, Lambda, Node, Pattern, Target};
 use crate::host::Primitive;
 use crate::typed::{Body, Constructor, ExprId, ExprKind, FunctionId, MethodId};
 use crate::types::{Printer, Reflector, Selection, Ty};
@@ -53,7 +53,7 @@ impl<'p, 'i> Lowering<'_, 'p, 'i> {
     fn named_callee(&mut self, expr: ExprId) -> Result<Option<Callee<'p, 'i>>> {
         Ok(Some(match self.definitions[expr].kind {
             ExprKind::Function(id, args) => {
-                let key = self.key(&self.definitions[id].scheme, &self.compiler.types.items(args).to_vec());
+                let key = self.key_of_use(&self.definitions[id].scheme, args);
                 self.function_callee(id, key)?
             }
             ExprKind::Method(id, args) => {
