@@ -1,7 +1,9 @@
 //! What runs again, and what does not.
 
+use std::collections::HashSet;
 use std::fs;
 use std::thread;
+use std::time::Duration;
 
 use libtest_mimic::Trial;
 use rustix::process::{Pid, Signal, kill_process};
@@ -21,6 +23,7 @@ pub fn trials() -> Vec<Trial> {
         a_damaged_record_reruns,
         failures_are_never_kept,
         an_interrupted_run_resumes,
+        runs_killed_at_random_moments_still_add_up,
         secrets_are_in_the_key_and_nowhere_else,
         gc_keeps_whole_jobs_or_none,
     );
@@ -218,6 +221,29 @@ fn an_interrupted_run_resumes() {
         lab.workflow(&chain(0));
         assert_eq!(lab.go(&[]).exits(0).json()["Ok"], first);
     }
+}
+
+fn runs_killed_at_random_moments_still_add_up() {
+    let lab = Lab::new();
+    lab.workflow(
+        r#"fn more (last: Hash) -> (word: String) -> Hash = unwrap (S.file ("cat $1 > $0; echo " + word + " >> $0") [last]);
+        get_string (foldl more (put_string "") (string_split " " "a b c d e f g h"))"#,
+    );
+    // A last job that never ends keeps every run alive until it is killed.
+    let whole = fs::read_to_string(lab.path("main.rex")).unwrap();
+    lab.write("main.rex", whole.replace("g h", "g h;sleep\\t600;:"));
+    for round in 0..6_u8 {
+        let mut run = lab.start(&[], 1);
+        thread::sleep(Duration::from_millis(blake3::hash(&[round]).as_bytes()[0].into()) / 2);
+        run.kill().unwrap();
+        run.wait().unwrap();
+        lab.store(&["verify"]).exits(0);
+    }
+    lab.write("main.rex", whole);
+    assert_eq!(lab.go(&[]).exits(0).json(), "a\nb\nc\nd\ne\nf\ng\nh\n");
+    let jobs = lab.runs().into_iter().flat_map(|run| run["jobs"].as_array().unwrap().clone());
+    let ran: Vec<_> = jobs.filter(|job| job["outcome"] == "ran").map(|job| job["key"].to_string()).collect();
+    assert_eq!(ran.iter().collect::<HashSet<_>>().len(), ran.len(), "a job that had ended ran again");
 }
 
 fn secrets_are_in_the_key_and_nowhere_else() {
