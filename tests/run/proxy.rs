@@ -15,7 +15,7 @@ pub fn trials() -> Vec<Trial> {
     let mut trials = suite![
         "proxy": only_imported_tools_are_started, the_flag_wins_over_the_variable, arguments_go_by_name,
         a_manifest_that_hangs_is_stopped, a_call_that_hangs_is_stopped, calls_are_admitted_by_jobs,
-        a_failure_stops_the_other_calls, signals_stop_the_tool,
+        a_failure_stops_the_other_calls, signals_stop_the_tool, a_short_call_is_let_finish,
     ];
     trials.extend(bad_manifests().chain(bad_calls()));
     trials
@@ -185,6 +185,16 @@ fn a_failure_stops_the_other_calls() {
         .exits(1)
         .says("status: 9");
     assert!(sandbox.path("tidied").exists());
+}
+
+fn a_short_call_is_let_finish() {
+    let sandbox = fake("touch started; until [ -e signalled ]; do sleep 0.01; done; touch finished");
+    let mut rex = start(&sandbox, CALL);
+    wait_for("the call", || sandbox.path("started").exists());
+    kill_process(Pid::from_child(&rex), Signal::INT).unwrap();
+    sandbox.write("signalled", "");
+    assert_eq!(rex.wait().unwrap().code(), Some(130));
+    assert!(sandbox.path("finished").exists());
 }
 
 pub fn start(sandbox: &Sandbox, source: &str) -> Child {

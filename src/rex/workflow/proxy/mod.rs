@@ -20,9 +20,10 @@ use crate::engine::EngineError;
 use crate::history::Outcome;
 use process::{Breach, Limits};
 
-const MANIFEST: Limits = Limits { time: Duration::from_secs(10), bytes: 16 << 20 };
+const MANIFEST: Limits = Limits { time: Duration::from_secs(10), bytes: 16 << 20, grace: Duration::ZERO };
 /// A tool bounds its own jobs. Unless the operator says otherwise, these only catch one that has run wild.
-const CALL: Limits = Limits { time: Duration::from_secs(24 * 3600), bytes: 64 << 20 };
+const CALL: Limits =
+    Limits { time: Duration::from_secs(24 * 3600), bytes: 64 << 20, grace: Duration::from_secs(2) };
 
 /// An outside tool in one run.
 struct Proxy {
@@ -187,7 +188,9 @@ impl Proxy {
         // The margin lets a tool that obeys the same policy be the one to say which job ran out of time.
         let time =
             Duration::from_millis(self.policy.limits.wall_time_ms).mul_f32(1.1) + Duration::from_secs(3);
-        Limits { time, bytes: self.policy.limits.max_output_bytes }
+        // Tools on the SDK of rex 4.0.0 die of a signal and leave their container, so a short call is let finish.
+        let grace = if self.reports { Duration::ZERO } else { CALL.grace };
+        Limits { time, bytes: self.policy.limits.max_output_bytes, grace }
     }
 
     fn explain(&self, breach: Breach) -> EngineError {

@@ -27,6 +27,8 @@ const TIME_TO_DRAIN: Duration = Duration::from_secs(1);
 pub struct Limits {
     pub time: Duration,
     pub bytes: u64,
+    /// How long it is left to finish by itself when the run is stopped.
+    pub grace: Duration,
 }
 
 /// Each completes a sentence about the tool.
@@ -59,6 +61,7 @@ pub async fn run(
     let mut child = spawn(command)?;
     let stopped = async {
         stop.or(signals::wait()).await;
+        Timer::after(limits.grace).await;
         Err(Breach::Stopped)
     };
     let late = async {

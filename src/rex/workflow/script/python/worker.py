@@ -7,14 +7,19 @@ annotations. The request is JSON, or the path of a file of it. Modules are impor
 are needed, because every call pays for them.
 """
 
-import json
 import os
 import sys
+
+# The C half of `json`. The Python half imports `re`, which takes as long as starting Python does.
+from _json import encode_basestring_ascii, make_scanner
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
     from collections.abc import Iterable
-    from typing import Any
+    from typing import Any, TypeAlias
+
+    # JSON from the host, or whatever a function gives. Shapes say what it is, at run time.
+    Value: TypeAlias = Any
 
 MODULE = "rex_tool"
 LONGEST_MESSAGE = 4000
@@ -25,14 +30,14 @@ class BadResult(Exception):
 
 
 class Call:
-    def __init__(self, records: "Any", names: "dict[str, Any]", paths: dict[str, str], files: str) -> None:
+    def __init__(self, records: "Value", names: "dict[str, Any]", paths: dict[str, str], files: str) -> None:
         self.records = records
         self.names = names
         self.paths = paths
         self.files = files
         self.kept = 0
 
-    def load(self, value: "Any", shape: "Any") -> "Any":
+    def load(self, value: "Value", shape: "Value") -> "Value":
         """JSON, which the host has checked, to Python."""
         kind, of = shape["kind"], shape.get("of")
         if value is None or kind == "none":
@@ -56,7 +61,7 @@ class Call:
                 return self.load_record(value, of)
         return value
 
-    def load_record(self, value: "Any", name: str) -> "Any":
+    def load_record(self, value: "Value", name: str) -> "Value":
         record = self.records[name]
         given = [it for it in record["fields"] if not (it["omissible"] and value[it["rex"]] is None)]
         fields = {it["python"]: self.load(value[it["rex"]], it["shape"]) for it in given}
@@ -69,23 +74,25 @@ class Call:
             object.__setattr__(instance, key, item)
         return instance
 
-    def dump(self, value: "Any", shape: "Any", place: str) -> "Any":
-        """Python to JSON, refusing what does not have the shape."""
+    def dump(self, value: "Value", shape: "Value", place: str) -> str:
+        """Python to JSON text, refusing what does not have the shape."""
         kind, of = shape["kind"], shape.get("of")
         if type(value).__module__ == "numpy" and hasattr(value, "tolist"):
             value = value.tolist()
         is_number = isinstance(value, int | float) and not isinstance(value, bool)
         match kind:
             case "optional":
-                return None if value is None else self.dump(value, of, place)
+                return "null" if value is None else self.dump(value, of, place)
             case "none" if value is None:
-                return []
+                return "[]"
             case "bool" if isinstance(value, bool):
-                return value
+                return "true" if value else "false"
             case "int" if is_number and isinstance(value, int):
-                return require(-(2**63) <= value < 2**63, value, f"{place} does not fit in 64 bits")
+                require(-(2**63) <= value < 2**63, f"{place} does not fit in 64 bits")
+                return str(int(value))
             case "float" if is_number:
-                return float(require(abs(value) <= sys.float_info.max, value, f"{place} is not finite"))
+                require(abs(value) <= sys.float_info.max, f"{place} is not finite")
+                return repr(float(value))
             case "str" if isinstance(value, str):
                 return text(value, place)
             case "path" if isinstance(value, str | os.PathLike):
@@ -93,28 +100,34 @@ class Call:
             case "list" | "series" if isinstance(value, list | tuple):
                 return self.dump_items(((item, of) for item in value), place)
             case "tuple" if isinstance(value, list | tuple):
-                require(len(value) == len(of), value, f"{place} has {len(value)} items, and not {len(of)}")
+                require(len(value) == len(of), f"{place} has {len(value)} items, and not {len(of)}")
                 return self.dump_items(zip(value, of, strict=True), place)
             case "dict" if isinstance(value, dict):
-                return {text(key, place): self.dump(it, of, f"{place}[{key!r}]") for key, it in value.items()}
+                return entries(
+                    {key: self.dump(it, of, f"{place}[{key!r}]") for key, it in value.items()}, place
+                )
             case "record" if isinstance(value, dict if self.records[of]["is_dict"] else self.names[of]):
                 return self.dump_record(value, self.records[of], place)
         expected = {"record": of, "series": "tuple", "path": "Path", "none": "None"}.get(kind, kind)
         raise BadResult(f"{place} must be {expected}, and is {type(value).__name__}")
 
-    def dump_items(self, items: "Iterable[tuple[Any, Any]]", place: str) -> "list[Any]":
-        return [self.dump(item, shape, f"{place}[{index}]") for index, (item, shape) in enumerate(items)]
+    def dump_items(self, items: "Iterable[tuple[Any, Any]]", place: str) -> str:
+        dumped = (self.dump(item, shape, f"{place}[{index}]") for index, (item, shape) in enumerate(items))
+        return f"[{','.join(dumped)}]"
 
-    def dump_record(self, value: "Any", record: "Any", place: str) -> "dict[str, Any]":
+    def dump_record(self, value: "Value", record: "Value", place: str) -> str:
         shapes = {it["python"]: it for it in record["fields"]}
         found = value
         if not record["is_dict"]:
             found = {name: getattr(value, name) for name in shapes if hasattr(value, name)}
         for name in found:
-            require(name in shapes, name, f"{place} has the undeclared key {name!r}")
+            require(name in shapes, f"{place} has the undeclared key {name!r}")
         for name, it in shapes.items():
-            require(name in found or it["omissible"], name, f"{place} lacks {name!r}")
-        return {it["rex"]: self.dump(found.get(key), it["shape"], f"{place}.{key}") for key, it in shapes.items()}
+            require(name in found or it["omissible"], f"{place} lacks {name!r}")
+        dumped = {
+            it["rex"]: self.dump(found.get(key), it["shape"], f"{place}.{key}") for key, it in shapes.items()
+        }
+        return entries(dumped, place)
 
     def keep(self, path: str, place: str) -> str:
         """Puts a file or folder among the outputs, and gives the name that the host knows it by."""
@@ -124,13 +137,28 @@ class Call:
             share(path, f"{self.files}/{name}")
         except OSError as error:
             raise BadResult(f"{place} is the path {path!r}, which cannot be stored: {error}") from None
-        return name
+        return f'"{name}"'
 
 
-def require(holds: bool, value: "Any", complaint: str) -> "Any":
+def require(holds: bool, complaint: str) -> None:
     if not holds:
         raise BadResult(complaint)
-    return value
+
+
+class Syntax:
+    """The settings that `make_scanner` reads."""
+
+    strict, object_hook, object_pairs_hook = True, None, None
+    parse_int, parse_float, parse_constant = int, float, float
+
+
+def parse(json: str) -> "Value":
+    settings: Value = Syntax
+    return make_scanner(settings)(json, 0)[0]
+
+
+def entries(dumped: dict[str, str], place: str) -> str:
+    return "{" + ",".join(f"{text(key, place)}:{value}" for key, value in dumped.items()) + "}"
 
 
 def text(value: object, place: str) -> str:
@@ -140,7 +168,7 @@ def text(value: object, place: str) -> str:
         value.encode()
     except UnicodeEncodeError:
         raise BadResult(f"{place} holds text that is not Unicode") from None
-    return value
+    return encode_basestring_ascii(value)
 
 
 def share(source: str, target: str) -> None:
@@ -169,7 +197,7 @@ def read(path: str) -> bytes:
         return file.read()
 
 
-def call(source: str, contract: "Any", files: str, request: "Any") -> "Any":
+def call(source: str, contract: "Value", files: str, request: "Value") -> str:
     module = sys.modules[MODULE] = type(sys)(MODULE)
     module.__file__ = source
     sys.argv[:] = [source]
@@ -177,7 +205,9 @@ def call(source: str, contract: "Any", files: str, request: "Any") -> "Any":
 
     (arguments, paths), function = request, contract["function"]
     this = Call(contract["records"], vars(module), paths, files)
-    given = [(it, this.load(value, it["shape"])) for it, value in zip(function["params"], arguments, strict=True)]
+    given = [
+        (it, this.load(value, it["shape"])) for it, value in zip(function["params"], arguments, strict=True)
+    ]
     by_place = [value for it, value in given if it["positional"]]
     by_name = {it["python"]: value for it, value in given if not it["positional"]}
     result = getattr(module, function["python"])(*by_place, **by_name)
@@ -213,13 +243,15 @@ def complaint(error: BaseException, source: str) -> dict[str, object]:
 
 def main() -> int:
     source, contract, reply, files, request = sys.argv[1:]
-    arguments = json.loads(read(request) if request.startswith("/") else request)
+    arguments = parse(read(request).decode() if request.startswith("/") else request)
     try:
-        answer, status = call(source, json.loads(read(contract)), files, arguments), 0
+        answer, status = call(source, parse(read(contract).decode()), files, arguments), 0
     except BaseException as error:
-        answer, status = complaint(error, source), 1
+        import json
+
+        answer, status = json.dumps(complaint(error, source)), 1
     with open(reply, "w", encoding="ascii") as file:  # noqa: PTH123
-        file.write(json.dumps(answer))
+        file.write(answer)
     return status
 
 
