@@ -1,5 +1,4 @@
 //! The one binary: `rex`, and every bundled tool.
-#![allow(dead_code)]
 
 mod bundled;
 mod commands;

@@ -18,7 +18,7 @@ pub fn trials() -> Vec<Trial> {
     trials.extend(refusals());
     let mut running = suite![
         "python": files_and_folders_go_in_and_out, an_edit_reruns_and_a_repeat_does_not, windows_files_work,
-        large_arguments_pass, a_syntax_error_names_its_line, an_image_can_be_chosen, a_missing_image_names_the_command,
+        large_arguments_pass, passwords_are_not_recorded, a_syntax_error_names_its_line, an_image_can_be_chosen, a_missing_image_names_the_command,
     ];
     running.extend(calls().chain(failures()).chain(peer::needed(suite!["python": runs_under_the_peer])));
     trials.extend(images::needed(running));
@@ -217,6 +217,19 @@ fn windows_files_work() {
 fn large_arguments_pass() {
     let table = json!({ "many": vec![0.5; 100_000] });
     assert_eq!(lab(SAMPLE).execute("sample", "containers", json!([table, null]))["Ok"]["many"], 50_000.0);
+}
+
+fn passwords_are_not_recorded() {
+    let lab = lab("from typing import TypedDict\nclass Login(TypedDict):\n  api_key: str\n\
+                   def a(user_password: str) -> int: return len(user_password)\n\
+                   def b(login: Login) -> int: return len(login['api_key'])\n\
+                   def c(label: str) -> int: return len(label)\n");
+    let workflow =
+        r#"import tools.sample as S; [S.a "hunter2", S.b (S.Login { api_key = "hunter22" }), S.c "shown"]"#;
+    assert_eq!(lab.run(workflow, &[]).exits(0).json(), json!([{ "Ok": 7 }, { "Ok": 8 }, { "Ok": 5 }]));
+    let search = |text| Outcome::of(lab.sandbox.command("grep").args(["-r", text, "store"]));
+    search("shown").exits(0);
+    search("hunter2").exits(1);
 }
 
 fn a_syntax_error_names_its_line() {

@@ -6,7 +6,7 @@ use std::sync::Arc;
 use rex_lang::host::{Adts, Data, Function, Type, json};
 use serde::{Deserialize, Serialize};
 
-use super::shapes::{Record, Signature};
+use super::shapes::{Member, Record, Signature};
 use crate::engine::{EngineError, IntoRex};
 use crate::storage::{self, Hash};
 use crate::toolkit::{Failure, FailureKind, Fault, Job, Message, Outcome, Run};
@@ -79,8 +79,14 @@ impl PythonTool {
         let (reply, files) = (job.writes("json"), job.output_tree());
         job.arg(&files);
         let request = self.request(state, &mut job, function, arguments)?;
-        let request = if request.len() > LONGEST_INLINE { job.input_bytes(request, "json") } else { request };
-        job.arg(request);
+        if self.holds_secret(signature, &request) {
+            job.secret("", Some(&request));
+        } else if request.len() > LONGEST_INLINE {
+            let path = job.input_bytes(request, "json");
+            job.arg(path);
+        } else {
+            job.arg(request);
+        }
 
         let run = job.attempt(state).await?;
         let Some(&reply) = run.files_or_none(&reply).first() else {
@@ -108,6 +114,12 @@ impl PythonTool {
             Ok(())
         })?;
         Ok(value)
+    }
+
+    fn holds_secret(&self, signature: &Signature, request: &str) -> bool {
+        let mut fields = self.records.values().flat_map(|record| &record.fields);
+        signature.params.iter().any(Member::is_secret)
+            || fields.any(|field| field.is_secret() && request.contains(&format!("\"{}\":", field.rex)))
     }
 
     /// The arguments as JSON, with the path of each stored object in them.

@@ -247,6 +247,16 @@ impl<'a> Resolver<'a> {
     }
 }
 
+impl Member {
+    /// Python has no type for a secret, so text is known for one by its name.
+    pub fn is_secret(&self) -> bool {
+        let name = self.python.to_lowercase();
+        let is_text = self.shape == Shape::Str || self.shape == optional(Shape::Str);
+        is_text
+            && ["password", "passphrase", "secret", "token", "api_key"].iter().any(|end| name.ends_with(end))
+    }
+}
+
 impl Record {
     fn add(&mut self, field: Member) {
         self.fields.retain(|earlier| earlier.python != field.python);
