@@ -42,7 +42,10 @@ impl Command {
                 let types: Vec<_> = types.into_iter().map(declared).collect();
                 json!({ "docs": main.docs, "params": fields(&main.params), "result": described(&main.result), "types": types })
             });
-            output::line(format_args!("{:#}", json!({ "ok": program.is_ok(), "diagnostics": report.to_json(), "main": main })))?;
+            output::line(format_args!(
+                "{:#}",
+                json!({ "ok": program.is_ok(), "diagnostics": report.to_json(), "main": main })
+            ))?;
         } else {
             output::diagnostics(report);
             main.map_or(Ok(()), |(_, main)| output::line(main))?;
@@ -62,9 +65,13 @@ fn described(ty: &Type) -> Value {
         Type::Option(item) => json!({ "kind": "option", "item": described(item) }),
         Type::Dict(item) => json!({ "kind": "dict", "item": described(item) }),
         Type::Result(ok, err) => json!({ "kind": "result", "ok": described(ok), "err": described(err) }),
-        Type::Tuple(items) => json!({ "kind": "tuple", "items": items.iter().map(described).collect::<Value>() }),
+        Type::Tuple(items) => {
+            json!({ "kind": "tuple", "items": items.iter().map(described).collect::<Value>() })
+        }
         Type::Record(own) => json!({ "kind": "record", "fields": fields(own) }),
-        Type::Adt(TypeName { module, name }, _) => json!({ "kind": "declared", "module": module, "name": name }),
+        Type::Adt(TypeName { module, name }, _) => {
+            json!({ "kind": "declared", "module": module, "name": name })
+        }
         Type::Param(_) | Type::Opaque(_) => json!({ "kind": "opaque" }),
     };
     value["text"] = ty.to_string().into();
@@ -72,6 +79,9 @@ fn described(ty: &Type) -> Value {
 }
 
 fn declared(adt: &Adt) -> Value {
-    let variants = adt.variants.iter().map(|it| json!({ "name": it.name, "args": it.args.iter().map(described).collect::<Value>() }));
+    let variants = adt
+        .variants
+        .iter()
+        .map(|it| json!({ "name": it.name, "args": it.args.iter().map(described).collect::<Value>() }));
     json!({ "module": adt.name.module, "name": adt.name.name, "variants": variants.collect::<Value>() })
 }

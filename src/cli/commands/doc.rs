@@ -27,20 +27,25 @@ pub struct Command {
 impl Command {
     pub fn run(self, places: &Places) -> Result {
         let mut host = workflow::host(places).for_documentation()?;
-        let mut known: Vec<String> = standard_modules().map(String::from).chain(host.known_modules()).collect();
+        let mut known: Vec<String> =
+            standard_modules().map(String::from).chain(host.known_modules()).collect();
         known.sort();
         let Some(topic) = self.topic else { return output::line(known.join("\n")).map(|()| 0.into()) };
         let (subject, name) = interpret(&topic, &known)?;
-        let module = rex_lang::document(subject, &mut host).map_err(|report| Error::in_source(REJECTED, report))?;
+        let module =
+            rex_lang::document(subject, &mut host).map_err(|report| Error::in_source(REJECTED, report))?;
         let text = name.map_or_else(|| Ok(whole(&module)), |name| one(&module, name, &known))?;
         // The text comes from tools and from files that the user may not have written.
-        output::line(text.trim_end().replace(|it: char| it.is_control() && it != '\n', " ")).map(|()| 0.into())
+        output::line(text.trim_end().replace(|it: char| it.is_control() && it != '\n', " "))
+            .map(|()| 0.into())
     }
 }
 
 /// The module that a topic means, and the name in it.
 fn interpret<'t>(topic: &'t str, known: &[String]) -> Result<(Subject, Option<&'t str>)> {
-    let splits = || [(topic, None)].into_iter().chain(topic.rsplit_once('.').map(|(module, name)| (module, Some(name))));
+    let splits = || {
+        [(topic, None)].into_iter().chain(topic.rsplit_once('.').map(|(module, name)| (module, Some(name))))
+    };
     let by_id = |id: &str| Subject::ImportedBy(inline_source("<doc>", format!("import {id};")));
     for (module, name) in splits() {
         let ids = [module.into(), format!("std.{module}"), format!("tools.{module}")];
@@ -68,11 +73,19 @@ fn whole(module: &ModuleDocs) -> String {
 }
 
 fn one(module: &ModuleDocs, name: &str, known: &[String]) -> Result<String> {
-    let found: Vec<_> = module.items.iter().filter(|it| it.name == name || it.members.iter().any(|it| it == name)).map(entry).collect();
+    let found: Vec<_> = module
+        .items
+        .iter()
+        .filter(|it| it.name == name || it.members.iter().any(|it| it == name))
+        .map(entry)
+        .collect();
     if found.is_empty() {
         let names = module.items.iter().flat_map(|item| item.members.iter().chain([&item.name])).chain(known);
         let hint = did_you_mean(name, names.map(String::as_str));
-        let hint = hint.unwrap_or(format!("`rex doc {}` shows what it has, and `rex doc` lists the modules", module.name));
+        let hint = hint.unwrap_or(format!(
+            "`rex doc {}` shows what it has, and `rex doc` lists the modules",
+            module.name
+        ));
         return Err(Error::rejected(format!("`{}` has no `{name}`", module.name)).hint(hint));
     }
     Ok(found.join("\n"))

@@ -7,8 +7,8 @@ use argh::FromArgs;
 use rex::workflow::{Places, RunOptions, Toolbox};
 use rex_oci::image::{Build, Images};
 use rex_oci::{
-    CasInput, ExpectedOutput, Finding, JobError, OciImage, Policy, ProviderKind, Runtime, RuntimeOptions, Status,
-    ToolExecutionPlan,
+    CasInput, ExpectedOutput, Finding, JobError, OciImage, Policy, ProviderKind, Runtime, RuntimeOptions,
+    Status, ToolExecutionPlan,
 };
 use rex_store::Store;
 use rustix::fs::StatVfsMountFlags;
@@ -50,17 +50,23 @@ pub fn examine(places: &Places, provider: Option<ProviderKind>, only: &[String])
 
     let toolbox = Toolbox::new(places, bundled::TOOLS)?;
     let installed = toolbox.names()?;
-    for tool in bundled::TOOLS.iter().filter(|tool| only.is_empty() && !installed.iter().any(|name| name == tool.name)) {
+    for tool in bundled::TOOLS
+        .iter()
+        .filter(|tool| only.is_empty() && !installed.iter().any(|name| name == tool.name))
+    {
         report.note(tool.name, format!("is not installed; `rex setup {}` installs it", tool.name))?;
     }
-    let session = workflow::session(places, RunOptions { provider: Some(provider), ..RunOptions::default() })?;
+    let session =
+        workflow::session(places, RunOptions { provider: Some(provider), ..RunOptions::default() })?;
     let images = Images { provider, progress: &|_| () };
     let mut usable = Vec::new();
     for name in installed.iter().filter(|name| can_ask && (only.is_empty() || only.contains(name))) {
-        report.add(name, examine_tool(name, Row::installed(name, &toolbox, &session), &images, &mut usable))?;
+        report
+            .add(name, examine_tool(name, Row::installed(name, &toolbox, &session), &images, &mut usable))?;
     }
     if can_run {
-        report.add("job", first_image(usable, &images).and_then(|image| run_job(&runtime, &store, &image)))?;
+        report
+            .add("job", first_image(usable, &images).and_then(|image| run_job(&runtime, &store, &image)))?;
     }
     report.conclude()
 }
@@ -88,21 +94,32 @@ fn examine_store(store: &Store) -> Finding {
     let (path, elsewhere) = (store.path().display(), "choose another with REX_STORE or --store-path");
     let round_trip = store.put_bytes(PROBE).and_then(|entry| store.get_bytes(&entry.hash));
     round_trip.map_err(|error| fault(error.to_string(), error.help().unwrap_or(elsewhere)))?;
-    let volume = rustix::fs::statvfs(store.path()).map_err(|error| fault(format!("{path}: {error}"), elsewhere))?;
+    let volume =
+        rustix::fs::statvfs(store.path()).map_err(|error| fault(format!("{path}: {error}"), elsewhere))?;
     if volume.f_flag.contains(StatVfsMountFlags::NOEXEC) {
-        return Err(fault(format!("{path} is mounted noexec, so the worker cannot start from it"), elsewhere));
+        return Err(fault(
+            format!("{path} is mounted noexec, so the worker cannot start from it"),
+            elsewhere,
+        ));
     }
-    Ok(format!("{path} is writable, with {} MB free", volume.f_bavail.saturating_mul(volume.f_frsize) / 1_000_000))
+    Ok(format!(
+        "{path} is writable, with {} MB free",
+        volume.f_bavail.saturating_mul(volume.f_frsize) / 1_000_000
+    ))
 }
 
 fn examine_tool(name: &str, row: Row, images: &Images, usable: &mut Vec<OciImage>) -> Finding {
     if let Some(problem) = row.problem {
-        return Err(fault(problem, row.help.as_deref().unwrap_or("mend it, or remove it with `rex tools remove`")));
+        return Err(fault(
+            problem,
+            row.help.as_deref().unwrap_or("mend it, or remove it with `rex tools remove`"),
+        ));
     }
     let local = OciImage::local(name);
     if let (Ok(tool), true) = (bundled::find(name), row.image.as_ref() == Some(&local.reference)) {
         if !images.is_current(&Build::new(name, tool.recipe))? {
-            let hint = format!("run `rex setup {name}`, or import an image that this version of rex exported");
+            let hint =
+                format!("run `rex setup {name}`, or import an image that this version of rex exported");
             return Err(fault("its image was built from another recipe than this rex has".into(), &hint));
         }
         usable.push(local);
@@ -116,7 +133,8 @@ fn first_image(usable: Vec<OciImage>, images: &Images) -> std::result::Result<Oc
     }
     let named = images.list()?.into_iter().filter(|listing| listing.name.is_some());
     let name = named.min_by_key(|listing| listing.custom).and_then(|listing| listing.name);
-    let none = || fault("there is no image to run a job in".into(), "run `rex setup`, or `rex image import FILE`");
+    let none =
+        || fault("there is no image to run a job in".into(), "run `rex setup`, or `rex image import FILE`");
     name.map(|name| OciImage::local(&name)).ok_or_else(none)
 }
 
@@ -134,7 +152,10 @@ fn run_job(runtime: &Runtime, store: &Store, image: &OciImage) -> Finding {
     })?;
     if run.outputs[&0] != [hash] {
         let said = String::from_utf8_lossy(&run.stderr);
-        return Err(fault(format!("`cp` did not copy its input: {}", said.trim()), "check who may read the store"));
+        return Err(fault(
+            format!("`cp` did not copy its input: {}", said.trim()),
+            "check who may read the store",
+        ));
     }
     Ok(format!("ran in {} under every control, in {} ms", image.reference, start.elapsed().as_millis()))
 }

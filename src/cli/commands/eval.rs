@@ -29,8 +29,13 @@ impl Command {
     pub fn run(self, places: &Places) -> Result {
         let workflow = workflow::compile(places, inline_source("<eval>", self.expression))?;
         if let [first, ..] = &workflow.program.interface().functions[0].params[..] {
-            let error = crate::error::Error::rejected(format!("`rex eval` has no value for the input `{}`", first.name));
-            return Err(error.hint("put the program in a file, and use `rex run FILE --input NAME=VALUE`".to_owned()));
+            let error = crate::error::Error::rejected(format!(
+                "`rex eval` has no value for the input `{}`",
+                first.name
+            ));
+            return Err(
+                error.hint("put the program in a file, and use `rex run FILE --input NAME=VALUE`".to_owned())
+            );
         }
         let result = workflow::run(&workflow, &workflow::session(places, RunOptions::default())?, vec![])?;
         workflow::print(&workflow, &result, self.raw_output)

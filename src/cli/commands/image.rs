@@ -89,15 +89,19 @@ impl Build {
         if self.names.is_empty() {
             return Err(Error::rejected("no image was named").hint("`rex setup` builds them all".to_owned()));
         }
-        let builds = !self.package.is_empty() || self.base.is_some() || self.mirror.is_some() || self.if_changed;
+        let builds =
+            !self.package.is_empty() || self.base.is_some() || self.mirror.is_some() || self.if_changed;
         if self.from.is_some() && builds {
             let hint = "to add packages to an image, give it as --base".to_owned();
-            return Err(Error::rejected("--from copies an image as it is, and takes no build options").hint(hint));
+            return Err(
+                Error::rejected("--from copies an image as it is, and takes no build options").hint(hint)
+            );
         }
         let recipes: Vec<_> = self.names.iter().map(|name| self.stock_recipe(name)).collect::<Result<_>>()?;
         let provider = engine::provider(self.provider)?;
         for (name, stock) in self.names.iter().zip(recipes) {
-            let packages: Vec<_> = stock.packages.iter().copied().chain(self.package.iter().map(|it| &**it)).collect();
+            let packages: Vec<_> =
+                stock.packages.iter().copied().chain(self.package.iter().map(|it| &**it)).collect();
             let build = image::Build {
                 name,
                 recipe: Recipe { packages: &packages, ..stock },
@@ -145,7 +149,8 @@ impl List {
         if listings.is_empty() {
             output::say("there are no images; `rex setup` builds them");
         }
-        let width = listings.iter().filter_map(|listing| listing.name.as_ref()).map(String::len).max().unwrap_or(1);
+        let width =
+            listings.iter().filter_map(|listing| listing.name.as_ref()).map(String::len).max().unwrap_or(1);
         listings.iter().try_for_each(|Listing { name, id, platform, bytes, .. }| {
             let name = name.as_deref().unwrap_or("-");
             output::line(format_args!("{name:width$}  {id}  {platform}  {:5} MB", bytes.div_ceil(1_000_000)))
@@ -199,9 +204,12 @@ struct Export {
 
 impl Export {
     fn run(mut self) -> Result<()> {
-        let exists = |hint: &str| Error::rejected(format!("{} exists", self.file.display())).hint(hint.to_owned());
+        let exists =
+            |hint: &str| Error::rejected(format!("{} exists", self.file.display())).hint(hint.to_owned());
         match self.file.symlink_metadata() {
-            Ok(found) if !found.is_file() => return Err(exists("it is not a regular file; choose another name")),
+            Ok(found) if !found.is_file() => {
+                return Err(exists("it is not a regular file; choose another name"));
+            }
             Ok(_) if !self.force => return Err(exists("pass --force to replace it")),
             _ => {}
         }
@@ -235,7 +243,8 @@ struct Import {
 
 impl Import {
     fn run(self) -> Result<()> {
-        let loaded = with_images(engine::provider(self.provider)?, "import", |images| images.import(&self.file))?;
+        let loaded =
+            with_images(engine::provider(self.provider)?, "import", |images| images.import(&self.file))?;
         loaded.iter().try_for_each(|(name, id)| output::line(format_args!("{name}  {id}")))
     }
 }

@@ -6,8 +6,8 @@ use std::process::ExitCode;
 use argh::FromArgs;
 use rex::workflow::Places;
 use rex_oci::{
-    Completed, ContainerPlan, Input, InputKind, Job, JobError, OciImage, OciPlatform, Output, OutputKind, PlanImage,
-    Policy, ProviderKind, Runtime, RuntimeOptions, Status,
+    Completed, ContainerPlan, Input, InputKind, Job, JobError, OciImage, OciPlatform, Output, OutputKind,
+    PlanImage, Policy, ProviderKind, Runtime, RuntimeOptions, Status,
 };
 use rex_store::Store;
 use serde_json::{Map, Value, json};
@@ -115,7 +115,9 @@ impl Command {
                 let plan = ContainerPlan::new(job, &policy, image, provider.unwrap_or(ProviderKind::Docker));
                 output::line(plan.map_err(sanitised)?.canonical_json()).map(|()| ExitCode::SUCCESS)
             }
-            Action::Run(run) => report(run.order(&store).and_then(|order| smol::block_on(execute(order, &store)))),
+            Action::Run(run) => {
+                report(run.order(&store).and_then(|order| smol::block_on(execute(order, &store))))
+            }
         }
     }
 }
@@ -142,7 +144,8 @@ async fn execute(order: Order, store: &Store) -> std::result::Result<Value, JobE
         limit.hint.into_iter().for_each(|hint| output::tell("help", hint));
     }
     let slots = job.plan().worker.job.outputs.iter().zip(execution.outputs.values());
-    let outputs = slots.filter_map(|(slot, hashes)| Some((slot.name.clone(), hashes.first()?.to_string().into())));
+    let outputs =
+        slots.filter_map(|(slot, hashes)| Some((slot.name.clone(), hashes.first()?.to_string().into())));
     Ok(json!({
         "exit_code": execution.exit_code.or(execution.signal.map(|signal| signal.saturating_add(128))),
         "stdout": String::from_utf8_lossy(&execution.stdout),
@@ -154,6 +157,8 @@ async fn execute(order: Order, store: &Store) -> std::result::Result<Value, JobE
 fn report(result: std::result::Result<Value, JobError>) -> Result {
     let status = result.as_ref().map_or_else(|error| error.status.to_string(), |_| "success".into());
     let value = result.as_ref().ok();
-    let printed = output::line(json!({ "schema_version": "rex.execution-result/v1", "status": status, "value": value }));
+    let printed = output::line(
+        json!({ "schema_version": "rex.execution-result/v1", "status": status, "value": value }),
+    );
     result.map_err::<Error, _>(sanitised).and(printed).map(|()| ExitCode::SUCCESS)
 }

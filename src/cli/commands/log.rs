@@ -51,7 +51,9 @@ impl Command {
         for id in ids.iter().rev().take(self.last) {
             let run = history.run(id)?;
             let reasons = if self.brief { vec![] } else { history.reasons(&run)? };
-            output::stdout(|out| if self.json { as_json(out, &run, &reasons) } else { as_text(out, &run, &reasons) })?;
+            output::stdout(|out| {
+                if self.json { as_json(out, &run, &reasons) } else { as_text(out, &run, &reasons) }
+            })?;
         }
         Ok(0.into())
     }

@@ -50,17 +50,25 @@ impl Command {
                 _ if name == PYTHON_IMAGE => python = true,
                 (None, Err(unknown)) if !toolbox.path(name).exists() => return Err(unknown),
                 _ => {
-                    return Err(Error::rejected(format!("the tool `{name}` does not say what its image holds"))
-                        .hint(format!("run `rex image build {name} --package PACKAGE`")));
+                    return Err(Error::rejected(format!(
+                        "the tool `{name}` does not say what its image holds"
+                    ))
+                    .hint(format!("run `rex image build {name} --package PACKAGE`")));
                 }
             }
         }
         // What is already there under a bundled tool's name is the operator's choice.
-        tools.iter().filter(|tool| !toolbox.path(tool.name).exists()).try_for_each(|tool| installer.link(tool))?;
+        tools
+            .iter()
+            .filter(|tool| !toolbox.path(tool.name).exists())
+            .try_for_each(|tool| installer.link(tool))?;
 
         let provider = engine::provider(self.provider)?;
         let ensure = |name: &str, recipe: Recipe| {
-            let build = Build { source: Source { mirror: self.mirror.as_deref(), base: None }, ..Build::new(name, recipe) };
+            let build = Build {
+                source: Source { mirror: self.mirror.as_deref(), base: None },
+                ..Build::new(name, recipe)
+            };
             with_images(provider, name, |images| images.ensure(&build)).map(drop)
         };
         tools.iter().try_for_each(|tool| ensure(tool.name, tool.recipe))?;

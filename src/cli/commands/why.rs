@@ -53,16 +53,21 @@ impl Command {
     fn object(&self, store: &Store) -> Result<Hash> {
         let path = Path::new(&self.hash);
         if path.is_dir() {
-            return Err(Error::rejected(format!("{} is a folder", self.hash)).hint("ask about a file in it".to_owned()));
+            return Err(Error::rejected(format!("{} is a folder", self.hash))
+                .hint("ask about a file in it".to_owned()));
         } else if !path.is_file() {
             return Ok(store.hash_at(&self.hash)?);
         }
-        let hashed = File::open(path).and_then(|file| Ok(blake3::Hasher::new().update_reader(file)?.finalize()));
+        let hashed =
+            File::open(path).and_then(|file| Ok(blake3::Hasher::new().update_reader(file)?.finalize()));
         hashed.context(format_args!("cannot read {}", self.hash))
     }
 }
 
-fn step(out: &mut dyn Write, Step { step, run, workflow, ran_in, job, sources: inputs, .. }: &Step) -> io::Result<()> {
+fn step(
+    out: &mut dyn Write,
+    Step { step, run, workflow, ran_in, job, sources: inputs, .. }: &Step,
+) -> io::Result<()> {
     writeln!(out, "\nstep {step}: {}", one_line(&job.caller.to_string()))?;
     let mut row = |label: &str, text: &str| writeln!(out, "  {label:8} {}", one_line(text));
     let how = match (job.outcome, ran_in) {

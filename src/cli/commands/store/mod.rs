@@ -1,8 +1,8 @@
 //! `rex store`.
 
 mod browse;
-mod upkeep;
 mod transfer;
+mod upkeep;
 
 use argh::FromArgs;
 use rex::workflow::Places;

@@ -34,7 +34,8 @@ impl Import {
     pub fn run(self, store: &Store) -> Result<()> {
         let options = ImportOptions { follow_links: self.follow_links, ..Default::default() };
         let task = format!("importing {}", self.path.display());
-        let entry = Progress::new(self.progress).metered(task, &options.meter, || store.import(&self.path, &options))?;
+        let entry = Progress::new(self.progress)
+            .metered(task, &options.meter, || store.import(&self.path, &options))?;
         if self.pin {
             store.pin(&entry.hash)?;
         }
@@ -83,6 +84,7 @@ impl Export {
         };
         let options = ExportOptions { force: self.force, ..Default::default() };
         let task = format!("exporting {}", self.path.display());
-        Ok(Progress::new(self.progress).metered(task, &options.meter, || store.export(kind, &hash, &self.path, &options))?)
+        Ok(Progress::new(self.progress)
+            .metered(task, &options.meter, || store.export(kind, &hash, &self.path, &options))?)
     }
 }

@@ -22,7 +22,8 @@ pub struct Verify {
 impl Verify {
     pub fn run(self, store: &Store) -> Result<()> {
         let meter = Meter::default();
-        let faults = Progress::new(Mode::Auto).metered("verifying".into(), &meter, || store.verify(&meter))?;
+        let faults =
+            Progress::new(Mode::Auto).metered("verifying".into(), &meter, || store.verify(&meter))?;
         for fault in &faults {
             output::line(match fault {
                 Fault::Damaged(hash) if self.remove => {
@@ -38,10 +39,16 @@ impl Verify {
             let (objects, size) = (count(meter.files() as usize, "object"), units::size(meter.bytes()));
             return output::line(format_args!("verified {objects} ({size}) in {}", store.path().display()));
         }
-        let mut error = Error::failed(format!("found {} in {}", count(faults.len(), "fault"), store.path().display()))
-            .hint("importing the original again, or running its workflow again, restores an object".to_owned());
+        let mut error =
+            Error::failed(format!("found {} in {}", count(faults.len(), "fault"), store.path().display()))
+                .hint(
+                    "importing the original again, or running its workflow again, restores an object"
+                        .to_owned(),
+                );
         if !self.remove && faults.iter().any(|fault| matches!(fault, Fault::Damaged(_))) {
-            error = error.hint("`rex store verify --remove` makes the jobs behind damaged objects run again".to_owned());
+            error = error.hint(
+                "`rex store verify --remove` makes the jobs behind damaged objects run again".to_owned(),
+            );
         }
         Err(error)
     }
@@ -93,7 +100,10 @@ impl Gc {
         })?;
         if max_size.is_some_and(|max_size| done.kept_bytes > max_size) {
             let held = units::size(done.held_bytes);
-            output::tell("note", format_args!("pins and live runs hold {held}; `rex store pin` lists the pins"));
+            output::tell(
+                "note",
+                format_args!("pins and live runs hold {held}; `rex store pin` lists the pins"),
+            );
         }
         Ok(())
     }

@@ -15,7 +15,8 @@ pub struct Cleanup {}
 
 impl Cleanup {
     pub fn run(self, places: &Places) -> Result<()> {
-        let Swept { runs, containers, remaining } = rex_oci::sweep(&Store::new(places.store_path()?)).context("cannot clean up")?;
+        let Swept { runs, containers, remaining } =
+            rex_oci::sweep(&Store::new(places.store_path()?)).context("cannot clean up")?;
         output::line(format_args!("dead runs: {runs}, containers removed: {containers}"))?;
         match remaining {
             0 => Ok(()),

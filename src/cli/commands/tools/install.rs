@@ -39,9 +39,11 @@ impl Install {
             return Err(Error::rejected("no tool was named").hint("see `rex tools list`".to_owned()));
         }
         let installer = Installer::new(places, self.force)?;
-        self.tools.iter().try_for_each(|given| match given.contains(['/', '.']) || given.starts_with("rex-tool-") {
-            true => installer.copy(Path::new(given)),
-            false => installer.link(bundled::find(given)?),
+        self.tools.iter().try_for_each(|given| {
+            match given.contains(['/', '.']) || given.starts_with("rex-tool-") {
+                true => installer.copy(Path::new(given)),
+                false => installer.link(bundled::find(given)?),
+            }
         })
     }
 }
@@ -87,7 +89,11 @@ pub struct Installer {
 
 impl Installer {
     pub fn new(places: &Places, force: bool) -> Result<Self> {
-        Ok(Self { toolbox: Toolbox::new(places, bundled::TOOLS)?, store: Store::new(places.store_path()?), force })
+        Ok(Self {
+            toolbox: Toolbox::new(places, bundled::TOOLS)?,
+            store: Store::new(places.store_path()?),
+            force,
+        })
     }
 
     pub fn link(&self, tool: &Tool) -> Result<()> {
@@ -124,7 +130,10 @@ impl Installer {
                 let executable = File::open(file).reject(format_args!("cannot read {}", file.display()))?;
                 self.put(name, |path| write_executable(path, executable))
             }
-            _ => Err(Error::rejected(format!("{} is not called rex-tool-NAME, NAME.rex or NAME.py", file.display()))),
+            _ => Err(Error::rejected(format!(
+                "{} is not called rex-tool-NAME, NAME.rex or NAME.py",
+                file.display()
+            ))),
         }
     }
 
@@ -138,14 +147,21 @@ impl Installer {
         DirBuilder::new().recursive(true).mode(0o755).create(folder).map_err(cannot)?;
         self.toolbox.check_directory().map_err(Error::rejecting)?;
         let private = Permissions::from_mode(0o700);
-        let staging = tempfile::Builder::new().prefix(".rex-").permissions(private).tempdir_in(folder).map_err(cannot)?;
+        let staging = tempfile::Builder::new()
+            .prefix(".rex-")
+            .permissions(private)
+            .tempdir_in(folder)
+            .map_err(cannot)?;
         let trial = Toolbox::new(&Places { tools: Some(staging.path().into()), store: None }, &[])?;
         let made = trial.path(name);
         make(&made).map_err(cannot)?;
         if !made.is_symlink() {
-            trial.interface(name).map_err(|error| Error::rejecting(error).about(format_args!("`{name}` was not installed")))?;
+            trial
+                .interface(name)
+                .map_err(|error| Error::rejecting(error).about(format_args!("`{name}` was not installed")))?;
         }
-        let is_same = !made.is_symlink() && !path.is_symlink() && fs::read(&path).ok() == Some(fs::read(&made)?);
+        let is_same =
+            !made.is_symlink() && !path.is_symlink() && fs::read(&path).ok() == Some(fs::read(&made)?);
         if path.exists() && !is_same {
             if !self.force {
                 let hint = "pass --force to replace it".to_owned();
@@ -161,7 +177,10 @@ impl Installer {
     /// A tool that is a text file may have been written in place, and have no other copy.
     fn keep_copy(&self, path: &Path) -> Result<()> {
         let mut start = [0; 2];
-        if !path.is_symlink() && File::open(path).and_then(|mut file| file.read_exact(&mut start)).is_ok() && start == *b"#!" {
+        if !path.is_symlink()
+            && File::open(path).and_then(|mut file| file.read_exact(&mut start)).is_ok()
+            && start == *b"#!"
+        {
             let hash = self.store.put_reader(File::open(path)?)?.hash;
             output::say(format_args!("`rex store cat {hash}` prints what {} held", path.display()));
         }

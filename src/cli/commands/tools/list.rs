@@ -45,7 +45,8 @@ impl List {
         if !installed.is_empty() {
             toolbox.check_directory().map_err(Error::rejecting)?;
         }
-        let session = workflow::session(places, RunOptions { provider: self.provider, ..RunOptions::default() })?;
+        let session =
+            workflow::session(places, RunOptions { provider: self.provider, ..RunOptions::default() })?;
         let (toolbox, session) = (&toolbox, &session);
         let mut rows: Vec<_> = installed.iter().map(|name| Row::installed(name, toolbox, session)).collect();
         let absent = bundled::TOOLS.iter().filter(|tool| !installed.iter().any(|name| name == tool.name));
@@ -74,7 +75,9 @@ impl Row {
         let name = &self.name;
         let (kind, state) = match toolbox.find(name)? {
             Installed::Bundled(tool) => ("bundled", Some(tool.state(session))),
-            Installed::Script(script) if script.language == Language::Python => ("python", Some(script.state(session))),
+            Installed::Script(script) if script.language == Language::Python => {
+                ("python", Some(script.state(session)))
+            }
             Installed::Script(script) => ("rex", Some(script.state(session))),
             Installed::Outside => ("executable", None),
         };
@@ -96,13 +99,16 @@ fn print(rows: &[Row]) -> Result<()> {
     let heading = ["TOOL", "KIND", "IMAGE", "STATUS"].map(String::from);
     let cells = rows.iter().map(|row| {
         // A full ID is too wide for a table. `--json` has it whole.
-        let image = row.image.as_deref().map_or("-", |it| if it.starts_with("sha256:") { &it[..19] } else { it });
+        let image =
+            row.image.as_deref().map_or("-", |it| if it.starts_with("sha256:") { &it[..19] } else { it });
         let problem = row.problem.as_deref().map(|problem| problem.lines().next().unwrap_or_default());
         let status: Vec<_> = [problem.or(Some("ready")), row.help.as_deref()].into_iter().flatten().collect();
-        [&*row.name, row.kind.unwrap_or("-"), image, &status.join("; ")].map(|cell| cell.replace(char::is_control, "?"))
+        [&*row.name, row.kind.unwrap_or("-"), image, &status.join("; ")]
+            .map(|cell| cell.replace(char::is_control, "?"))
     });
     let table: Vec<_> = [heading].into_iter().chain(cells).collect();
-    let [name_width, kind_width, image_width] = [0, 1, 2].map(|at| table.iter().map(|row| row[at].len()).max().unwrap_or(0));
+    let [name_width, kind_width, image_width] =
+        [0, 1, 2].map(|at| table.iter().map(|row| row[at].len()).max().unwrap_or(0));
     table.iter().try_for_each(|[name, kind, image, status]| {
         output::line(format_args!("{name:name_width$}  {kind:kind_width$}  {image:image_width$}  {status}"))
     })

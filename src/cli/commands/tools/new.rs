@@ -66,14 +66,22 @@ impl New {
         check_name(&self.name)?;
         let mut script = match (&self.python, &self.program, self.rust) {
             _ if !self.package.is_empty() && (self.program.is_none() || self.image.is_some()) => {
-                return Err(Error::rejected("--package goes with --program, and not with --image")
-                    .hint("a Python file lists its packages in a comment: `# rex-packages: python3-numpy`".to_owned()));
+                return Err(Error::rejected("--package goes with --program, and not with --image").hint(
+                    "a Python file lists its packages in a comment: `# rex-packages: python3-numpy`"
+                        .to_owned(),
+                ));
             }
-            (Some(file), None, false) if self.sdk.is_none() => read_script(&self.name, Language::Python, file)?,
+            (Some(file), None, false) if self.sdk.is_none() => {
+                read_script(&self.name, Language::Python, file)?
+            }
             (None, Some(program), false) if self.sdk.is_none() => self.wrapper(program)?,
             (None, None, true) if self.image.is_none() => return self.write_crate(),
-            _ => return Err(Error::rejected("give one of --python FILE, --program PROGRAM and --rust, with its own options")
-                .hint("see `rex tools new --help`".to_owned())),
+            _ => {
+                return Err(Error::rejected(
+                    "give one of --python FILE, --program PROGRAM and --rust, with its own options",
+                )
+                .hint("see `rex tools new --help`".to_owned()));
+            }
         };
         script.image = self.image;
         Installer::new(places, self.force)?.script(&script)?;
@@ -86,8 +94,12 @@ impl New {
     }
 
     fn wrapper(&self, program: &str) -> Result<Script> {
-        let is_plain = |text: &str| !text.is_empty() && text.bytes().all(|it| it.is_ascii_alphanumeric() || b"+-._/".contains(&it));
-        if let Some(odd) = self.package.iter().map(String::as_str).chain([program]).find(|text| !is_plain(text)) {
+        let is_plain = |text: &str| {
+            !text.is_empty() && text.bytes().all(|it| it.is_ascii_alphanumeric() || b"+-._/".contains(&it))
+        };
+        if let Some(odd) =
+            self.package.iter().map(String::as_str).chain([program]).find(|text| !is_plain(text))
+        {
             return Err(Error::rejected(format!("{odd:?} is not the name of a program or a package"))
                 .hint("give the name alone, and add arguments in the file".to_owned()));
         }
@@ -103,8 +115,12 @@ impl New {
 
     fn write_crate(&self) -> Result<()> {
         let (name, folder) = (&self.name, PathBuf::from(format!("rex-tool-{}", self.name)));
-        let main = include_str!("templates/main.rs.txt").replace("UPPER_NAME", &name.to_uppercase()).replace("TOOL_NAME", name);
-        let manifest = include_str!("templates/Cargo.toml.txt").replace("TOOL_NAME", name).replace("SDK_SOURCE", &self.sdk_source()?);
+        let main = include_str!("templates/main.rs.txt")
+            .replace("UPPER_NAME", &name.to_uppercase())
+            .replace("TOOL_NAME", name);
+        let manifest = include_str!("templates/Cargo.toml.txt")
+            .replace("TOOL_NAME", name)
+            .replace("SDK_SOURCE", &self.sdk_source()?);
         // Even with --force: a crate is the author's own work.
         fs::create_dir(&folder).reject(format_args!("cannot make the folder {}", folder.display()))?;
         fs::create_dir(folder.join("src"))?;
