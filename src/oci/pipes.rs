@@ -54,6 +54,14 @@ pub fn readable<'a>(fd: Option<&'a impl AsFd>) -> Option<(BorrowedFd<'a>, PollFl
     fd.map(|fd| (fd.as_fd(), PollFlags::IN))
 }
 
+/// Gives a pipe that `bytes` would fill more room, so that its two ends take turns less often.
+/// Others stay small, because the kernel rations each user's pipe memory.
+pub fn widen_for(bytes: u64, pipe: impl AsFd) {
+    if bytes >= 64 * 1024 {
+        let _ = rustix::pipe::fcntl_setpipe_size(pipe, 1 << 20);
+    }
+}
+
 /// A subprocess in a process group of its own, so that Ctrl-C reaches us and not it.
 /// It is killed when dropped.
 #[derive(Debug)]
@@ -208,7 +216,7 @@ impl Read for Exchange<'_> {
                 _ if Instant::now() >= self.deadline => return self.interrupt(Interruption::Deadline),
                 [_, _, true, ..] => self.send()?,
                 [.., true, false] => self.process.drain_stderr()?,
-                [.., true] => return stdout.read(buffer),
+                [.., true] => return stdout.read(buffer).inspect(|&count| widen_for(count as u64, &*stdout)),
                 _ => {}
             }
         }

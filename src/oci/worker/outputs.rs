@@ -5,9 +5,9 @@ use std::io::{self, ErrorKind, Write};
 use std::os::unix::fs::PermissionsExt;
 use std::path::Path;
 
-use crate::layout;
 use crate::plan::Output;
 use crate::protocol::{self, DEEPEST_ENTRY, EntryKind, Reply};
+use crate::{layout, pipes};
 
 pub fn send(host: &mut impl Write, outputs: &[Output]) -> io::Result<()> {
     for (slot, output) in outputs.iter().enumerate() {
@@ -34,6 +34,7 @@ fn send_entry(host: &mut impl Write, slot: usize, place: &Path, path: &mut Vec<S
         fs::set_permissions(place, Permissions::from_mode(0o700))?;
     }
     if kind == EntryKind::File {
+        pipes::widen_for(found.len(), io::stdout());
         protocol::write_length(host, found.len())?;
         io::copy(&mut File::open(place)?, host)?;
     } else if kind == EntryKind::Folder && path.len() <= DEEPEST_ENTRY {
