@@ -28,6 +28,7 @@ fn chains_of_100_000_links_work() {
         format!("length ({}[])", "1 :: ".repeat(N)),
         format!("if true{} then {N} else 0", " && true".repeat(N)),
         format!("fn f n: i32 -> i32 = {}n; f {N}", each(N, |it| format!("if n == {it} then 0 else "))),
+        format!("length [{}]", "{ a = 1 }, ".repeat(N)),
         format!("let x = 1 in sum [{}]", "x, ".repeat(N)),
         format!("let a = 0 is i32{} in a", ", a = a + 1".repeat(N)),
         format!("let a = 0 in {}a", "let a = a + 1 in ".repeat(N)),

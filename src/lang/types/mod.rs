@@ -213,8 +213,10 @@ impl Types {
     #[inline]
     pub fn resolve(&mut self, ty: Ty) -> (Ty, Node) {
         let (found, node) = self.shallow(ty);
-        if found != ty {
-            self.set(ty, Node::Link(found));
+        let mut link = ty;
+        while let Node::Link(next) = self.nodes[link.0 as usize] {
+            self.set(link, Node::Link(found));
+            link = next;
         }
         match node {
             Node::Apply(head, args) => self.resolve_application(found, head, args),

@@ -234,16 +234,20 @@ impl Value {
             .is_some_and(|it| unsafe { (*it).used as usize == used && wanted <= (*it).capacity as usize })
     }
 
-    #[inline]
-    pub fn text_push(&self, more: &str) {
-        let used = self.stored_text().map_or(0, |(all, ..)| all.len());
-        assert!(self.text_has_room(used, used + more.len()));
-        let extent = self.0.cast::<Extent>();
+    /// Writes into a text's spare room, which must be enough.
+    #[inline(always)]
+    pub fn text_extend<'a>(&self, parts: impl Iterator<Item = &'a str>) {
+        let Some(extent) = self.extent(Kind::TEXT) else { return };
         // SAFETY: the bytes written are inside the object, and past all that can have been borrowed.
         unsafe {
-            copy_bytes(more.as_bytes(), extent.add(1).cast::<u8>().add(used));
-            (*extent).used += more.len() as u32;
-            (*extent).is_ascii &= more.is_ascii();
+            let (bytes, start) = (extent.add(1).cast::<u8>(), (*extent).used as usize);
+            parts.for_each(|part| {
+                assert!(part.len() <= ((*extent).capacity - (*extent).used) as usize);
+                copy_bytes(part.as_bytes(), bytes.add((*extent).used as usize));
+                (*extent).used += part.len() as u32;
+            });
+            (*extent).is_ascii &=
+                std::slice::from_raw_parts(bytes.add(start), (*extent).used as usize - start).is_ascii();
         }
     }
 
@@ -271,20 +275,27 @@ impl Value {
 }
 
 /// musl's `memcpy` takes longer to start than a short string takes to copy.
-#[inline]
+#[inline(always)]
 unsafe fn copy_bytes(from: &[u8], to: *mut u8) {
-    // SAFETY: the caller gives room for all of `from`, and each write lies within that length.
+    /// Copies between `N` and `2 * N` bytes as the first `N` and the last `N`.
+    #[inline(always)]
+    unsafe fn ends<const N: usize>(from: &[u8], to: *mut u8) {
+        // SAFETY: both runs lie within the length of `from`.
+        [0, from.len() - N]
+            .into_iter()
+            .for_each(|at| unsafe { ptr::copy_nonoverlapping(from.as_ptr().add(at), to.add(at), N) });
+    }
+    // SAFETY: the caller gives room for all of `from`.
     unsafe {
-        match from.last_chunk::<8>() {
-            _ if from.len() > 128 => ptr::copy_nonoverlapping(from.as_ptr(), to, from.len()),
-            Some(last) => {
-                for (at, word) in from.as_chunks::<8>().0.iter().enumerate() {
-                    // Without this the loop is recognised, and becomes a `memcpy` again.
-                    to.cast::<u64>().add(at).write_unaligned(std::hint::black_box(u64::from_ne_bytes(*word)));
-                }
-                to.add(from.len() - 8).cast::<[u8; 8]>().write(*last);
-            }
-            None => from.iter().enumerate().for_each(|(at, byte)| to.add(at).write_volatile(*byte)),
+        match from.len() {
+            0 => {}
+            1 => ends::<1>(from, to),
+            2..4 => ends::<2>(from, to),
+            4..8 => ends::<4>(from, to),
+            8..16 => ends::<8>(from, to),
+            16..32 => ends::<16>(from, to),
+            32..=64 => ends::<32>(from, to),
+            length => ptr::copy_nonoverlapping(from.as_ptr(), to, length),
         }
     }
 }

@@ -244,6 +244,15 @@ impl<'a> Iterator for Items<'a> {
         self.run.next()
     }
 
+    /// As a loop over the cells and then one over the slice.
+    #[inline]
+    fn fold<T, F: FnMut(T, &'a Value) -> T>(mut self, mut total: T, mut step: F) -> T {
+        while let (Some(Kind::CONS), [head, tail, _]) = (self.cells.kind(), self.cells.slots()) {
+            (total, self.cells) = (step(total, head), tail);
+        }
+        (if self.run.len() > 0 { self.run } else { self.cells.run().iter() }).fold(total, step)
+    }
+
     #[inline]
     fn size_hint(&self) -> (usize, Option<usize>) {
         let length = self.run.len() + self.cells.length();

@@ -14,24 +14,27 @@ impl Value {
     }
 
     /// The `parts` end to end, which come to `length` bytes.
-    #[inline]
+    #[inline(always)]
     pub fn joined<'a>(parts: impl Iterator<Item = &'a str> + Clone, length: usize) -> Result<Self> {
-        if length < 8 {
-            let (mut word, mut shift) = (0, 0);
-            for part in parts.clone() {
-                part.bytes().for_each(|byte| (word, shift) = (word | i64::from(byte) << shift, shift + 8));
-            }
-            if word & 0x0080_8080_8080_8080 == 0 {
-                return Ok(Self::small(word << 7 | length as i64));
-            }
-        }
-        Self::stored(parts, length)
+        let short =
+            (length < 8).then(|| Self::short(parts.clone().flat_map(str::bytes).map(char::from))).flatten();
+        short.map_or_else(|| Self::stored(parts, length), Ok)
+    }
+
+    /// The small integer for up to seven characters, if they are ASCII.
+    #[inline(always)]
+    pub fn short(characters: impl Iterator<Item = char>) -> Option<Self> {
+        let pack = |(word, count, seen): (i64, i64, u32), it: char| {
+            (word | (it as i64) << (8 * count), count + 1, seen | it as u32)
+        };
+        let (word, count, seen) = characters.fold((0, 0, 0), pack);
+        (seen < 0x80).then(|| Self::small(word << 7 | count))
     }
 
     #[inline]
     fn stored<'a>(parts: impl Iterator<Item = &'a str>, capacity: usize) -> Result<Self> {
         let mut text = Self::text_with_room(capacity)?;
-        parts.for_each(|part| text.text_push(part));
+        text.text_extend(parts);
         text.text_claim();
         Ok(text)
     }
@@ -82,7 +85,7 @@ impl Value {
                 Self::joined(parts, length)
             };
         }
-        parts.for_each(|part| base.text_push(part));
+        base.text_extend(parts);
         let mut text = std::mem::take(self);
         if text.kind() == Some(Kind::TEXT_VIEW) {
             text.own_slots()[1] = Self::count(length);

@@ -39,7 +39,7 @@ pub fn string_slice(start: &mut Value, end: &mut Value, text: &mut Value) -> Res
 }
 
 pub fn string_contains(part: &mut Value, text: &mut Value) -> Result<Value> {
-    Ok(Value::bool(memchr::memmem::find(text.as_text()?.as_bytes(), part.as_text()?.as_bytes()).is_some()))
+    Ok(Value::bool(text.as_text()?.contains(part.as_text()?)))
 }
 
 pub fn string_starts_with(part: &mut Value, text: &mut Value) -> Result<Value> {
@@ -86,7 +86,9 @@ pub fn string_split(separator: &mut Value, text: &mut Value) -> Result<Value> {
 
 fn join<'a>(separator: &'a str, pieces: impl Iterator<Item = &'a str> + Clone) -> Result<Value> {
     let length = pieces.clone().fold(0usize, |sum, it| sum.saturating_add(it.len() + separator.len()));
-    Value::joined(pieces.flat_map(|piece| [separator, piece]).skip(1), length.saturating_sub(separator.len()))
+    let mut before = "";
+    let parts = pieces.flat_map(move |piece| [std::mem::replace(&mut before, separator), piece]);
+    Value::joined(parts, length.saturating_sub(separator.len()))
 }
 
 pub fn string_join(separator: &mut Value, list: &mut Value) -> Result<Value> {
@@ -146,9 +148,11 @@ pub fn string_to_chars(text: &mut Value) -> Result<Value> {
 }
 
 pub fn chars_to_string(list: &mut Value) -> Result<Value> {
-    let mut text = String::with_capacity(list.items()?.len());
-    list.items()?.try_for_each(|item| item.as_char().map(|character| text.push(character)))?;
-    Value::text(&text)
+    let items = list.items()?;
+    items.clone().try_for_each(|item| item.as_char().map(drop))?;
+    let characters = items.clone().map(|item| item.as_char().unwrap_or_default());
+    let short = (items.len() < 8).then(|| Value::short(characters.clone())).flatten();
+    short.map_or_else(|| Value::text(&characters.collect::<String>()), Ok)
 }
 
 pub fn string_to_utf8(text: &mut Value) -> Result<Value> {
