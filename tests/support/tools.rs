@@ -19,12 +19,14 @@ use super::{Outcome, REX, Sandbox, images, peer, repository, trial};
 /// Makes the bytes of the fixture with this name. It is called once for each, and may call tools.
 pub type Fixtures = fn(&Bench, &str) -> Vec<u8>;
 
+type Check = Box<dyn FnOnce(&Bench, Value) + Send>;
+
 /// One call, and what to make of its whole result.
 pub struct Case {
     name: String,
     function: &'static str,
     arguments: Value,
-    check: Box<dyn FnOnce(&Bench, Value) + Send>,
+    check: Check,
 }
 
 impl Case {

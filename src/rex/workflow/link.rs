@@ -10,10 +10,12 @@ use crate::engine::{Answer, EngineError, Module};
 /// Starts a call of the function with this index.
 pub(super) type Callee = Arc<dyn Fn(Origin, usize, Vec<Data>) -> Answer + Send + Sync>;
 
+type Connect = Box<dyn Fn(&Arc<Session>) -> Result<Callee, EngineError> + Send>;
+
 /// A module that a workflow imported. Checking needs only its interface; a run connects it.
 pub(super) struct Link {
     pub interface: Arc<Interface>,
-    pub connect: Box<dyn Fn(&Arc<Session>) -> Result<Callee, EngineError> + Send>,
+    pub connect: Connect,
 }
 
 impl Link {
