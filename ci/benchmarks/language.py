@@ -13,7 +13,12 @@ PROGRAMS = Path(__file__).with_name("programs")
 
 # What to change in each program so that the Python file of the same name takes about a second.
 SCALED = {
-    "arithmetic": {"fib 20": "fib 32", "longest 200": "longest 60000", "sum 800": "sum 700000", "801": "200001"},
+    "arithmetic": {
+        "fib 20": "fib 32",
+        "longest 200": "longest 60000",
+        "sum 800": "sum 700000",
+        "801": "200001",
+    },
     "classes": {"1 1500": "1 800000"},
     "grouping": {"0 2500": "0 800000"},
     "records": {"0 3000": "0 900000"},
@@ -43,8 +48,14 @@ GROWTH: dict[str, tuple[int, Callable[[int], str]]] = {
     ),
     "append to a list in a record": (500_000, lambda n: in_record("items", "s.items + [i]", n)),
     "append to a string in a record": (500_000, lambda n: in_record("text", 's.text + "x"', n)),
-    "insert in a dict in a record": (100_000, lambda n: in_record("seen", "dict_insert (show i) i s.seen", n)),
-    "deep recursion": (1_000_000, lambda n: f"fn f n: i64 -> i64 = if n == 0 then 0 else 1 + f (n - 1); f {n}"),
+    "insert in a dict in a record": (
+        100_000,
+        lambda n: in_record("seen", "dict_insert (show i) i s.seen", n),
+    ),
+    "deep recursion": (
+        1_000_000,
+        lambda n: f"fn f n: i64 -> i64 = if n == 0 then 0 else 1 + f (n - 1); f {n}",
+    ),
     "list literal": (100_000, lambda n: f"length [{', '.join(map(str, range(n)))}]"),
     "operator chain": (10_000, lambda n: " + ".join(["1"] * n)),
     "else-if chain": (
@@ -87,7 +98,10 @@ def beside_the_peer(bench: Bench) -> None:
         compare("start-up: `1 + 2`", write(bench, "sum.rex", "1 + 2"), 3, 40, 20)
     programs = [path for path in sorted(PROGRAMS.glob("*.rex")) if bench.wants(f"program: {path.stem}")]
     answers = [json.loads(path.with_suffix(".json").read_text()) for path in programs]
-    ratios = [compare(f"program: {it.stem}", it, answer, 1, 50) for it, answer in zip(programs, answers, strict=True)]
+    ratios = [
+        compare(f"program: {it.stem}", it, answer, 1, 50)
+        for it, answer in zip(programs, answers, strict=True)
+    ]
     if len(ratios) > 1:
         bench.ratio_row("programs: geometric mean", statistics.geometric_mean(ratios), target=200)
 
@@ -101,7 +115,9 @@ def beside_python(bench: Bench) -> None:
         for small, large in changes.items():
             source = source.replace(small, large)
         program = Command([bench.rex, "run", write(bench, f"{name}.rex", source)])
-        ours, theirs = bench.measure(program, Command([sys.executable, "-I", PROGRAMS / f"{name}.py"]), runs=3)
+        ours, theirs = bench.measure(
+            program, Command([sys.executable, "-I", PROGRAMS / f"{name}.py"]), runs=3
+        )
         expect(json.loads(theirs.stdout), ours)
         bench.row(f"scaled: {name}", ours, theirs, python, target=2)
         ratios.append(theirs.seconds / ours.seconds)
@@ -120,7 +136,11 @@ def growth(bench: Bench) -> None:
 
     def inputs(n: int) -> list[str | Path]:
         rows = [{"id": i, "name": f"sample-{i:07}", "dose": i / 8} for i in range(n)]
-        return [write(bench, "rows.rex", ROWS), "--inputs", write(bench, f"{n}.json", json.dumps({"rows": rows}))]
+        return [
+            write(bench, "rows.rex", ROWS),
+            "--inputs",
+            write(bench, f"{n}.json", json.dumps({"rows": rows})),
+        ]
 
     def source_of(program: Callable[[int], str]) -> Callable[[int], list[str | Path]]:
         return lambda n: [write(bench, f"{n}.rex", program(n))]

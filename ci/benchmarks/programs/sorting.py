@@ -34,7 +34,8 @@ def merge_sort(xs: list[T]) -> list[T]:
 def quicksort(xs: list[T]) -> list[T]:
     if not xs:
         return []
-    pivot, rest = xs[0], xs[1:]
+    pivot: T = xs[0]
+    rest: list[T] = xs[1:]
     return [*quicksort([x for x in rest if x < pivot]), pivot, *quicksort([x for x in rest if x >= pivot])]
 
 

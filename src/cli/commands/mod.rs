@@ -1,5 +1,18 @@
 //! The command line of `rex`: global options here, and one file for each command.
 
+mod check;
+mod doc;
+mod doctor;
+mod eval;
+mod image;
+mod job;
+mod log;
+mod run;
+mod setup;
+mod store;
+mod tools;
+mod why;
+
 use std::path::PathBuf;
 use std::process::ExitCode;
 
@@ -9,11 +22,9 @@ use rex::workflow::Places;
 use crate::error::{Error, Result};
 use crate::output;
 
-/// Declares each command's module, and dispatches to `MODULE::Command::run(self, &Places)`.
+/// Dispatches to `MODULE::Command::run(self, &Places)`.
 macro_rules! commands {
     ($($module:ident => $variant:ident,)*) => {
-        $(mod $module;)*
-
         #[derive(FromArgs)]
         #[argh(subcommand)]
         enum Command {
