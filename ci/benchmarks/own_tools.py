@@ -71,11 +71,11 @@ def calls(bench: Bench, label: str, provider: str) -> None:
 def protocol(bench: Bench) -> None:
     """The same outside tool under both hosts, with calls that start no container."""
     (bench.tools / "rex-tool-baseline").symlink_to(bench.baseline_tool)
-    words = [str(number) for number in range(100)]
+    words = [str(number) for number in range(32)]
     (bench.folder / "ping.rex").write_text(f"import tools.baseline as B; map B.ping {json.dumps(words)}")
     (bench.folder / "load.rex").write_text("import tools.qpdf as Q; Q.CheckStatus.Clean")
     for work, source, result in [
-        ("100 calls", "ping.rex", words),
+        ("32 calls", "ping.rex", words),
         ("importing `tools.qpdf`", "load.rex", "Clean"),
     ]:
         ours, peer = bench.measure(
