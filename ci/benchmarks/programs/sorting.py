@@ -31,11 +31,10 @@ def merge_sort(xs: list[T]) -> list[T]:
     return merge(merge_sort(xs[:half]), merge_sort(xs[half:])) if half else xs
 
 
-def quicksort(xs: list[T]) -> list[T]:
+def quicksort(xs: list[int]) -> list[int]:
     if not xs:
         return []
-    pivot: T = xs[0]
-    rest: list[T] = xs[1:]
+    pivot, rest = xs[0], xs[1:]
     return [*quicksort([x for x in rest if x < pivot]), pivot, *quicksort([x for x in rest if x >= pivot])]
 
 
