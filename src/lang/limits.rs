@@ -19,6 +19,8 @@ pub const TYPE_STEPS_PER_BYTE: u64 = 50;
 pub const INSTANCE_DEPTH: usize = 2000;
 /// Errors in one report.
 pub const ERRORS: usize = 50;
+/// Run-time errors after which a run that keeps going stops all the same.
+pub const FAILURES: usize = 100_000;
 /// Calls that have not returned.
 pub const CALL_DEPTH: usize = 20_000_000;
 /// Versions of generic functions, made for particular types while a program runs.

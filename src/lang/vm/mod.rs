@@ -116,7 +116,7 @@ impl<'a> Machine<'a> {
         loop {
             if let Some(failure) = self.failures.pop() {
                 self.failures_told += 1;
-                if self.failures_told == limits::ERRORS {
+                if self.failures_told == limits::FAILURES {
                     self.stage = Stage::Over;
                 }
                 return Step::Failed(failure);
