@@ -67,7 +67,7 @@ fn run(sandbox: &Sandbox, provider: &str, image: &str, command: &[&str]) -> Outc
 }
 
 /// Each member is a kind, a name taken as it is, and the content or the link's target.
-fn tar(members: &[(EntryType, &str, &[u8])]) -> Vec<u8> {
+pub fn tar(members: &[(EntryType, &str, &[u8])]) -> Vec<u8> {
     let mut archive = tar::Builder::new(Vec::new());
     for &(kind, name, content) in members {
         let mut header = tar::Header::new_gnu();
@@ -168,13 +168,20 @@ fn packages_are_added_by_bootstrap_or_to_a_base(Host { sandbox, .. }: &Host) {
 
 /// A sound archive of one image, `sample`, with this layer.
 fn archive(layer: &[u8]) -> Vec<u8> {
-    let config = json!({
+    archive_of(&config_of(layer), layer)
+}
+
+pub fn config_of(layer: &[u8]) -> String {
+    json!({
         "architecture": rex_oci::OciPlatform::native_linux().architecture(), "os": "linux",
         "config": { "Labels": { "org.rex.worker.protocol": "rex.runtime/v1", "org.rex.image.name": "sample" } },
         "rootfs": { "type": "layers", "diff_ids": [format!("sha256:{:x}", Sha256::digest(layer))] },
     })
-    .to_string();
-    let name = format!("{:x}.json", Sha256::digest(&config));
+    .to_string()
+}
+
+pub fn archive_of(config: &str, layer: &[u8]) -> Vec<u8> {
+    let name = format!("{:x}.json", Sha256::digest(config));
     let manifest = json!([{ "Config": name, "Layers": ["layer.tar"] }]).to_string();
     let file = EntryType::Regular;
     tar(&[

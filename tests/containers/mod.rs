@@ -4,12 +4,12 @@
 mod conformance;
 mod doctor;
 mod frames;
-mod images;
+pub mod images;
 mod library;
 mod lifecycle;
 mod plans;
 mod runs;
-mod scripted;
+pub mod scripted;
 mod sequences;
 
 use std::fs;

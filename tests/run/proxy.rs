@@ -34,7 +34,7 @@ fn manifest() -> Value {
 }
 
 /// Written by another process: a file that this one had open for writing could be busy in a forked test.
-fn script(sandbox: &Sandbox, path: &str, body: &str) {
+pub fn script(sandbox: &Sandbox, path: &str, body: &str) {
     let source = sandbox.write("script.txt", format!("#!/bin/sh\n{body}\n"));
     Outcome::of(sandbox.command("install").arg("-D").arg(source).arg(path)).exits(0);
 }

@@ -42,7 +42,7 @@ impl Sandbox {
     }
 
     /// Writes an object as another program would, with no checks.
-    fn plant(&self, bytes: impl AsRef<[u8]>) -> String {
+    pub fn plant(&self, bytes: impl AsRef<[u8]>) -> String {
         let hash = hash_of(&bytes);
         self.write(format!("store/{hash}"), bytes);
         hash

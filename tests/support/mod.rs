@@ -81,6 +81,17 @@ impl Sandbox {
         Outcome::of(self.command(REX).args(arguments))
     }
 
+    /// `rex` with 1 GiB of address space and two minutes of processor time.
+    pub fn capped_command(&self) -> Command {
+        let mut shell = self.command("sh");
+        shell.args(["-c", "ulimit -v 1048576 && ulimit -t 120 && exec \"$0\" \"$@\"", REX]);
+        shell
+    }
+
+    pub fn capped(&self, arguments: &[&str]) -> Outcome {
+        Outcome::of(self.capped_command().args(arguments))
+    }
+
     /// Runs `source` as the workflow `main.rex`.
     pub fn run(&self, source: &str, arguments: &[&str]) -> Outcome {
         self.write("main.rex", source);
