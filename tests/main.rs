@@ -4,6 +4,9 @@ mod cache;
 mod containers;
 mod docs;
 mod language;
+mod limits;
+mod mutations;
+mod ordinary_files;
 mod own_tools;
 mod run;
 mod store;
@@ -26,6 +29,9 @@ fn main() -> std::process::ExitCode {
         containers::trials(),
         docs::trials(),
         language::trials(),
+        limits::trials(),
+        mutations::trials(),
+        ordinary_files::trials(),
         store::trials(),
         tools::trials(),
     ];

@@ -67,3 +67,7 @@ pub fn print(workflow: &Workflow, result: &Data, raw: bool) -> Result {
     output::line(if raw && text.starts_with('"') { serde_json::from_str(&text)? } else { text })?;
     Ok(if matches!(result, Data::Result(Err(_))) { RESULT_IS_ERR.into() } else { ExitCode::SUCCESS })
 }
+
+pub fn is_source_name(name: &str) -> bool {
+    Path::new(name).extension().is_some_and(|extension| extension.eq_ignore_ascii_case("rex"))
+}

@@ -117,19 +117,17 @@ impl Policy {
     }
 
     fn overlaid(self, json: &[u8], origin: &str) -> Result<Self> {
-        if json.starts_with(b"\xff\xfe") || json.starts_with(b"\xfe\xff") {
-            return Err(refused(origin, "is saved as UTF-16").hint("save it as UTF-8"));
-        }
-        let json = json.strip_prefix(b"\xef\xbb\xbf").unwrap_or(json);
+        let not_text = |_| refused(origin, "is not UTF-8").hint("save it as UTF-8");
+        let json = str::from_utf8(json).map_err(not_text)?.trim_start_matches('\u{feff}');
         let changes: Value =
-            serde_json::from_slice(json).map_err(|error| refused(origin, format!("is not JSON: {error}")))?;
+            serde_json::from_str(json).map_err(|error| refused(origin, format!("is not JSON: {error}")))?;
         if changes.get("schema_version").is_none_or(|version| version != SCHEMA) {
             return Err(refused(origin, format!("must hold \"schema_version\": \"{SCHEMA}\"")));
         }
         let mut merged = serde_json::json!(self);
         overlay(&mut merged, changes, "").map_err(|fault| refused(origin, fault))?;
         // Reading the text as a policy finds a key that is given twice, of which `changes` kept only one.
-        let policy = serde_json::from_slice::<Self>(json)
+        let policy = serde_json::from_str::<Self>(json)
             .and_then(|_| Self::deserialize(merged))
             .map_err(|error| refused(origin, format!("has a {error}")))?;
         policy.fault().map_or(Ok(policy), |fault| Err(refused(origin, fault)))

@@ -95,7 +95,7 @@ fn policy_files_are_read_as_editors_save_them() {
     let windows = format!("\u{feff}{}", clean.replace('\n', "\r\n"));
     assert_eq!(plan(&engine, &windows, "a").exits(0).stdout, plan(&engine, clean, "a").exits(0).stdout);
     let utf16: Vec<u8> = windows.encode_utf16().flat_map(u16::to_le_bytes).collect();
-    plan(&engine, utf16, "a").exits(2).says("UTF-16");
+    plan(&engine, utf16, "a").exits(2).says("save it as UTF-8");
     plan(&engine, "{}", "a").exits(2).says("schema_version");
     plan(&engine, "{\n\"a\": 1,\n}", "a").exits(2).says("line 3");
     let twice = r#"{"schema_version": "rex.execution/v1", "limits": {"wall_time_ms": 1}, "limits": {}}"#;

@@ -52,13 +52,13 @@ fn interpret<'t>(topic: &'t str, known: &[String]) -> Result<(Subject, Option<&'
         if let Some(id) = ids.iter().find(|id| known.contains(id)) {
             return Ok((by_id(id), name));
         }
-        let file = if module.ends_with(".rex") { module.into() } else { format!("{module}.rex") };
+        let file = if workflow::is_source_name(module) { module.into() } else { format!("{module}.rex") };
         if Path::new(&file).is_file() {
             return Ok((Subject::File(workflow::read(Path::new(&file))?), name));
         }
     }
     match topic.splitn(3, '.').collect::<Vec<_>>()[..] {
-        _ if topic.len() > 1 && (topic.contains('/') || topic.ends_with(".rex")) => {
+        _ if topic.len() > 1 && (topic.contains('/') || workflow::is_source_name(topic)) => {
             Err(Error::rejected(format!("there is no Rex file at `{topic}`")))
         }
         // The import says why there is no such module, and what would install it.

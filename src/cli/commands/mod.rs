@@ -13,7 +13,7 @@ mod store;
 mod tools;
 mod why;
 
-use std::path::PathBuf;
+use std::path::{Path, PathBuf};
 use std::process::ExitCode;
 
 use argh::FromArgs;
@@ -99,7 +99,15 @@ fn usage_error(message: &str, arguments: &[&str]) -> Error {
         (Some(global @ ("--store-path" | "--tool-dir")), Some(command)) => {
             Some(format!("it comes before the command: `rex {global} DIR {command} ...`"))
         }
-        (Some(file), None) if file.ends_with(".rex") => Some(format!("did you mean `rex run {file}`?")),
+        (Some(file), _) if file.starts_with('-') && Path::new(file).exists() => {
+            Some(format!("write a file whose name begins with a dash as ./{file}"))
+        }
+        (Some(joined), _) if joined.starts_with("--") && joined.contains('=') => {
+            Some(format!("put a space after an option: `{}`", joined.replacen('=', " ", 1)))
+        }
+        (Some(file), None) if crate::workflow::is_source_name(file) => {
+            Some(format!("did you mean `rex run {file}`?"))
+        }
         (Some(unknown), None) => rex_lang::did_you_mean(unknown, commands()),
         _ => None,
     };

@@ -34,8 +34,10 @@ impl<'a> Checker<'a> {
         }
         let too_long = source.text.len() > limits::SOURCE_BYTES || self.sources.end() > u32::MAX / 4;
         let text = if too_long { "" } else { source.text.trim_start_matches('\u{feff}') };
-        let text = &*self.arena.alloc_str(text);
-        let base = self.sources.add(source.name.clone(), text.to_string().into(), false).base;
+        // Every kind of line end ends a comment, and is a line feed in a string.
+        let unified = text.replace("\r\n", "\n").replace('\r', "\n");
+        let text = &*self.arena.alloc_str(&unified);
+        let base = self.sources.add(source.name.clone(), unified.into(), false).base;
         let start = Span { start: base, end: base };
         if too_long {
             let message =

@@ -3,6 +3,7 @@
 use std::fs::File;
 use std::io::Read;
 use std::path::{Component, Path, PathBuf};
+use std::string::FromUtf8Error;
 
 use rex_lang::host::SourceFile;
 
@@ -24,16 +25,17 @@ pub fn read_text(path: &Path, limit: u64) -> Result<String, EngineError> {
     if file.take(limit + 1).read_to_end(&mut bytes).map_err(|error| refuse(&error))? as u64 > limit {
         return Err(too_large());
     }
-    if bytes.starts_with(b"\xff\xfe") || bytes.starts_with(b"\xfe\xff") {
-        return Err(refuse(&"it is saved as UTF-16").hint("save it as UTF-8"));
-    }
     if bytes.starts_with("\u{feff}".as_bytes()) {
         bytes.drain(..3);
     }
     String::from_utf8(bytes).map_err(|error| {
-        let line = error.as_bytes()[..error.utf8_error().valid_up_to()].split(|byte| *byte == b'\n').count();
-        refuse(&format_args!("line {line} is not UTF-8")).hint("save it as UTF-8")
+        refuse(&format_args!("line {} is not UTF-8", line_of(&error))).hint("save it as UTF-8")
     })
+}
+
+/// The line of the first byte that is not UTF-8.
+pub(crate) fn line_of(error: &FromUtf8Error) -> usize {
+    error.as_bytes()[..error.utf8_error().valid_up_to()].split(|byte| *byte == b'\n').count()
 }
 
 /// A workflow or a module. Messages call it by `path` as given.

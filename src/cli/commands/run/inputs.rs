@@ -187,7 +187,7 @@ impl Inputs<'_> {
                 .store
                 .get_tree(&whole.hash)?
                 .into_iter()
-                .filter(|it| !it.0.starts_with('.'))
+                .filter(|(name, _)| !is_hidden(name))
                 .collect(),
         };
         entries.sort_by_cached_key(|(name, _)| rex_oci::numeric_key(name));
@@ -232,6 +232,13 @@ impl Inputs<'_> {
             None => hash,
         }
     }
+}
+
+/// Files that Linux, macOS, Windows and Office put in a folder, and do not show.
+fn is_hidden(name: &str) -> bool {
+    name.starts_with('.')
+        || name.starts_with("~$")
+        || ["Thumbs.db", "desktop.ini", "__MACOSX"].iter().any(|it| name.eq_ignore_ascii_case(it))
 }
 
 /// `--inputs` cannot hold such a number, and as a flag it is more likely a slip than meant.

@@ -75,9 +75,10 @@ pub(crate) mod api {
     #[crate::export]
     pub async fn get_string(store: &Store, hash: Hash) -> Result<String, EngineError> {
         String::from_utf8(get_bytes(store, hash).await?).map_err(|error| {
-            let at = error.utf8_error().valid_up_to();
-            EngineError::new(format!("object {hash} is not UTF-8 text, from byte {at}"))
-                .hint("save the file as UTF-8, or read it with `get_bytes`")
+            let line = crate::workflow::line_of(&error);
+            EngineError::new(format!("object {hash} is not UTF-8 text, from line {line}")).hint(
+                "save the file as UTF-8 (in a spreadsheet, as \"CSV UTF-8\"), or read it with `get_bytes`",
+            )
         })
     }
 

@@ -1,6 +1,6 @@
 //! One cell of a sheet. What could be read two ways is refused, never guessed.
 
-use super::simplified;
+use super::{formula, simplified};
 use crate::diagnostic::did_you_mean;
 use crate::host::{Adts, Data, DateTime, Primitive, Type};
 
@@ -11,7 +11,7 @@ pub struct Column<'a> {
     adts: &'a Adts,
     /// Whether the sheet's separator is the one of places that write a decimal comma.
     semicolons: bool,
-    /// What the column's own cells have shown beyond doubt.
+    /// What the cells have shown beyond doubt.
     decimal_point: bool,
     decimal_comma: bool,
     day_first: bool,
@@ -35,13 +35,22 @@ impl<'a> Column<'a> {
     }
 
     pub fn needs_survey(&self) -> bool {
-        matches!(self.ty, Type::Primitive(Primitive::F32 | Primitive::F64 | Primitive::DateTime))
+        matches!(self.ty, Type::Primitive(it) if *it <= Primitive::F64 || *it == Primitive::DateTime)
+    }
+
+    /// A column that has not shown its decimal mark takes that of the others, if they agree.
+    pub fn share_decimal_mark(columns: &mut [Self]) {
+        let point = columns.iter().any(|column| column.decimal_point);
+        let comma = columns.iter().any(|column| column.decimal_comma);
+        for column in columns.iter_mut().filter(|column| !column.decimal_point && !column.decimal_comma) {
+            (column.decimal_point, column.decimal_comma) = (point, comma);
+        }
     }
 
     /// Learns how the column is spelt from one of its cells.
     pub fn survey(&mut self, cell: &str) {
         match self.ty {
-            Type::Primitive(Primitive::F32 | Primitive::F64) => {
+            Type::Primitive(number) if *number <= Primitive::F64 => {
                 let reads_with = |mark| plain_number(cell, mark).is_some_and(|it| it.parse::<f64>().is_ok());
                 self.decimal_point |= cell.contains('.') && reads_with('.') && !reads_with(',');
                 self.decimal_comma |= cell.contains(',') && reads_with(',') && !reads_with('.');
@@ -63,8 +72,9 @@ impl<'a> Column<'a> {
     pub fn read(&self, cell: &str) -> Result<Data, String> {
         let is_text = *self.ty == Type::Primitive(Primitive::String);
         let value = self.value(cell);
-        let means_absent =
-            || ["na", "n/a", "#n/a", "null", "none", "-"].iter().any(|it| cell.eq_ignore_ascii_case(it));
+        let means_absent = || {
+            ["na", "n/a", "#n/a", "nan", "null", "none", "-"].iter().any(|it| cell.eq_ignore_ascii_case(it))
+        };
         match value {
             _ if self.is_optional && cell.is_empty() => Ok(Data::Option(None)),
             Err(_) if self.is_optional && means_absent() => Ok(Data::Option(None)),
@@ -78,15 +88,22 @@ impl<'a> Column<'a> {
 
     fn value(&self, cell: &str) -> Result<Data, String> {
         let value = match self.ty {
-            Type::Primitive(Primitive::String) => Some(Data::String(cell.replace("\r\n", "\n"))),
+            Type::Primitive(Primitive::String) => {
+                Some(Data::String(formula::restore(&cell.replace("\r\n", "\n"))))
+            }
             Type::Primitive(Primitive::Bool) => match &*cell.to_lowercase() {
                 "true" | "t" | "yes" | "y" | "1" => Some(Data::Bool(true)),
                 "false" | "f" | "no" | "n" | "0" => Some(Data::Bool(false)),
                 _ => None,
             },
-            Type::Primitive(Primitive::DateTime) => self.time(cell)?.map(Data::DateTime),
+            Type::Primitive(Primitive::DateTime) => {
+                let unread = || {
+                    format!("{cell:.60?} is not a valid DateTime; write it as 2031-03-04 or 2031-03-04 17:30")
+                };
+                Some(Data::DateTime(self.time(cell)?.ok_or_else(unread)?))
+            }
             Type::Primitive(number) if *number <= Primitive::F64 => self.number(*number, cell)?,
-            Type::Primitive(other) => Data::parse(*other, cell),
+            Type::Primitive(other) => Data::parse(*other, &formula::restore(cell)),
             Type::Adt(name, _) => {
                 return self.variant(self.adts.get(name).map_or(&[], |adt| &adt.variants), cell);
             }
@@ -115,14 +132,15 @@ impl<'a> Column<'a> {
     fn number(&self, primitive: Primitive, cell: &str) -> Result<Option<Data>, String> {
         let read = |mark| {
             let text = plain_number(cell, mark)?;
-            // Spreadsheets and data frames write whole numbers as 3.0.
-            let whole = text
-                .split_once('.')
-                .filter(|(_, rest)| primitive.is_integer() && rest.bytes().all(|it| it == b'0'));
-            let data = Data::parse(primitive, whole.map_or(&text, |(whole, _)| whole))?;
-            let overflowed = matches!(data, Data::F32(it) if it.is_infinite())
-                || matches!(data, Data::F64(it) if it.is_infinite());
-            (!overflowed || !cell.contains(|it: char| it.is_ascii_digit())).then_some(data)
+            let data =
+                Data::parse(primitive, &if primitive.is_integer() { whole_number(text) } else { text })?;
+            let float = match data {
+                Data::F32(float) => float.into(),
+                Data::F64(float) => float,
+                _ => 0.0,
+            };
+            let overflowed = float.is_infinite() && cell.contains(|it: char| it.is_ascii_digit());
+            (!overflowed && !float.is_nan()).then_some(data)
         };
         let is_usual = !self.semicolons && !cell.contains(',') && !self.decimal_comma;
         match (read('.'), if is_usual { None } else { read(',') }) {
@@ -182,6 +200,18 @@ fn plain_number(cell: &str, mark: char) -> Option<String> {
         .then(|| groups.concat() + &decimals.map_or(String::new(), |it| format!(".{it}")))
 }
 
+/// Data frames write whole numbers as 3.0 and 1e+05. A spreadsheet's 1.23457E+11 has lost digits, and stays unread.
+fn whole_number(text: String) -> String {
+    let zeros = |(digits, power): (&str, &str)| {
+        let power = power.parse::<u8>().ok().filter(|_| digits.trim_start_matches('-').len() == 1)?;
+        Some(format!("{digits}{}", "0".repeat(power.into())))
+    };
+    match text.split_once('.') {
+        Some((whole, decimals)) if decimals.bytes().all(|it| it == b'0') => whole.into(),
+        _ => text.split_once(['e', 'E']).and_then(zeros).unwrap_or(text),
+    }
+}
+
 /// The three numbers that a cell starts with, and what follows them.
 fn date_parts(cell: &str) -> Option<([&str; 3], &str)> {
     let (date, rest) = cell.split_at(cell.find([' ', 'T', 't']).unwrap_or(cell.len()));
@@ -192,19 +222,14 @@ fn date_parts(cell: &str) -> Option<([&str; 3], &str)> {
         .then_some((parts, rest))
 }
 
-/// The text of a cell. A spreadsheet would run text that begins like a formula, so that gets a `'`.
+/// The text of a cell, if it can hold `value`.
 pub fn write(value: &Data) -> Option<String> {
     match value {
         Data::Option(None) => Some(String::new()),
         Data::Option(Some(inner)) => write(inner),
         Data::Variant(name, args) if args.is_empty() => Some(name.to_string()),
         Data::DateTime(time) => Some(time.rfc3339()),
-        Data::String(_) | Data::Char(_) => {
-            let text = value.to_text()?;
-            let is_formula =
-                text.starts_with(['\t', '\r']) || text.trim_start().starts_with(['=', '+', '-', '@']);
-            Some(if is_formula { format!("'{text}") } else { text })
-        }
+        Data::String(_) | Data::Char(_) => Some(formula::disarm(&value.to_text()?)),
         other => other.to_text(),
     }
 }

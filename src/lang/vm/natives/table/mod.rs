@@ -1,13 +1,14 @@
 //! Sheets of separated values, as people and spreadsheets save them, to and from lists of records.
 
 mod cell;
+mod formula;
+mod header;
+mod rows;
 
 use self::cell::Column;
-use crate::diagnostic::did_you_mean;
+use self::header::Header;
+use self::rows::{Row, rows};
 use crate::host::{Adts, Data, Field, Name, Type};
-
-/// How many rows may stand above the header.
-const TITLE_ROWS: usize = 100;
 
 /// The fields of a row type, and the variant that wraps them if there is one.
 fn row_type<'a>(list: &'a Type, adts: &'a Adts) -> Result<(&'a [Field], Option<&'a Name>), String> {
@@ -29,127 +30,45 @@ fn simplified(heading: &str) -> String {
     heading.chars().filter(|it| it.is_alphanumeric()).flat_map(char::to_lowercase).collect()
 }
 
-/// Each row that has any text, with its line.
-fn rows(text: &str, separator: u8) -> impl Iterator<Item = Result<(u64, csv::StringRecord), String>> {
-    let reader = csv::ReaderBuilder::new()
-        .has_headers(false)
-        .flexible(true)
-        .delimiter(separator)
-        .from_reader(text.as_bytes());
-    let (mut line, mut counted) = (1, 0);
-    let numbered = reader.into_records().map(move |row| {
-        let row = row.map_err(|error| error.to_string())?;
-        // The reader's position is before the blank lines that it skipped.
-        let position = row.position().map_or(0, |it| it.byte() as usize);
-        let start = text.len() - text[position..].trim_start_matches(['\r', '\n']).len();
-        line += text[counted..start].replace("\r\n", "\n").matches(['\r', '\n']).count() as u64;
-        counted = start;
-        Ok((line, row))
-    });
-    numbered.filter(|row| {
-        row.as_ref()
-            .map_or(true, |(_, row): &(_, csv::StringRecord)| row.iter().any(|it| !it.trim().is_empty()))
-    })
-}
-
-struct Header {
-    separator: u8,
-    /// Among the rows with text.
-    index: usize,
-    cells: csv::StringRecord,
-}
-
-/// The row, under any of the usual separators, that names the most fields.
-fn find_header(text: &str, usual: u8, fields: &[Field]) -> Option<Header> {
-    let names: Vec<_> = fields.iter().map(|field| simplified(&field.name)).collect();
-    let candidates = [usual, b',', b';', b'\t', b'|'].into_iter().flat_map(|separator| {
-        let rows = rows(text, separator).take(TITLE_ROWS).map_while(Result::ok).enumerate();
-        rows.map(move |(index, (_, cells))| Header { separator, index, cells })
-    });
-    let named = |header: &Header| {
-        names.iter().filter(|name| header.cells.iter().any(|it| simplified(it) == **name)).count()
-    };
-    candidates.min_by_key(|header| std::cmp::Reverse(named(header)))
-}
-
-/// Where each field's column is. An optional one may be absent.
-fn place_columns(header: &csv::StringRecord, fields: &[Field]) -> Result<Vec<Option<usize>>, String> {
-    let place = |field: &Field| {
-        let matching = |same: &dyn Fn(&str) -> bool| {
-            header.iter().enumerate().filter(|it| same(it.1.trim())).map(|it| it.0).collect()
-        };
-        let exact: Vec<_> = matching(&|heading| heading == &*field.name);
-        let found = if exact.is_empty() {
-            matching(&|heading| simplified(heading) == simplified(&field.name))
-        } else {
-            exact
-        };
-        let unused = || {
-            header
-                .iter()
-                .map(str::trim)
-                .filter(|it| fields.iter().all(|field| simplified(&field.name) != simplified(it)))
-        };
-        match (&found[..], did_you_mean(&field.name, unused())) {
-            ([at], _) => Ok(Some(*at)),
-            // A heading that is nearly its name is more likely a slip than another column.
-            ([], None) if matches!(field.ty, Type::Option(_)) => Ok(None),
-            ([], _) => {
-                let headings = header
-                    .iter()
-                    .take(30)
-                    .map(|it| format!("{:.60}", it.trim()))
-                    .collect::<Vec<_>>()
-                    .join(", ");
-                Err(format!("there is no column `{}`; the header has: {headings}", field.name))
-            }
-            _ => Err(format!("more than one column is called `{}`", field.name)),
-        }
-    };
-    fields.iter().map(place).collect()
-}
-
 pub fn read(text: &str, usual_separator: u8, ty: &Type, adts: &Adts) -> Result<Data, String> {
     let (text, (fields, variant)) = (text.trim_start_matches('\u{feff}'), row_type(ty, adts)?);
-    let header = find_header(text, usual_separator, fields).ok_or("the sheet is empty")?;
-    let places = place_columns(&header.cells, fields)?;
-    let width = header.cells.len();
-    let is_header =
-        |row: &csv::StringRecord| row.iter().map(str::trim).eq(header.cells.iter().map(str::trim));
-    let body = || {
-        rows(text, header.separator)
-            .skip(header.index + 1)
-            .filter(|row| !row.as_ref().is_ok_and(|(_, row)| width > 1 && is_header(row)))
-    };
+    let header = Header::find(text, usual_separator, fields).ok_or("the sheet is empty")?;
+    let (places, width) = (header.places(fields)?, header.cells.len());
+    // Sheets that were joined end to end repeat their header.
+    let is_header = |row: &Row<'_>| width > 1 && row.cells.iter().map(str::trim).eq(header.headings());
+    let body = || rows(text, header.separator).skip(header.index + 1).filter(|row| !is_header(row));
     let mut columns: Vec<_> =
         fields.iter().map(|field| Column::new(&field.ty, adts, header.separator)).collect();
-    let cell = |row: &'_ csv::StringRecord, place: &Option<usize>| {
-        place.and_then(|at| row.get(at)).unwrap_or("").trim().to_owned()
-    };
     if columns.iter().any(Column::needs_survey) {
-        for (_, row) in body().flatten() {
-            columns.iter_mut().zip(&places).for_each(|(column, place)| column.survey(&cell(&row, place)));
+        for row in body() {
+            columns.iter_mut().zip(&places).for_each(|(column, place)| column.survey(row.cell(*place)));
         }
+        Column::share_decimal_mark(&mut columns);
     }
-    let mut records = vec![];
-    for row in body() {
-        let (line, row) = row?;
-        if let Some(extra) = row.iter().skip(width).find(|it| !it.trim().is_empty()) {
-            let advice = "put quotes round a cell that holds the separator";
+    let (mut records, mut remaining) = (vec![], body().peekable());
+    while let Some(row) = remaining.next() {
+        let line = row.line;
+        row.check_shape(width).map_err(|fault| format!("line {line} {fault}"))?;
+        if records.is_empty() && row.is_legend() {
+            return Err(format!("line {line} looks like units or a rule under the header; remove it"));
+        }
+        if remaining.peek().is_none()
+            && records.len() > 1
+            && let Some(label) = row.summary(body().take(records.len()))
+        {
             return Err(format!(
-                "line {line} has more cells than the header, from {extra:.60?} on; {advice}"
+                "line {line}, {label:?}, looks like a summary of the rows above; remove it or, if it is data, move it up"
             ));
         }
-        if row.len() < width && row.iter().any(|it| it.contains(['\n', '\r'])) {
-            return Err(format!("line {line} opens a quote that runs on into the next lines"));
-        }
-        let value =
-            |((field, column), place): ((&Field, &Column<'_>), _)| match column.read(&cell(&row, place)) {
-                Ok(value) => Ok((field.name.clone(), value)),
-                Err(fault) => Err(format!("line {line}, column `{}`: {fault}", field.name)),
-            };
-        let record =
-            Data::Record(fields.iter().zip(&columns).zip(&places).map(value).collect::<Result<_, _>>()?);
+        let value = |((field, column), place): ((&Field, &Column<'_>), &Option<usize>)| {
+            let value = column.read(row.cell(*place));
+            Ok((
+                field.name.clone(),
+                value.map_err(|it| format!("line {line}, column `{}`: {it}", field.name))?,
+            ))
+        };
+        let values = fields.iter().zip(&columns).zip(&places).map(value);
+        let record = Data::Record(values.collect::<Result<_, String>>()?);
         records.push(match variant {
             Some(name) => Data::Variant(name.clone(), vec![record]),
             None => record,
