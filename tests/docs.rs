@@ -1,8 +1,8 @@
 //! Follows the README and every page of the manual, as a reader would.
 //!
 //! A block whose fence names a file, as in "```python stats.py", is saved under that name. Any other `rex`
-//! block must check, and if a `json` block comes next, must print that. In a `console` block each `$`
-//! line is run, and must print the lines below it, if there are any.
+//! block is run, on the sample inputs, and if a `json` block comes next, must print that. In a `console`
+//! block each `$` line is run, and must print the lines below it, if there are any; `...` is any text on one line.
 
 use std::fs;
 use std::path::{Path, PathBuf};
@@ -14,6 +14,18 @@ use crate::support::tools::quickest_provider;
 use crate::support::{Outcome, REX, Sandbox, images, pdf, repository, trial};
 
 const TOOLS: [&str; 6] = ["ffmpeg", "gnuplot", "graphviz", "imagemagick", "poppler", "qpdf"];
+
+/// The value of each input that a page's workflow takes.
+const INPUTS: [&str; 8] = [
+    "pdf=@paper.pdf",
+    "chapters=@papers",
+    "password=secret",
+    "steps=[\"wash\",\"dry\"]",
+    "dot=@graph.dot",
+    "photo=@photo.ppm",
+    "video=@clip.y4m",
+    "caption=Hello",
+];
 
 pub fn trials() -> Vec<Trial> {
     let folders =
@@ -47,12 +59,19 @@ fn follow(page: &Path) {
                 format!("\n{body}").split("\n$ ").skip(1).for_each(|step| reader.types(step))
             }
             (_, "rex", Some(("json", result))) => {
-                assert_eq!(reader.tries(body, "run").json(), serde_json::from_str::<Value>(result).unwrap());
+                assert_eq!(reader.runs(body).json(), serde_json::from_str::<Value>(result).unwrap());
             }
-            (_, "rex", _) => _ = reader.tries(body, "check"),
+            (_, "rex", _) => _ = reader.runs(body),
+            (_, "text", _) => assert!(!body.starts_with("$ "), "make this a `console` block:\n{body}"),
             _ => {}
         }
     }
+}
+
+fn is_like(line: &str, pattern: &str) -> bool {
+    let Some((start, rest)) = pattern.split_once("...") else { return line == pattern };
+    line.strip_prefix(start)
+        .is_some_and(|line| (0..=line.len()).filter_map(|at| line.get(at..)).any(|end| is_like(end, rest)))
 }
 
 fn check_links(page: &Path, text: &str) {
@@ -81,29 +100,45 @@ impl Reader {
         sandbox.write("paper.pdf", pdf::with_pages(&["one", "two", "three"]));
         sandbox.write("papers/a.pdf", pdf::with_pages(&["Yeast under heat stress", "Methods"]));
         sandbox.write("papers/b.pdf", pdf::with_pages(&["A map of the gut"]));
+        sandbox.write("scans/a.txt", "one");
+        sandbox.write("scans/sub/b.txt", "two");
+        sandbox.write("graph.dot", "graph { a -- b }");
+        sandbox.write("photo.ppm", format!("P6 16 16 255\n{}", "red".repeat(256)));
+        sandbox.write("clip.y4m", format!("YUV4MPEG2 W16 H16 F25:1 C444\nFRAME\n{}", "yuv".repeat(256)));
+        sandbox.write(".variables", "");
         Self { sandbox, provider: quickest_provider(images) }
     }
 
     fn shell(&self, command: &str) -> Outcome {
         let path =
             format!("{}:{}", Path::new(REX).parent().unwrap().display(), std::env::var("PATH").unwrap());
+        // Variables last from one command to the next, as they would in one terminal.
+        let command = &format!("set -ae; . ./.variables; {command}\nexport -p > .variables");
         let mut shell = self.sandbox.command("sh");
         Outcome::of(shell.env("PATH", path).env("REX_PROVIDER", &self.provider).args(["-c", command]))
             .exits(0)
     }
 
     fn types(&self, step: &str) {
-        let (command, expected) = step.split_once('\n').unwrap_or((step, ""));
+        let step = step.replace("\\\n", "");
+        let (command, expected) = step.split_once('\n').unwrap_or((&step, ""));
         let printed = self.shell(command).stdout;
-        assert!(expected.trim().is_empty() || printed.trim() == expected.trim(), "{command}\n{printed}");
+        let [lines, patterns] = [&printed, expected].map(|text| Vec::from_iter(text.trim().lines()));
+        let agrees =
+            lines.len() == patterns.len() && lines.iter().zip(&patterns).all(|it| is_like(it.0, it.1));
+        assert!(patterns.is_empty() || agrees, "{command}\n{printed}");
     }
 
-    fn tries(&self, source: &str, command: &str) -> Outcome {
+    fn runs(&self, source: &str) -> Outcome {
         self.sandbox.write("block.rex", source);
         for tool in TOOLS.into_iter().filter(|tool| source.contains(&format!("tools.{tool}"))) {
             self.shell(&format!("rex tools install {tool}"));
         }
-        let outcome = self.shell(&format!("rex {command} block.rex"));
+        let main = source.lines().find(|line| line.starts_with("fn main")).unwrap_or("");
+        let taken =
+            INPUTS.iter().filter(|input| main.contains(&format!("({}:", input.split('=').next().unwrap())));
+        let flags = String::from_iter(taken.map(|input| format!(" --input '{input}'")));
+        let outcome = self.shell(&format!("rex run block.rex{flags}"));
         assert!(!outcome.stderr.contains("warning"), "{}", outcome.stderr);
         outcome
     }
