@@ -84,9 +84,11 @@ impl std::error::Error for JobError {}
 
 impl From<rex_store::Error> for JobError {
     fn from(error: rex_store::Error) -> Self {
-        use rex_store::Error::{BadName, Damaged, Missing, NotATree, TooDeep};
+        use rex_store::Error::{BadName, Damaged, Missing, NotATree, TooDeep, TooRepetitive};
         let status = match error {
-            Missing { .. } | Damaged(_) | NotATree(_) | BadName { .. } | TooDeep => Status::InvalidInput,
+            Missing { .. } | Damaged(_) | NotATree(_) | BadName { .. } | TooDeep | TooRepetitive => {
+                Status::InvalidInput
+            }
             _ => Status::BackendUnavailable,
         };
         Self { hint: error.help().map(String::from), ..status.because(error.to_string()) }

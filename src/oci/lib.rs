@@ -39,7 +39,7 @@ pub use plan::{Argument, ContainerPlan, Input, Job, JobIdentity, Output, PlanIma
 pub use planned::PlannedJob;
 pub use policy::{Environment, Limits, Policy, Resources};
 pub use provider::ProviderKind;
-pub use reply::numeric_key;
+
 pub use runtime::{Runtime, RuntimeOptions};
 pub use scheduler::Permit;
 pub use staging::{Swept, WORKER_VARIABLE, sweep};

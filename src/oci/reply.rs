@@ -4,7 +4,7 @@
 use std::collections::BTreeMap;
 use std::io::{self, ErrorKind, Read, Write};
 
-use rex_store::{Batch, Entry, Hash, Store, Tree};
+use rex_store::{Batch, Entry, Hash, Store, Tree, numeric_key};
 
 use crate::error::{Context, JobError, Status};
 use crate::job::{OutputKind, ToolExecution};
@@ -174,14 +174,4 @@ fn in_numeric_order(files: BTreeMap<String, Node>) -> Vec<Hash> {
     files.sort_by_cached_key(|(name, _)| numeric_key(name));
     let hash = |(_, node)| if let Node::File(entry) = node { Some(entry.hash) } else { None };
     files.into_iter().filter_map(hash).collect()
-}
-
-/// Splits a name into runs of digits and of other bytes. Without leading zeroes, a longer number is larger.
-pub fn numeric_key(name: &str) -> Vec<(usize, Vec<u8>)> {
-    let runs = name.as_bytes().chunk_by(|left, right| left.is_ascii_digit() == right.is_ascii_digit());
-    runs.map(|run| {
-        let digits: Vec<u8> = run.iter().copied().skip_while(|&byte| byte == b'0').collect();
-        (if run[0].is_ascii_digit() { digits.len() } else { usize::MAX }, digits)
-    })
-    .collect()
 }

@@ -10,7 +10,6 @@ use std::path::{Path, PathBuf};
 use std::process::Command;
 use std::sync::atomic::{AtomicU64, Ordering};
 
-use cap_std::fs::Dir;
 use rex_store::Store;
 use rustix::fs::{AtFlags, CWD};
 
@@ -93,8 +92,7 @@ impl RunFolder {
 }
 
 pub fn stage_inputs(store: &Store, site: &Site, inputs: &[Input]) -> Result<()> {
-    let folder = Dir::open_ambient_dir(site.bundle().join("inputs"), cap_std::ambient_authority());
-    let folder = folder.cannot("stage the inputs")?;
+    let folder = site.bundle().join("inputs");
     inputs.iter().try_for_each(|input| Ok(store.stage(input.kind, &input.hash, &folder, &input.name)?))
 }
 

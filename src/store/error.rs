@@ -3,6 +3,7 @@
 use std::io;
 use std::path::{Path, PathBuf};
 
+use crate::unfold::MOST_REPEATED;
 use crate::{Hash, MAX_DEPTH};
 
 pub type Result<T, E = Error> = std::result::Result<T, E>;
@@ -33,6 +34,8 @@ pub enum Error {
     BadName { name: String, reason: &'static str },
     #[error("folders are nested more than {MAX_DEPTH} deep")]
     TooDeep,
+    #[error("a tree repeats its folders into more than {MOST_REPEATED} further files and folders")]
+    TooRepetitive,
     #[error("the size of the tree does not fit in 64 bits")]
     TooLarge,
     #[error("cannot import {}: it is a symbolic link", .0.display())]
@@ -41,6 +44,8 @@ pub enum Error {
     Unimportable { path: PathBuf, reason: &'static str },
     #[error("{} already exists, with other content", .0.display())]
     Exists(PathBuf),
+    #[error("{} would be a hidden file among your own, where a program could take it for its settings", .0.display())]
+    Hidden(PathBuf),
     #[error("{} is a folder, and a file would take its place", .0.display())]
     FolderInTheWay(PathBuf),
     #[error("{} is a device, pipe or socket, which an export never replaces", .0.display())]
@@ -68,6 +73,7 @@ impl Error {
             Self::Incomplete(_) => "`rex store verify` lists what is wrong",
             Self::Link(_) => "pass --follow-links to import what links point to",
             Self::Exists(_) => "choose another destination, or pass --force to replace it",
+            Self::Hidden(_) => "choose a new folder, or pass --force if you trust the workflow",
             Self::FolderInTheWay(_) => "choose another destination, or move the folder away",
             Self::Special(_) => "`rex store cat HASH` writes an object to standard output",
             Self::Format { .. } => "use a newer rex, or choose another store with --store-path",

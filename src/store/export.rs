@@ -15,12 +15,16 @@ use rustix::io::Errno;
 
 use crate::error::Context;
 use crate::read::for_each_chunk;
-use crate::{Entry, EntryKind, Error, Hash, MAX_DEPTH, Meter, Result, Store, Tree, check_name, layout};
+use crate::unfold::check_space;
+use crate::{Entry, EntryKind, Error, Hash, Meter, Result, Store, layout};
 
 #[derive(Debug, Default)]
 pub struct ExportOptions {
     /// Replace files and links that are in the way. A folder is never replaced.
     pub force: bool,
+    /// Write no hidden name among files that are already there, unless forced: such a name can be a setting
+    /// that a shell or another program obeys.
+    pub guard_hidden: bool,
     pub meter: Meter,
 }
 
@@ -34,6 +38,7 @@ impl Store {
         if kind == EntryKind::Tree && path.is_dir() {
             let base = open(path)?;
             export.plan_folder(&base, hash, Path::new(""), path)?;
+            export.check_hidden(&base, path)?;
             return export.carry_out(&base, path);
         }
         let (Some(parent), Some(name)) = (path.parent(), path.file_name()) else {
@@ -44,16 +49,6 @@ impl Store {
         let base = open(base)?;
         export.plan(&base, name, entry, Path::new(name), parent)?;
         export.carry_out(&base, parent)
-    }
-
-    /// The children of a tree that is to become a folder `depth` levels down.
-    pub(crate) fn safe_children(&self, hash: &Hash, depth: usize) -> Result<Tree> {
-        if depth >= MAX_DEPTH {
-            return Err(Error::TooDeep);
-        }
-        let tree = self.get_tree(hash)?;
-        tree.keys().try_for_each(|name| check_name(name))?;
-        Ok(tree)
     }
 }
 
@@ -103,10 +98,27 @@ impl Export<'_> {
         Ok(())
     }
 
+    fn check_hidden(&self, base: &Dir, shown: &Path) -> Result<()> {
+        if !self.options.guard_hidden || self.options.force {
+            return Ok(());
+        }
+        let is_hidden = |it: &&Move| it.to.iter().any(|name| name.as_encoded_bytes().starts_with(b"."));
+        match self.moves.iter().find(is_hidden) {
+            Some(hidden) if base.entries().cannot("export to", shown)?.next().is_some() => {
+                Err(Error::Hidden(shown.join(&hidden.to)))
+            }
+            _ => Ok(()),
+        }
+    }
+
     fn carry_out(&self, base: &Dir, shown: &Path) -> Result<()> {
         let Some(first) = self.moves.first() else { return Ok(()) };
         let first = shown.join(&first.to);
-        self.check_space(base).cannot("export to", &first)?;
+        let listed = self.moves.iter().fold(0, |sum: u64, it| sum.saturating_add(it.entry.size));
+        check_space(base, listed).cannot("export to", &first)?;
+        let repeated =
+            self.store.repeated_bytes(self.moves.iter().map(|it| (it.entry.kind, it.entry.hash)))?;
+        check_space(base, repeated).cannot("export to", &first)?;
         let hidden = format!(".rex-export-{}", layout::unique_name().cannot("export to", &first)?);
         base.create_dir(&hidden).cannot("export to", &first)?;
         let outcome = base.open_dir(&hidden).cannot("export to", &first).and_then(|staging| {
@@ -124,17 +136,6 @@ impl Export<'_> {
         });
         let removed = base.remove_dir_all(&hidden).cannot("remove", &shown.join(&hidden));
         outcome.and(removed)
-    }
-
-    /// Refuses at once what cannot fit: a few small trees can stand for petabytes.
-    fn check_space(&self, base: &Dir) -> io::Result<()> {
-        let needed = self.moves.iter().fold(0, |sum: u64, it| sum.saturating_add(it.entry.size));
-        let disk = rustix::fs::fstatvfs(base)?;
-        // Against the capacity, not the free space, which compressing file systems only estimate.
-        match disk.f_blocks.saturating_mul(disk.f_frsize) {
-            capacity if capacity > 0 && needed > capacity => Err(Errno::NOSPC.into()),
-            _ => Ok(()),
-        }
     }
 
     fn write(&self, parent: &Dir, name: &str, entry: &Entry, shown: &Path, depth: usize) -> Result<()> {

@@ -19,7 +19,7 @@ const FORMAT: &str = "1";
 pub const GATE: &str = ".rex/gate";
 /// A locked file for each process that is using the store.
 pub const LEASES: &str = ".rex/leases";
-/// A folder for each lease, with its unfinished objects and staged inputs.
+/// A folder for each lease, with its unfinished objects.
 pub const TEMPORARY: &str = ".rex/tmp";
 /// An empty file for each object that was stored as a file although it reads as a tree.
 pub const FILES: &str = ".rex/files";

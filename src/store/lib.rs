@@ -19,6 +19,7 @@ mod pins;
 mod read;
 mod stage;
 mod tree;
+mod unfold;
 mod verify;
 mod write;
 
@@ -34,8 +35,8 @@ pub use import::ImportOptions;
 pub use logs::Log;
 pub use meter::Meter;
 pub use read::BlobReader;
-pub use stage::Scratch;
-pub use tree::{Entry, EntryKind, MAX_DEPTH, Tree, check_name};
+
+pub use tree::{Entry, EntryKind, MAX_DEPTH, Tree, check_name, numeric_key};
 pub use verify::Fault;
 pub use write::{Batch, BlobWriter};
 

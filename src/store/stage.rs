@@ -1,62 +1,26 @@
 //! Laying objects out for a container to read.
 
 use std::io;
-use std::path::{Path, PathBuf};
+use std::path::Path;
 
 use cap_std::fs::{Dir, MetadataExt, Permissions, PermissionsExt};
 
 use crate::error::Context;
-use crate::layout::{self, TEMPORARY};
-use crate::{EntryKind, Hash, Result, Store};
-
-/// An empty folder on the store's file system, inside a parent that only its owner can enter.
-/// It is removed when dropped, or by the next writer to the store if this process is killed.
-pub struct Scratch {
-    dir: Dir,
-    path: PathBuf,
-    name: String,
-    store: Store,
-}
-
-impl Scratch {
-    pub fn dir(&self) -> &Dir {
-        &self.dir
-    }
-
-    /// Absolute.
-    pub fn path(&self) -> &Path {
-        &self.path
-    }
-}
-
-impl Drop for Scratch {
-    fn drop(&mut self) {
-        if let Ok(lease) = self.store.lease() {
-            let _ = lease.temporary().and_then(|folder| folder.remove_dir_all(&self.name));
-        }
-    }
-}
+use crate::unfold::check_space;
+use crate::{EntryKind, Hash, Result, Store, layout};
 
 impl Store {
-    /// A folder of mode 0755, whatever the umask.
-    pub fn scratch(&self) -> Result<Scratch> {
-        let lease = self.lease()?;
-        let name = lease.temporary_name();
-        let create = || {
-            let dir = create_readable_dir(lease.temporary()?, &name)?;
-            let path = std::path::absolute(self.path())?.join(TEMPORARY).join(&lease.name).join(&name);
-            io::Result::Ok(Scratch { dir, path, name, store: self.clone() })
-        };
-        create().cannot("write to the store", self.path())
-    }
-
     /// Makes an object appear, verified and readable by all, as `name` in `parent`.
     ///
-    /// Files are hard links to the objects where that is possible, as it is in a [`Scratch`] of a
+    /// Files are hard links to the objects where that is possible, as it is inside a
     /// private store, and copies otherwise. So they must only ever be shown read-only.
-    pub fn stage(&self, kind: EntryKind, hash: &Hash, parent: &Dir, name: &str) -> Result<()> {
+    pub fn stage(&self, kind: EntryKind, hash: &Hash, parent: &Path, name: &str) -> Result<()> {
         crate::check_name(name)?;
-        self.stage_at(kind, hash, parent, name, 0)
+        let parent =
+            Dir::open_ambient_dir(parent, cap_std::ambient_authority()).cannot("stage", name.as_ref())?;
+        let repeated = self.repeated_bytes([(kind, *hash)])?;
+        check_space(&parent, repeated).cannot("stage", name.as_ref())?;
+        self.stage_at(kind, hash, &parent, name, 0)
     }
 
     fn stage_at(&self, kind: EntryKind, hash: &Hash, parent: &Dir, name: &str, depth: usize) -> Result<()> {

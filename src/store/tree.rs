@@ -48,6 +48,17 @@ pub fn check_name(name: &str) -> Result<()> {
     Err(Error::BadName { name: name.chars().take(100).collect(), reason })
 }
 
+/// Sorts `p9` before `p10`: a name as runs of digits and of other bytes.
+/// Without leading zeroes, a longer number is larger.
+pub fn numeric_key(name: &str) -> Vec<(usize, Vec<u8>)> {
+    let runs = name.as_bytes().chunk_by(|left, right| left.is_ascii_digit() == right.is_ascii_digit());
+    runs.map(|run| {
+        let digits: Vec<u8> = run.iter().copied().skip_while(|&byte| byte == b'0').collect();
+        (if run[0].is_ascii_digit() { digits.len() } else { usize::MAX }, digits)
+    })
+    .collect()
+}
+
 /// The entry of a tree whose encoding has this hash and length.
 pub(crate) fn tree_entry(hash: Hash, length: u64, tree: &Tree) -> Result<Entry> {
     let size = tree.values().try_fold(length, |size, entry| size.checked_add(entry.size));

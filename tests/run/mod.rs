@@ -18,6 +18,7 @@ pub fn trials() -> Vec<Trial> {
     let own = suite![
         "run": exit_statuses, usage_errors, raw_output, a_pure_run_touches_nothing, a_closed_pipe_is_success,
         files_that_are_not_utf8_text_are_named, imports_are_relative_to_the_importer,
+        an_import_cannot_quote_another_kind_of_file,
     ];
     [own, driver::trials(), inputs::trials(), out::trials(), protocol::trials(), proxy::trials()]
         .into_iter()
@@ -98,6 +99,19 @@ fn files_that_are_not_utf8_text_are_named() {
     }
     sandbox.rex(&["run", "/dev/zero"]).exits(2).says("larger than 64 MiB");
     sandbox.rex(&["run", "tools"]).exits(2).says("Is a directory");
+}
+
+fn an_import_cannot_quote_another_kind_of_file() {
+    let sandbox = Sandbox::new();
+    for (link, target, text) in [
+        ("bait.rex", "credentials", "key = hunter2"),
+        ("lib.rex", "real.rex", "pub fn one (n: i32) -> i32 = n;"),
+    ] {
+        std::os::unix::fs::symlink(sandbox.write(target, text), sandbox.path(link)).unwrap();
+    }
+    let refused = sandbox.run("import ./bait; 1", &[]).exits(2).says("other than a .rex file");
+    assert!(!refused.stderr.contains("hunter2"));
+    assert_eq!(sandbox.run("import ./lib; lib.one 1", &[]).exits(0).json(), 1);
 }
 
 fn imports_are_relative_to_the_importer() {

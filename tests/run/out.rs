@@ -10,6 +10,7 @@ use crate::support::{Sandbox, images, pdf, suite};
 pub fn trials() -> Vec<Trial> {
     let mut trials = suite![
         "out": names_follow_the_result, extensions_follow_the_content, keys_stay_inside_the_folder,
+        hidden_files_do_not_join_the_users_own,
         nothing_is_replaced_unasked, a_result_without_files_says_so,
     ];
     trials.extend(images::needed(suite!["out": a_users_pdf_comes_back_as_pages]));
@@ -88,6 +89,30 @@ fn keys_stay_inside_the_folder() {
         ["_...pdf", "_.._up.pdf", "_.bashrc.pdf", "_.pdf", "_root.pdf", "a_b-2.pdf", "a_b.pdf"]
     );
     assert!(names[7].len() < 255 && names[7].ends_with("é.pdf"));
+}
+
+fn hidden_files_do_not_join_the_users_own() {
+    let sandbox = Sandbox::new();
+    sandbox.write("home/.config/own", "");
+    sandbox.write("home/project/own", "");
+    let tree = |name: &str, child: &str| format!("put_tree (dict_from_entries [({name:?}, {child})])");
+    let inner = |name| format!("(Tree, {})", tree(name, "(Blob, put_string \"x\")"));
+    for (result, path) in [
+        (tree(".profile", "(Blob, put_string \"x\")"), ".profile"),
+        (tree(".config", &inner("new")), ".config/new"),
+        (tree("project", &inner(".envrc")), "project/.envrc"),
+    ] {
+        let run = |flags: &[&str]| sandbox.run(&format!("{HEAD} {result}"), flags);
+        run(&["--out", "home"]).exits(1).says(&format!("home/{path} would be a hidden file"));
+        assert!(!sandbox.path("home").join(path).exists());
+        let empty = tempfile::tempdir_in(sandbox.path("")).unwrap();
+        for _ in 0..2 {
+            run(&["--out", empty.path().to_str().unwrap()]).exits(0);
+        }
+        assert_eq!(files_in(empty.path(), ""), [path]);
+        run(&["--out", "home", "--force"]).exits(0);
+        assert!(sandbox.path("home").join(path).exists());
+    }
 }
 
 fn nothing_is_replaced_unasked() {

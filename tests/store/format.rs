@@ -22,7 +22,7 @@ pub fn trials() -> Vec<Trial> {
         a_new_store_is_private,
         reading_creates_nothing,
         a_newer_format_is_refused,
-        staging_links_only_in_a_private_store,
+        staging_links_only_in_a_private_store, trees_that_multiply_are_never_unfolded,
     );
     trials.extend(peer::needed(suite!("store::format": the_peer_agrees_both_ways)));
     trials
@@ -217,18 +217,47 @@ fn staging_links_only_in_a_private_store() {
         fs::set_permissions(sandbox.path("store"), fs::Permissions::from_mode(store_mode)).unwrap();
         let tree = sandbox.import("in").parse().unwrap();
         let store = Store::new(sandbox.path("store"));
-        let scratch = store.scratch().unwrap();
-        store.stage(EntryKind::Tree, &tree, scratch.dir(), "input").unwrap();
-        let staged = scratch.path().join("input/sub/file");
-        assert_eq!(snapshot(scratch.path().join("input")), snapshot(sandbox.path("in")));
+        let scratch = sandbox.path("staged");
+        fs::create_dir(&scratch).unwrap();
+        store.stage(EntryKind::Tree, &tree, &scratch, "input").unwrap();
+        let staged = scratch.join("input/sub/file");
+        assert_eq!(snapshot(scratch.join("input")), snapshot(sandbox.path("in")));
         assert_eq!((mode(&staged), fs::metadata(&staged).unwrap().nlink()), (0o444, links));
         assert_eq!(mode(sandbox.object(&hash_of("four"))), object_mode);
-        assert_eq!(mode(scratch.path().parent().unwrap()), 0o700);
+        assert_eq!(mode(sandbox.path("store/.rex")), 0o700);
 
         sandbox.damage(&hash_of("four"));
-        let error = store.stage(EntryKind::Tree, &tree, scratch.dir(), "again").unwrap_err();
+        let error = store.stage(EntryKind::Tree, &tree, &scratch, "again").unwrap_err();
         assert!(matches!(error, rex_store::Error::Damaged(_)), "{error}");
-        drop((scratch, store));
+        drop(store);
         assert_tidy(&sandbox.path("store"));
     }
+}
+
+fn trees_that_multiply_are_never_unfolded() {
+    let sandbox = Sandbox::new();
+    let store = Store::new(sandbox.path("store"));
+    // Written by hand, as a workflow can, so that every size is a lie.
+    let listing = |count: usize, kind: EntryKind, hash: rex_store::Hash| {
+        let entry = rex_store::Entry { hash, kind, size: 0 };
+        let tree: rex_store::Tree = (0..count).map(|name| (name.to_string(), entry)).collect();
+        store.put_bytes(&serde_json::to_vec(&tree).unwrap()).unwrap().hash
+    };
+    let nest =
+        |levels, count, bottom| (0..levels).fold(bottom, |below, _| listing(count, EntryKind::Tree, below));
+    let file = store.put_bytes(&vec![0; 32 << 20]).unwrap().hash;
+    let folders = nest(40, 2, store.put_tree([]).unwrap().hash);
+    let terabytes = nest(1, 900, listing(1000, EntryKind::Blob, file));
+    for (tree, fault) in [(folders, "repeats its folders"), (terabytes, "No space left")] {
+        let staged = store.stage(EntryKind::Tree, &tree, &sandbox.path(""), "out");
+        let exported = store.export(EntryKind::Tree, &tree, &sandbox.path("out"), &Default::default());
+        for error in [staged, exported].map(Result::unwrap_err) {
+            assert!(error.to_string().contains(fault), "{error}");
+        }
+        assert!(!sandbox.path("out").exists());
+    }
+    store
+        .stage(EntryKind::Tree, &nest(3, 2, listing(0, EntryKind::Blob, file)), &sandbox.path(""), "few")
+        .unwrap();
+    assert!(sandbox.path("few/1/1/1").is_dir());
 }

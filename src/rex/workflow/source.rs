@@ -61,5 +61,13 @@ pub(super) fn read_import(importer: &SourceFile, relative: &Path) -> Result<Sour
     if path.exists() && !path.is_file() {
         return Err(EngineError::new(format!("{} is not a regular file", path.display())));
     }
+    // A workflow's folder can hold a link to any file of the user's, whose lines an error would then quote.
+    let is_rex = |file: &Path| file.extension().is_some_and(|end| end.eq_ignore_ascii_case("rex"));
+    if path.canonicalize().is_ok_and(|target| !is_rex(&target)) {
+        return Err(EngineError::new(format!(
+            "{} is a link to something other than a .rex file",
+            path.display()
+        )));
+    }
     read_source(&path)
 }

@@ -190,7 +190,7 @@ impl Inputs<'_> {
                 .filter(|(name, _)| !is_hidden(name))
                 .collect(),
         };
-        entries.sort_by_cached_key(|(name, _)| rex_oci::numeric_key(name));
+        entries.sort_by_cached_key(|(name, _)| rex_store::numeric_key(name));
         if let Some((name, _)) = entries.iter().find(|(_, entry)| entry.kind == EntryKind::Tree) {
             self.refuse_folder(&path.join(name), ty)?;
         }

@@ -43,7 +43,7 @@ pub fn write(
     let batch = store.batch();
     let root = layout.put(&batch, root)?;
     batch.commit()?;
-    let options = ExportOptions { force, ..ExportOptions::default() };
+    let options = ExportOptions { force, guard_hidden: true, ..ExportOptions::default() };
     let export = || store.export(root.kind, &root.hash, folder, &options);
     progress.metered(format!("writing {}", folder.display()), &options.meter, export)?;
     progress.remark(format_args!("wrote {} to {}", count(layout.objects, "result"), folder.display()));
