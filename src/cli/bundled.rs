@@ -10,7 +10,7 @@ pub const TOOLS: &[Tool] = &[
     rex_tool_poppler::TOOL,
     rex_tool_gnuplot::TOOL,
     rex_tool_imagemagick::TOOL,
-    rex_tool_qpdf::TOOL, //
+    rex_tool_qpdf::TOOL,
 ];
 
 pub fn find(name: &str) -> Result<&'static Tool> {

@@ -55,5 +55,5 @@ pub fn diagnostics(report: &Report) {
 
 /// Whether standard error may be coloured.
 pub fn colour() -> bool {
-    io::stderr().is_terminal() && std::env::var_os("NO_COLOR").is_none_or(|value| value.is_empty())
+    io::stderr().is_terminal() && rex_oci::environment::variable("NO_COLOR").is_none()
 }

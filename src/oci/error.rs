@@ -62,14 +62,19 @@ impl JobError {
         Self { engine_said: String::from_utf8_lossy(engine_said).trim().into(), ..self }
     }
 
-    pub(crate) fn cancelled() -> Self {
+    /// The message and the status, without the hint.
+    pub fn summary(&self) -> String {
+        format!("{} ({})", self.message, self.status)
+    }
+
+    pub fn cancelled() -> Self {
         Status::Cancelled.because("the run was stopped")
     }
 }
 
 impl fmt::Display for JobError {
     fn fmt(&self, formatter: &mut fmt::Formatter) -> fmt::Result {
-        write!(formatter, "{} ({})", self.message, self.status)?;
+        formatter.write_str(&self.summary())?;
         self.hint.iter().try_for_each(|hint| write!(formatter, "\nhint: {hint}"))
     }
 }

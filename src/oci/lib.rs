@@ -4,6 +4,7 @@
 //! provider create the container, and supervises it. Inside, this same binary is the [`worker`].
 
 mod diagnosis;
+pub mod environment;
 mod error;
 mod executor;
 pub mod image;
@@ -23,7 +24,6 @@ pub mod signals;
 mod staging;
 mod supervisor;
 pub mod worker;
-mod xdg;
 
 use std::sync::{Mutex, MutexGuard, PoisonError};
 
@@ -35,13 +35,13 @@ pub use job::{
     CasInput, ExpectedOutput, InputKind, OutputKind, ToolArgument, ToolExecution, ToolExecutionPlan,
     ToolProgram,
 };
-pub use plan::{Argument, ContainerPlan, Input, Job, JobIdentity, Output, PlanImage, WorkerPlan, unpassable};
-pub use planned::PlannedJob;
+pub use plan::{Argument, ContainerPlan, Input, Job, Output, PlanImage, WorkerPlan, unpassable};
+pub use planned::{JobIdentity, PlannedJob};
 pub use policy::{Environment, Limits, Policy, Resources};
 pub use provider::ProviderKind;
 
 pub use runtime::{Runtime, RuntimeOptions};
-pub use scheduler::Permit;
+pub use scheduler::{Permit, host_memory};
 pub use staging::{Swept, WORKER_VARIABLE, sweep};
 pub use supervisor::Completed;
 

@@ -2,7 +2,7 @@
 //!
 //! A plan holds no container name, host path, time, secret or value from the environment.
 
-use std::collections::{BTreeMap, BTreeSet};
+use std::collections::BTreeSet;
 use std::fmt;
 
 use blake3::Hash;
@@ -259,37 +259,4 @@ fn canonical(value: &impl Serialize) -> String {
 
 pub(crate) fn digest(value: &impl Serialize) -> String {
     format!("blake3:{}", blake3::hash(canonical(value).as_bytes()))
-}
-
-/// Everything that decides a job's result, and nothing else: no limit, provider, image ID or time.
-#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
-pub struct JobIdentity {
-    pub platform: OciPlatform,
-    pub layers: Vec<ImageId>,
-    pub job: Job,
-    /// The allowed names that are set. Their values are not serialised.
-    pub environment: Vec<String>,
-    #[serde(skip)]
-    values: Vec<Secret>,
-}
-
-impl JobIdentity {
-    pub(crate) fn new(
-        plan: &ContainerPlan,
-        layers: &[ImageId],
-        environment: &BTreeMap<String, Secret>,
-    ) -> Self {
-        Self {
-            platform: plan.image.platform,
-            layers: layers.to_vec(),
-            job: plan.worker.job.clone(),
-            environment: environment.keys().cloned().collect(),
-            values: environment.values().cloned().collect(),
-        }
-    }
-
-    /// The secrets and the environment's values, which belong in a cache key and in no record.
-    pub fn confidential_texts(&self) -> impl Iterator<Item = &str> {
-        self.job.secrets.iter().chain(&self.values).map(|secret| &*secret.0)
-    }
 }

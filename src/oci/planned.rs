@@ -3,10 +3,12 @@
 use std::collections::BTreeMap;
 use std::env::{self, VarError};
 
+use serde::{Deserialize, Serialize};
+
 use crate::error::{Context, JobError, Result, Status};
-use crate::image::ResolvedImage;
+use crate::image::{ImageId, OciPlatform, ResolvedImage};
 use crate::job::Secret;
-use crate::plan::{ContainerPlan, Job, JobIdentity, PlanImage};
+use crate::plan::{ContainerPlan, Job, PlanImage};
 use crate::policy::Policy;
 use crate::protocol::{self, Request};
 use crate::provider::ProviderKind;
@@ -57,7 +59,13 @@ impl PlannedJob {
 
     /// What a cache should key on.
     pub fn identity(&self) -> JobIdentity {
-        JobIdentity::new(&self.plan, &self.image.layers, &self.environment)
+        JobIdentity {
+            platform: self.image.platform,
+            layers: self.image.layers.clone(),
+            job: self.plan.worker.job.clone(),
+            environment: self.environment.keys().cloned().collect(),
+            values: self.environment.values().cloned().collect(),
+        }
     }
 
     pub(crate) fn tool(&self) -> Option<&str> {
@@ -100,5 +108,24 @@ impl PlannedJob {
             "raise {key}, now {value}, in {}a file given with --policy",
             file.unwrap_or_default()
         ))
+    }
+}
+
+/// Everything that decides a job's result, and nothing else: no limit, provider, image ID or time.
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+pub struct JobIdentity {
+    pub platform: OciPlatform,
+    pub layers: Vec<ImageId>,
+    pub job: Job,
+    /// The allowed names that are set. Their values are not serialised.
+    pub environment: Vec<String>,
+    #[serde(skip)]
+    values: Vec<Secret>,
+}
+
+impl JobIdentity {
+    /// The secrets and the environment's values, which belong in a cache key and in no record.
+    pub fn confidential_texts(&self) -> impl Iterator<Item = &str> {
+        self.job.secrets.iter().chain(&self.values).map(|secret| &*secret.0)
     }
 }

@@ -7,8 +7,8 @@ use std::{fs, io};
 use serde::{Deserialize, Serialize};
 use serde_json::Value;
 
+use crate::environment;
 use crate::error::{JobError, Result, Status};
-use crate::xdg;
 
 const SCHEMA: &str = "rex.execution/v1";
 const MIB: u64 = 1 << 20;
@@ -78,10 +78,8 @@ impl Default for Policy {
 
 impl Policy {
     /// The policy of a tool that brings none of its own.
-    pub const TOOL_DEFAULT: &str = include_str!("../../policies/default.json");
-
     pub fn tool_default() -> Self {
-        Self::parse(Self::TOOL_DEFAULT).expect("policies/default.json is valid")
+        Self::parse(include_str!("../../policies/default.json")).expect("policies/default.json is valid")
     }
 
     /// Reads a policy; the keys that it leaves out have their defaults.
@@ -99,8 +97,8 @@ impl Policy {
     }
 
     /// Where an operator overrides the policy of `tool`.
-    pub fn operator_file(tool: &str) -> Option<PathBuf> {
-        Some(xdg::config_home()?.join(format!("rex/policies/{tool}.json")))
+    fn operator_file(tool: &str) -> Option<PathBuf> {
+        Some(environment::config_home()?.join(format!("rex/policies/{tool}.json")))
     }
 
     /// This policy with the keys of a file laid over it.

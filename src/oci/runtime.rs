@@ -109,7 +109,7 @@ impl Runtime {
     /// The first question settles the provider, so that choosing costs no call of its own.
     fn ask<T>(&self, question: impl Fn(&dyn Provider) -> Result<T>) -> Result<(ProviderKind, T)> {
         let mut chosen = lock(&self.0.provider);
-        if let Some(kind) = chosen.map_or_else(ProviderKind::from_environment, |kind| Ok(Some(kind)))? {
+        if let Some(kind) = ProviderKind::or_from_environment(*chosen)? {
             drop(chosen);
             return Ok((kind, question(kind.provider())?));
         }

@@ -90,6 +90,11 @@ impl Drop for Permit {
 
 /// Nine tenths of the host's memory; the rest is for the engine and for us.
 fn memory_for_jobs() -> u64 {
+    host_memory() / 10 * 9
+}
+
+/// In bytes.
+pub fn host_memory() -> u64 {
     let host = rustix::system::sysinfo();
-    host.totalram.saturating_mul(host.mem_unit.into()) / 10 * 9
+    host.totalram.saturating_mul(host.mem_unit.into())
 }

@@ -1,20 +1,19 @@
 //! The images that tests run in. Each is built once, when it is absent or its recipe has changed.
 
-use std::collections::BTreeMap;
 use std::env;
-use std::os::unix::fs::symlink;
 use std::process::Command;
-use std::sync::{Arc, Mutex, OnceLock};
+use std::sync::Arc;
 
 use libtest_mimic::Trial;
 
-use super::{Outcome, REX, Sandbox};
+use super::memo::Memo;
+use super::{Outcome, REX, Sandbox, tools};
 
 /// Installs bundled tools in the sandbox, and makes sure of their images.
 pub fn install(sandbox: &Sandbox, tools: &[&str]) {
     for tool in tools {
         image(tool);
-        symlink(REX, sandbox.path(format!("tools/rex-tool-{tool}"))).unwrap();
+        tools::link(sandbox, tool);
     }
 }
 
@@ -25,10 +24,9 @@ pub fn image(tool: &str) -> String {
 
 /// The ID that `rex image build ARGUMENTS` prints.
 pub fn built(arguments: &[&str]) -> String {
-    static BUILT: Mutex<BTreeMap<String, Arc<OnceLock<Outcome>>>> = Mutex::new(BTreeMap::new());
-    let once = BUILT.lock().unwrap().entry(arguments.join(" ")).or_default().clone();
+    static BUILT: Memo<Arc<Outcome>> = Memo::new();
     let build = || Outcome::of(Command::new(REX).args(["image", "build", "--if-changed"]).args(arguments));
-    let outcome = once.get_or_init(build);
+    let outcome = BUILT.get(&arguments.join(" "), || build().into());
     assert_eq!(outcome.status, Some(0), "cannot build the image {arguments:?}:\n{}", outcome.stderr);
     outcome.stdout.trim().into()
 }
@@ -49,7 +47,7 @@ pub fn ignored_unless(available: impl Fn() -> bool, trials: Vec<Trial>) -> Vec<T
 }
 
 pub fn has_provider(provider: &str) -> bool {
-    static FOUND: [OnceLock<bool>; 2] = [const { OnceLock::new() }; 2];
+    static FOUND: Memo<bool> = Memo::new();
     let usable = || rex_oci::diagnose(provider.parse().unwrap()).iter().all(Result::is_ok);
-    *FOUND[usize::from(provider == "runc")].get_or_init(usable)
+    FOUND.get(provider, usable)
 }

@@ -2,6 +2,7 @@
 
 pub mod images;
 pub mod leftovers;
+mod memo;
 pub mod pdf;
 pub mod peer;
 pub mod picture;

@@ -12,6 +12,5 @@ pub fn binary(name: &str) -> PathBuf {
 
 /// Skips these trials where the peer is not installed, except in CI, where they then fail.
 pub fn needed(trials: Vec<Trial>) -> Vec<Trial> {
-    let skip = !binary("rex").exists() && std::env::var("CI").as_deref() != Ok("true");
-    trials.into_iter().map(|trial| if skip { trial.with_ignored_flag(true) } else { trial }).collect()
+    super::images::ignored_unless(|| binary("rex").exists(), trials)
 }

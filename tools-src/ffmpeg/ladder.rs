@@ -1,6 +1,7 @@
 //! An HLS package in several sizes, between which a player switches.
 
 use rex::prelude::*;
+use rex::storage::{get_bytes, get_tree};
 
 use crate::basics::Time;
 use crate::info::items;
@@ -95,12 +96,11 @@ impl HlsLadder {
 
 /// FFmpeg takes no bandwidth from a segment of half a second or less, and lists no size that has none.
 async fn check_listed(state: &State, package: Hash, sizes: usize) -> Outcome {
-    let store = state.store.clone();
-    let master = smol::unblock(move || {
-        let files = store.get_tree(&package)?;
-        files.get(PackageKind::Hls.entry_point()).map(|file| store.get_bytes(&file.hash)).transpose()
-    });
-    match String::from_utf8_lossy(&master.await?.unwrap_or_default()).matches("#EXT-X-STREAM-INF").count() {
+    let master = match get_tree(&state.store, package).await?.get(PackageKind::Hls.entry_point()) {
+        Some(file) => get_bytes(&state.store, file.hash).await?,
+        None => vec![],
+    };
+    match String::from_utf8_lossy(&master).matches("#EXT-X-STREAM-INF").count() {
         listed if listed == sizes => Ok(()),
         _ => Err(Fault::unexpected("the video is too short for a ladder, which needs about a second")),
     }

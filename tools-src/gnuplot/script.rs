@@ -46,10 +46,7 @@ pub trait At {
 }
 
 impl<T> At for Outcome<T> {
-    fn at(mut self, field: impl Display) -> Self {
-        if let Err(Fault::Failure(failure)) = &mut self {
-            failure.message = format!("{field}.{}", failure.message);
-        }
-        self
+    fn at(self, field: impl Display) -> Self {
+        self.map_err(|fault| fault.prefixed(format_args!("{field}.")))
     }
 }

@@ -14,7 +14,7 @@ pub fn quote(field: &str, text: &str) -> Outcome<String> {
         !text.contains(['\u{fffe}', '\u{ffff}']),
         "{field} holds U+FFFE or U+FFFF, which are not characters"
     );
-    for letter in validate::printable(field, &text.replace("\r\n", "\n"), "\t\n")?.chars() {
+    for letter in validate::lines(field, text)?.chars() {
         if !letter.is_ascii() || letter.is_ascii_alphanumeric() || " .,:-+_%/()".contains(letter) {
             quoted.push(letter);
         } else {

@@ -58,10 +58,7 @@ fn nested_subgraphs(graph: &Graph) -> Outcome<BTreeSet<&str>> {
 
 /// Says where in the graph a refusal arose.
 fn within(place: impl std::fmt::Display) -> impl FnOnce(Fault) -> Fault {
-    move |fault| match fault {
-        Fault::Failure(failure) => Fault::invalid(format_args!("{place}: {}", failure.message)),
-        abort => abort,
-    }
+    move |fault| fault.prefixed(format_args!("{place}: "))
 }
 
 struct Writer<'a> {

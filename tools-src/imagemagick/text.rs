@@ -26,11 +26,6 @@ fn holds(ranges: &str, character: char) -> bool {
     firsts.zip(lasts).any(|(first, last)| (first..=last).contains(&character))
 }
 
-/// The text with plain line ends, if it has no other control characters.
-fn drawable(text: &str) -> Outcome<String> {
-    Ok(validate::printable("text", &text.replace("\r\n", "\n"), "\t\n")?.into())
-}
-
 impl Command {
     pub fn font(&mut self, font: Hash) -> &mut Self {
         self.has_font = true;
@@ -45,7 +40,7 @@ impl Command {
 
     /// Picks a font for the text unless one was named, refuses what would not come out right, and gives it back.
     pub fn prepare_text(&mut self, text: &str) -> Outcome<String> {
-        let text = drawable(text)?;
+        let text = validate::lines("text", text)?;
         let refusal =
             |reason: &str| Fault::unsupported(format!("{text:?} {reason}; `text_image` can draw it"));
         if text.chars().any(|it| holds(SHAPED, it)) {
@@ -77,7 +72,7 @@ impl Command {
             None => self.words("+size"),
         };
         // The text goes in a define, which is taken as it is. In a file's name, `[0]` and `*` would be syntax.
-        let text = Some(drawable(text)?).filter(|text| !text.is_empty()).unwrap_or(" ".into());
+        let text = Some(validate::lines("text", text)?).filter(|text| !text.is_empty()).unwrap_or(" ".into());
         self.job.pair("-define", format!("rex:text={text}")).pair("-font", "DejaVu Sans");
         self.words("-define pango:markup=false -define pango:wrap=word-char -define pango:align=center");
         Ok(self.words("pango:%[rex:text] +size +density"))

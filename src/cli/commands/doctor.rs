@@ -37,7 +37,7 @@ impl Command {
 
 /// Of the tools, examines those named in `only`, or else all.
 pub fn examine(places: &Places, provider: Option<ProviderKind>, only: &[String]) -> Result {
-    let provider = provider.map_or_else(ProviderKind::from_environment, |kind| Ok(Some(kind)));
+    let provider = ProviderKind::or_from_environment(provider);
     let options = RuntimeOptions { provider: provider.map_err(for_operator)?, jobs: None };
     let runtime = Runtime::new(options);
     let mut report = Report::default();

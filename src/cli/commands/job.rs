@@ -74,7 +74,7 @@ macro_rules! action {
                 Ok(Order {
                     image: PlanImage { id: self.image.parse()?, platform },
                     policy: self.policy.iter().try_fold(Policy::default(), |policy, file| policy.with_file(file))?,
-                    provider: self.provider.map_or_else(ProviderKind::from_environment, |kind| Ok(Some(kind)))?,
+                    provider: ProviderKind::or_from_environment(self.provider)?,
                     job: Job::new(self.command, inputs?, outputs.collect()),
                 })
             }

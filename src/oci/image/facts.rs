@@ -98,7 +98,7 @@ impl ImageFacts {
 
 impl OciImage {
     fn unavailable(&self, fault: impl AsRef<str>) -> JobError {
-        let hint = match self.reference.strip_prefix("rex-tool-").and_then(|it| it.strip_suffix(":local")) {
+        let hint = match Self::local_name(&self.reference) {
             Some(name) => {
                 format!("build it with `rex setup {name}`, or load it with `rex image import FILE`")
             }

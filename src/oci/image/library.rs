@@ -123,7 +123,7 @@ impl Images<'_> {
         let mut listings = Vec::new();
         for image in shelf::of(self.provider)?.list()? {
             let tags = image.repo_tags.iter().flatten();
-            let names = tags.filter_map(|tag| tag.strip_prefix("rex-tool-")?.strip_suffix(":local"));
+            let names = tags.filter_map(|tag| OciImage::local_name(tag));
             let mut names: Vec<_> = names.map(|name| Some(name.to_owned())).collect();
             names.resize(names.len().max(1), None);
             listings.extend(names.into_iter().map(|name| Listing {

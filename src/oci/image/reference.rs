@@ -1,11 +1,12 @@
 //! The names of images, and what a name resolves to.
 
+use std::fmt;
 use std::str::FromStr;
-use std::{env, fmt};
 
 use serde::{Deserialize, Serialize};
 use sha2::{Digest, Sha256};
 
+use crate::environment;
 use crate::error::{JobError, Result, Status};
 
 /// The image that a tool asks for.
@@ -28,6 +29,16 @@ impl OciImage {
         Self::new(name, format!("rex-tool-{name}:local"), OciPlatform::native_linux())
     }
 
+    /// The `NAME` in a reference such as [`local`](Self::local) makes.
+    pub(crate) fn local_name(reference: &str) -> Option<&str> {
+        reference.strip_prefix("rex-tool-")?.strip_suffix(":local")
+    }
+
+    /// The image of the tool `name`: the one in its [`variable`](Self::variable), or else its local one.
+    pub fn of_tool(name: &str) -> Result<Self> {
+        Self::for_tool(name, &Self::variable(name), &Self::local(name).reference)
+    }
+
     /// Refuses a `NAME` that not every engine would take.
     pub fn check_name(name: &str) -> Result<()> {
         let is_word =
@@ -47,7 +58,7 @@ impl OciImage {
 
     /// The full ID in the environment variable `variable`, or else `default`.
     pub fn for_tool(name: &str, variable: &str, default: &str) -> Result<Self> {
-        let reference = match env::var_os(variable).filter(|value| !value.is_empty()) {
+        let reference = match environment::variable(variable) {
             Some(value) => value.to_string_lossy().parse::<ImageId>().map(String::from).map_err(|error| {
                 JobError { message: format!("{variable} is not a full image ID"), ..error }
             })?,

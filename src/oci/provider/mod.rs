@@ -3,12 +3,13 @@
 pub(crate) mod docker;
 pub(crate) mod runc;
 
+use std::fmt;
 use std::path::PathBuf;
 use std::process::Command;
 use std::str::FromStr;
 use std::time::Duration;
-use std::{env, fmt};
 
+use crate::environment;
 use crate::error::{JobError, Result, Status};
 use crate::image::ImageFacts;
 use crate::plan::PlanImage;
@@ -26,10 +27,10 @@ pub enum ProviderKind {
 impl ProviderKind {
     pub const ALL: [Self; 2] = [Self::Docker, Self::Runc];
 
-    /// The provider that `REX_PROVIDER` names, if any.
-    pub fn from_environment() -> Result<Option<Self>> {
-        let name = env::var_os("REX_PROVIDER").filter(|name| !name.is_empty());
-        name.map(|name| name.to_string_lossy().parse()).transpose().map_err(|error: JobError| JobError {
+    /// `chosen`, or else the provider that `REX_PROVIDER` names, if any.
+    pub fn or_from_environment(chosen: Option<Self>) -> Result<Option<Self>> {
+        let named = || Some(environment::variable("REX_PROVIDER")?.to_string_lossy().parse());
+        chosen.map(Ok).or_else(named).transpose().map_err(|error: JobError| JobError {
             message: format!("REX_PROVIDER: {}", error.message),
             ..error
         })
@@ -125,6 +126,17 @@ pub(crate) struct State {
     pub terminal: bool,
     pub oom_killed: bool,
     pub exit_code: Option<i64>,
+}
+
+/// Something that an engine must offer, and why it does not.
+pub(crate) type Requirement = (&'static str, Result<()>);
+
+/// Each row is what is needed, whether it is offered, and what mends it. `lack` words the refusal.
+pub(crate) fn judge(rows: &[(&'static str, bool, &str)], lack: fn(&str) -> String) -> Vec<Requirement> {
+    let refusal = |what, hint| unavailable(lack(what)).hint(hint);
+    rows.iter()
+        .map(|&(what, offered, hint)| (what, offered.then_some(()).ok_or_else(|| refusal(what, hint))))
+        .collect()
 }
 
 /// Whether files must be relabelled before a container may read them.

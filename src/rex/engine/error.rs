@@ -31,7 +31,7 @@ impl EngineError {
     pub fn message(&self) -> String {
         match self {
             Self::Custom(message) | Self::Hinted { message, .. } => message.clone(),
-            Self::Job(error) => format!("{} ({})", error.message, error.status),
+            Self::Job(error) => error.summary(),
         }
     }
 

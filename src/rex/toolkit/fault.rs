@@ -49,6 +49,15 @@ impl Fault {
     pub fn unexpected(message: impl Display) -> Self {
         Self::new(FailureKind::UnexpectedOutput, None, message.to_string())
     }
+
+    /// Puts the part of the request that is at fault before the message.
+    #[must_use]
+    pub fn prefixed(mut self, place: impl Display) -> Self {
+        if let Self::Failure(failure) = &mut self {
+            failure.message = format!("{place}{}", failure.message);
+        }
+        self
+    }
 }
 
 impl<E: Into<EngineError>> From<E> for Fault {

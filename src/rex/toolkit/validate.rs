@@ -67,6 +67,13 @@ pub fn printable<'a>(field: &str, text: &'a str, allowed: &str) -> Outcome<&'a s
     Ok(text)
 }
 
+/// Text to draw: `printable` but for tabs and line breaks, of which CRLF becomes LF.
+pub fn lines(field: &str, text: &str) -> Outcome<String> {
+    let text = text.replace("\r\n", "\n");
+    printable(field, &text, "\t\n")?;
+    Ok(text)
+}
+
 /// Text that stands as an argument of its own, where a program could take it for an option or an `@file`.
 pub fn operand<'a>(field: &str, text: &'a str) -> Outcome<&'a str> {
     ensure!(!text.starts_with(['-', '@']), "{field} must not begin with `-` or `@`, and is {text:?}");

@@ -43,12 +43,6 @@ impl Host {
         self
     }
 
-    /// Offers a tool that needs no file in the tool directory.
-    pub fn with_tool(mut self, tool: &'static Tool) -> Result<Self, EngineError> {
-        self.offered.push(tool.link()?);
-        Ok(self)
-    }
-
     /// Also offers the module that only tools may import, to be read about but never run.
     pub fn for_documentation(mut self) -> Result<Self, EngineError> {
         let connect = Box::new(|_: &_| Err(EngineError::new(format!("only a tool may run {JOB_MODULE}"))));

@@ -140,7 +140,7 @@ impl Passage<'_> {
                 break;
             }
         }
-        Err(Status::Cancelled.because("the run was stopped"))
+        Err(JobError::cancelled())
     }
 
     fn is_good(&self, execution: &ToolExecution) -> bool {
@@ -152,8 +152,7 @@ impl Passage<'_> {
         match result {
             Ok(execution) => self.describe(execution, &mut report),
             Err(error) if error.status != Status::Cancelled => {
-                (report.outcome, report.error) =
-                    (Outcome::Failed, format!("{} ({})", error.message, error.status));
+                (report.outcome, report.error) = (Outcome::Failed, error.summary());
             }
             Err(_) if self.state.session.options.dry_run => report.outcome = Outcome::Pending,
             Err(_) => {

@@ -8,11 +8,9 @@ use rustix::process::{Resource, getrlimit};
 /// A third of what this process could have. The rest covers the copy that growing something makes, the
 /// allocator's waste, and the jobs.
 pub fn for_values() -> usize {
-    let host = rustix::system::sysinfo();
     let process =
         [Resource::As, Resource::Data].into_iter().filter_map(|resource| getrlimit(resource).current);
-    let most =
-        process.chain(cgroup_limits()).fold(host.totalram.saturating_mul(host.mem_unit.into()), u64::min);
+    let most = process.chain(cgroup_limits()).fold(rex_oci::host_memory(), u64::min);
     usize::try_from(most / 3).unwrap_or(usize::MAX)
 }
 

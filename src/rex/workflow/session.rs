@@ -4,13 +4,13 @@ use std::num::NonZeroUsize;
 use std::path::PathBuf;
 use std::sync::{Arc, OnceLock};
 
+use rex_oci::environment::variable;
 use rex_oci::{OciImage, ProviderKind, ResolvedImage, Runtime, RuntimeOptions, signals};
 use rex_store::Store;
 use smol::lock::RwLock;
 
 use super::jobs::InFlight;
 use super::journal::Journal;
-use super::places::variable;
 use super::{Observer, relay};
 use crate::engine::EngineError;
 use crate::history::{Ending, Import};
@@ -60,7 +60,11 @@ impl Session {
 
     /// The session of a tool that runs as a process of its own, with the choices that its host passes.
     pub(super) fn of_tool(store: Store, provider: Option<ProviderKind>) -> Arc<Self> {
-        let options = RunOptions { provider, policy: variable(POLICY_VARIABLE), ..RunOptions::default() };
+        let options = RunOptions {
+            provider,
+            policy: variable(POLICY_VARIABLE).map(PathBuf::from),
+            ..RunOptions::default()
+        };
         match relay::from_host(&options) {
             Some(options) => Self::with_log(store, options, false),
             None => Self::new(

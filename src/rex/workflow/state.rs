@@ -103,10 +103,6 @@ impl State {
         &self.container.image
     }
 
-    pub fn origin(&self) -> &Origin {
-        &self.origin
-    }
-
     /// Runs a program in a fresh container. Any exit code is an `Ok`, and only 0 counts as good.
     pub async fn execute_tool(&self, plan: ToolExecutionPlan) -> Result<ToolExecution, EngineError> {
         self.execute_accepting(plan, &[0]).await

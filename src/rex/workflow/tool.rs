@@ -23,8 +23,6 @@ impl Tool {
     }
 
     pub fn state(&self, session: &Arc<Session>) -> Result<State, EngineError> {
-        let local = OciImage::local(self.name).reference;
-        let image = OciImage::for_tool(self.name, &OciImage::variable(self.name), &local)?;
-        State::new(session, image, Policy::parse(self.policy)?)
+        State::new(session, OciImage::of_tool(self.name)?, Policy::parse(self.policy)?)
     }
 }

@@ -49,8 +49,7 @@ pub struct SubtitleFilter {
 
 impl DrawTextFilter {
     pub async fn spell(&self, state: &State, job: &mut Job) -> Outcome<String> {
-        let text = self.text.replace("\r\n", "\n");
-        validate::printable("text", &text, "\n\t")?;
+        let text = validate::lines("text", &self.text)?;
         let font_file = self.font(state, job, &text).await?;
         filter(
             "drawtext",

@@ -84,7 +84,7 @@ impl Row {
         self.kind = Some(kind);
         toolbox.interface(name)?;
         // An outside tool picks its own image, if it needs one. The usual one is shown where it exists.
-        let usual = || OciImage::for_tool(name, &OciImage::variable(name), &OciImage::local(name).reference);
+        let usual = || OciImage::of_tool(name);
         let image = state.transpose()?.map_or_else(usual, |state| Ok(state.image().clone()))?;
         let found = smol::block_on(session.resolve(&image));
         if found.is_ok() || kind != "executable" || bundled::find(name).is_ok() {

@@ -17,7 +17,7 @@ use crate::error::{Context, Result};
 use crate::image::archive::{Parcel, Section};
 use crate::image::facts::{ImageFacts, NAME_LABEL};
 use crate::image::{ImageId, OciImage};
-use crate::{layout, signals, xdg};
+use crate::{environment, layout, signals};
 
 /// Holds an image that is on its way in or out. Whatever a killed process left there is discarded.
 const PARTIAL: &str = ".partial";
@@ -26,7 +26,7 @@ pub struct Unpacked(PathBuf);
 
 impl Unpacked {
     pub fn locate() -> Result<Self> {
-        let home = xdg::data_home().ok_or("there is no home folder; set XDG_DATA_HOME");
+        let home = environment::data_home().ok_or("there is no home folder; set XDG_DATA_HOME");
         Ok(Self(home.cannot("find the images")?.join("rex/images")))
     }
 

@@ -4,7 +4,7 @@ use serde::Deserialize;
 
 use super::{ask, command, no_daemon};
 use crate::error::Result;
-use crate::provider::{ENGINE_TIMEOUT, unavailable};
+use crate::provider::{ENGINE_TIMEOUT, Requirement, judge, unavailable};
 
 #[derive(Debug, Default, Deserialize)]
 #[serde(default, rename_all = "PascalCase")]
@@ -50,7 +50,7 @@ impl Info {
     }
 
     /// Each thing that the daemon must offer, with the reason if it does not.
-    pub fn requirements(&self) -> Vec<(&'static str, Result<()>)> {
+    pub fn requirements(&self) -> Vec<Requirement> {
         let cgroups = if self.security_option("rootless").is_some() {
             "rootless Docker needs cgroup v2, and `Delegate=cpu memory pids` in a drop-in for user@.service"
         } else {
@@ -73,10 +73,6 @@ impl Info {
                 "Docker from a snap cannot; install it from your distribution, or pass `--provider runc`",
             ),
         ];
-        let judge = |(what, offered, hint): (&'static str, bool, &str)| {
-            let refusal = || unavailable(format!("this Docker daemon does not offer {what}")).hint(hint);
-            (what, offered.then_some(()).ok_or_else(refusal))
-        };
-        requirements.map(judge).into()
+        judge(&requirements, |what| format!("this Docker daemon does not offer {what}"))
     }
 }

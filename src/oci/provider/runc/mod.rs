@@ -13,7 +13,7 @@ use std::{env, fs};
 use rustix::fs::Mode;
 use serde::Deserialize;
 
-use super::{ENGINE_TIMEOUT, Provider, Shape, Site, State, mentions, unavailable};
+use super::{ENGINE_TIMEOUT, Provider, Requirement, Shape, Site, State, judge, mentions, unavailable};
 use crate::error::{Context, Result};
 use crate::image::{ImageFacts, Unpacked};
 use crate::pipes;
@@ -54,7 +54,7 @@ fn subordinate_id(ranges: &str) -> Option<u32> {
 }
 
 /// Each thing that the host must offer, with the reason if it does not.
-pub fn requirements() -> Vec<(&'static str, Result<()>)> {
+pub fn requirements() -> Vec<Requirement> {
     let read = |path: &str| fs::read_to_string(path).unwrap_or_default();
     let unified = Path::new(CGROUPS).join("cgroup.controllers").exists();
     let user = rustix::process::geteuid().as_raw();
@@ -87,11 +87,7 @@ pub fn requirements() -> Vec<(&'static str, Result<()>)> {
             "install uidmap, and give your user a range of IDs in /etc/subuid and /etc/subgid",
         ),
     ];
-    let judge = |(what, offered, hint): (&'static str, bool, &str)| {
-        let refusal = || unavailable(format!("runc cannot enforce {what} here")).hint(hint);
-        (what, offered.then_some(()).ok_or_else(refusal))
-    };
-    requirements.map(judge).into()
+    judge(&requirements, |what| format!("runc cannot enforce {what} here"))
 }
 
 /// runc keeps its record of a container in the container's own folder, where a sweep finds it.

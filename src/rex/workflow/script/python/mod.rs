@@ -140,8 +140,7 @@ fn rex_type(module: &Name, shape: &Shape) -> Type {
 
 /// The tool's own image if this host has one, and otherwise the shared one.
 pub(super) fn choose_image(session: &Session, own: OciImage) -> Result<OciImage, EngineError> {
-    let default = OciImage::local(PYTHON_IMAGE).reference;
-    let shared = OciImage::for_tool(&own.name, &OciImage::variable(PYTHON_IMAGE), &default)?;
+    let shared = OciImage { name: own.name.clone(), ..OciImage::of_tool(PYTHON_IMAGE)? };
     // Both at once: the runtime remembers the answers, so the choice adds no wait to the first call.
     let (found, _) =
         smol::block_on(smol::future::zip(session.runtime.resolve(&own), session.runtime.resolve(&shared)));
