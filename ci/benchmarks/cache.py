@@ -4,12 +4,12 @@ import json
 from pathlib import Path
 
 from benchmarks import calls
-from benchmarks.harness import Bench, Command
+from benchmarks.harness import Bench, Command, agree
 
 
 def run(bench: Bench) -> None:
-    image = calls.build(bench, "docker")
-    calls.build(bench, "runc")
+    image = bench.image("qpdf", "docker")
+    bench.image("qpdf", "runc")
     (bench.tools / "rex-tool-qpdf").symlink_to(bench.rex)
     (bench.tools / "rex-tool-baseline").symlink_to(bench.baseline_tool)
     (bench.folder / "ours.rex").write_text(calls.IMPORTS + calls.COUNT.format(call="Q.show_npages pdf None"))
@@ -43,7 +43,7 @@ def beside_the_peer(bench: Bench, image: str) -> None:
     docker, runc, theirs = bench.measure(
         ours(bench, given, "docker"), ours(bench, given, "runc"), peer, runs=3
     )
-    calls.agree(docker, runc, theirs)
+    agree(docker, runc, theirs)
     bench.row("32 calls, run again, Docker", docker, theirs, target=100)
     bench.row("32 calls, run again, runc", runc, theirs, target=100)
 

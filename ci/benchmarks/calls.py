@@ -7,7 +7,7 @@ from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
 from pathlib import Path
 
-from benchmarks.harness import MIB, Bench, Command, Measure
+from benchmarks.harness import MIB, Bench, Command, Measure, agree
 
 WIDE = 32
 CHAIN = 8
@@ -31,8 +31,8 @@ BARE = f'id=$({CREATE}); docker start --attach "$id"; docker rm "$id"'
 
 
 def run(bench: Bench) -> None:
-    image = build(bench, "docker")
-    build(bench, "runc")
+    image = bench.image("qpdf", "docker")
+    bench.image("qpdf", "runc")
     (bench.tools / "rex-tool-qpdf").symlink_to(bench.rex)
     (bench.tools / "rex-tool-baseline").symlink_to(bench.baseline_tool)
     files = [write_pdf(bench.folder / f"{pages}.pdf", pages) for pages in range(1, WIDE + 1)]
@@ -52,11 +52,6 @@ def run(bench: Bench) -> None:
         bench.row(f"{work}, Docker", docker, floor, three_commands, 0.95)
     if bench.wants("1 GiB in and out"):
         pass_through(bench)
-
-
-def build(bench: Bench, provider: str) -> str:
-    argv: list[str | Path] = [bench.rex, "image", "build", "qpdf", "--if-changed", "--provider", provider]
-    return bench.run(Command(argv)).strip()
 
 
 def write_pdf(path: Path, pages: int) -> Path:
@@ -127,12 +122,6 @@ def bare_starts(bench: Bench, image: str, file: Path) -> Iterator[Command]:
         bench.run(Command(["docker", "rm", "--force", *ids]))
 
 
-def agree(first: Measure, *others: Measure) -> None:
-    for other in others:
-        if json.loads(other.stdout) != json.loads(first.stdout):
-            raise SystemExit(f"the results differ: {first.stdout!r} and {other.stdout!r}")
-
-
 def pass_through(bench: Bench) -> None:
     """The input is checked, and the output is hashed and made durable, in bounded memory."""
     source, generator = bench.folder / "large", random.Random(0)
@@ -167,7 +156,8 @@ def pass_through(bench: Bench) -> None:
     providers = {"Docker": "docker", "runc": "runc"}
     commands = [
         Command(
-            [bench.rex, "job", "run", "--provider", name, "--image", build(bench, name), *job], before=forget
+            [bench.rex, "job", "run", "--provider", name, "--image", bench.image("qpdf", name), *job],
+            before=forget,
         )
         for name in providers.values()
     ]

@@ -1,5 +1,6 @@
 """Times whole processes side by side, and prints the results as Markdown."""
 
+import json
 import os
 import platform
 import statistics
@@ -56,6 +57,11 @@ class Bench:
         """Runs a command once, untimed, and gives its standard output."""
         return self._sample(command)[1]
 
+    def image(self, name: str, provider: str) -> str:
+        """The ID of a stock image, which is built if need be."""
+        argv: list[str | Path] = [self.rex, "image", "build", name, "--if-changed", "--provider", provider]
+        return self.run(Command(argv)).strip()
+
     def measure(self, *commands: Command, runs: int = 5) -> list[Measure]:
         """Warms each command up, taking its peak memory, then times them in turns to share any noise."""
         report = self.folder / "peak-memory"
@@ -106,6 +112,17 @@ class Bench:
                 f"{' '.join(map(str, command.argv))} exited {done.returncode}:\n{done.stderr.decode()}"
             )
         return seconds, done.stdout.decode(errors="replace")
+
+
+def expect(answer: object, *measures: Measure) -> None:
+    """Stops unless each printed `answer` as JSON."""
+    for measure in measures:
+        if json.loads(measure.stdout) != answer:
+            raise SystemExit(f"expected {answer!r:.200}, and got {measure.stdout:.200}")
+
+
+def agree(first: Measure, *others: Measure) -> None:
+    expect(json.loads(first.stdout), *others)
 
 
 def figure(value: float) -> str:

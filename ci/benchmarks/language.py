@@ -7,7 +7,7 @@ import sys
 from collections.abc import Callable
 from pathlib import Path
 
-from .harness import Bench, Command, Measure
+from .harness import Bench, Command, Measure, expect
 
 PROGRAMS = Path(__file__).with_name("programs")
 
@@ -77,12 +77,6 @@ def run(bench: Bench) -> None:
 def write(bench: Bench, name: str, text: str) -> Path:
     (bench.folder / name).write_text(text)
     return bench.folder / name
-
-
-def expect(answer: object, *measures: Measure) -> None:
-    for measure in measures:
-        if json.loads(measure.stdout) != answer:
-            raise SystemExit(f"wrong answer: {measure.stdout[:200]}")
 
 
 def beside_the_peer(bench: Bench) -> None:

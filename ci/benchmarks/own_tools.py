@@ -4,7 +4,7 @@ import json
 import shutil
 from dataclasses import replace
 
-from benchmarks.harness import Bench, Command, Measure
+from benchmarks.harness import Bench, Command, expect
 
 CHAIN = 8
 PYTHON = "def step(n: int) -> int:\n    return n + 1\n"
@@ -35,12 +35,7 @@ def run(bench: Bench) -> None:
 
 
 def calls(bench: Bench, label: str, provider: str) -> None:
-    qpdf, python = (
-        bench.run(
-            Command([bench.rex, "image", "build", name, "--if-changed", "--provider", provider])
-        ).strip()
-        for name in ["qpdf", "python"]
-    )
+    qpdf, python = (bench.image(name, provider) for name in ["qpdf", "python"])
     env = {"REX_PROVIDER": provider, "REX_TOOL_WRAPPER_IMAGE": qpdf}
 
     def chain(tool: str, step: str, *places: str) -> Command:
@@ -83,9 +78,3 @@ def protocol(bench: Bench) -> None:
         )
         expect(result, ours, peer)
         bench.row(f"The tool protocol: {work}", ours, peer)
-
-
-def expect(result: object, *measures: Measure) -> None:
-    for measure in measures:
-        if json.loads(measure.stdout) != result:
-            raise SystemExit(f"expected {result!r}, and got {measure.stdout!r}")

@@ -14,7 +14,7 @@ use std::process::{Child, Command, Stdio};
 use libtest_mimic::Trial;
 use serde_json::Value;
 
-use crate::support::{Outcome, REX, Sandbox, images, tools};
+use crate::support::{Outcome, REX, Sandbox, hash_of, images, tools};
 
 pub fn trials() -> Vec<Trial> {
     images::needed(
@@ -120,8 +120,4 @@ fn json_lines(text: &str) -> Vec<Value> {
     text.lines()
         .map(|line| serde_json::from_str(line).unwrap_or_else(|error| panic!("{error}: {line}")))
         .collect()
-}
-
-fn hash_of(text: impl AsRef<[u8]>) -> String {
-    blake3::hash(text.as_ref()).to_string()
 }

@@ -14,12 +14,11 @@ mod sequences;
 
 use std::fs;
 use std::process::{Child, Command, Stdio};
-use std::time::{Duration, Instant};
 
 use libtest_mimic::Trial;
 use serde_json::{Value, json};
 
-use crate::support::{self, Outcome, REX, Sandbox};
+use crate::support::{self, Outcome, REX, Sandbox, eventually};
 
 const MIB: u64 = 1 << 20;
 
@@ -165,15 +164,6 @@ fn fails_with(status: &str, outcome: Outcome) -> Outcome {
 #[track_caller]
 fn docker(arguments: &[&str]) -> String {
     Outcome::of(Command::new("docker").args(arguments)).exits(0).stdout
-}
-
-#[track_caller]
-fn eventually(what: &str, mut holds: impl FnMut() -> bool) {
-    let deadline = Instant::now() + Duration::from_secs(90);
-    while !holds() {
-        assert!(Instant::now() < deadline, "it never happens that {what}");
-        std::thread::sleep(Duration::from_millis(20));
-    }
 }
 
 /// A number that no other test, in this process or another, has.

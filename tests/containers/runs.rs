@@ -11,7 +11,7 @@ use serde_json::json;
 use super::lifecycle::end;
 use super::{Host, Marker, eventually, under, under_both};
 use crate::cache::shell_tool;
-use crate::support::{Outcome, REX, images, pdf, repository};
+use crate::support::{Outcome, REX, images, pdf, repository, tools};
 
 pub fn trials() -> Vec<Trial> {
     let mut trials = under_both![
@@ -40,7 +40,7 @@ fn scripts(host: &Host, scripts: &[String], jobs: &str) -> Command {
 
 /// `count` calls of a bundled tool, no two alike, each of which gives 3.
 fn calls(host: &Host, count: usize) -> Vec<String> {
-    let _ = symlink(REX, host.sandbox.path("tools/rex-tool-qpdf"));
+    tools::link(&host.sandbox, "qpdf");
     host.sandbox.write("three.pdf", pdf::with_pages(&["a", "b", "c"]));
     let passwords: Vec<_> = (0..count).map(|number| format!("unused {number}")).collect();
     host.sandbox.write("inputs.json", json!({ "passwords": passwords }).to_string());

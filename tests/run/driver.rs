@@ -3,8 +3,8 @@
 use libtest_mimic::Trial;
 use rustix::process::{Pid, Signal, kill_process};
 
-use super::proxy::{fake, start, wait_for};
-use crate::support::{Outcome, REX, Sandbox, images, suite};
+use super::proxy::{fake, start};
+use crate::support::{Outcome, REX, Sandbox, eventually, images, suite};
 
 pub fn trials() -> Vec<Trial> {
     let mut trials = suite!["driver": pending_calls_take_little_memory, evaluation_does_not_stall_calls, a_failed_call_shows_its_place];
@@ -18,7 +18,7 @@ fn pending_calls_take_little_memory() {
     let workflow = "import tools.fake as F; import std.list (range); import std.storage (put_string);
         (map (\\n -> F.echo (show n)) (range 0 100000), put_string \"made\")";
     let mut rex = start(&sandbox, workflow);
-    wait_for("the last call", || sandbox.path(format!("store/{}", blake3::hash(b"made"))).exists());
+    eventually("the last call is made", || sandbox.path(format!("store/{}", blake3::hash(b"made"))).exists());
     let status = std::fs::read_to_string(format!("/proc/{}/status", rex.id())).unwrap();
     let open = std::fs::read_dir(format!("/proc/{}/fd", rex.id())).unwrap().count();
     kill_process(Pid::from_child(&rex), Signal::TERM).unwrap();
@@ -34,7 +34,7 @@ fn evaluation_does_not_stall_calls() {
     let workflow = "import tools.fake as F; import std.list (range); fn spin (n: i32) -> i32 = spin n;
         (map (\\n -> F.echo (show n)) (range 0 100), spin 0)";
     let mut rex = start(&sandbox, workflow);
-    wait_for("the hundredth call", || {
+    eventually("the hundredth call is made", || {
         std::fs::read(sandbox.path("calls")).is_ok_and(|lines| lines.len() == 100)
     });
     rex.kill().unwrap();

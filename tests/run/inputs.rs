@@ -62,7 +62,7 @@ fn bad_values_are_named() {
     sandbox.run(workflow, &["--input", "cuont=1"]).exits(2).says("did you mean `count`?");
     sandbox.run(workflow, &["--input", "count"]).exits(2).says("NAME=VALUE");
     sandbox.write("in.json", "{\n\"count\": \"1\"}");
-    sandbox.run(workflow, &["--inputs", "in.json"]).exits(2).says("in.json: at `count`").says("line 2");
+    sandbox.run(workflow, &["--inputs", "in.json"]).exits(2).says("at `count`").says("--> in.json:2:12");
 }
 
 fn flags_win_over_the_file() {

@@ -3,13 +3,12 @@
 use std::fs;
 use std::path::PathBuf;
 use std::process::{Child, Stdio};
-use std::time::{Duration, Instant};
 
 use libtest_mimic::Trial;
 use rustix::process::{Pid, Signal, kill_process};
 use serde_json::{Value, json};
 
-use crate::support::{Outcome, REX, Sandbox, suite, trial};
+use crate::support::{Outcome, REX, Sandbox, eventually, suite, trial};
 
 pub fn trials() -> Vec<Trial> {
     let mut trials = suite![
@@ -50,14 +49,6 @@ pub fn fake(execute: &str) -> Sandbox {
 }
 
 const CALL: &str = "import tools.fake as F; F.echo \"hi\"";
-
-pub fn wait_for(what: &str, holds: impl Fn() -> bool) {
-    let deadline = Instant::now() + Duration::from_secs(60);
-    while !holds() {
-        assert!(Instant::now() < deadline, "{what} never happened");
-        std::thread::sleep(Duration::from_millis(10));
-    }
-}
 
 /// Whether the process whose ID is in this file has gone. One that nobody reaps counts as gone.
 fn has_ended(file: PathBuf) -> bool {
@@ -150,7 +141,7 @@ fn a_manifest_that_hangs_is_stopped() {
     let sandbox = Sandbox::new();
     script(&sandbox, "tools/rex-tool-fake", "sleep 600 & echo $! > child; wait");
     sandbox.run(CALL, &[]).exits(2).says("did not finish in 10.0 s");
-    wait_for("the end of its child", || has_ended(sandbox.path("child")));
+    eventually("its child ends", || has_ended(sandbox.path("child")));
 }
 
 fn a_call_that_hangs_is_stopped() {
@@ -190,7 +181,7 @@ fn a_failure_stops_the_other_calls() {
 fn a_short_call_is_let_finish() {
     let sandbox = fake("touch started; until [ -e signalled ]; do sleep 0.01; done; touch finished");
     let mut rex = start(&sandbox, CALL);
-    wait_for("the call", || sandbox.path("started").exists());
+    eventually("the call starts", || sandbox.path("started").exists());
     kill_process(Pid::from_child(&rex), Signal::INT).unwrap();
     sandbox.write("signalled", "");
     assert_eq!(rex.wait().unwrap().code(), Some(130));
@@ -216,10 +207,10 @@ fn signals_stop_the_tool() {
     {
         let sandbox = fake(TIDY);
         let mut rex = start(&sandbox, source);
-        wait_for("the call", || sandbox.path("started").exists());
+        eventually("the call starts", || sandbox.path("started").exists());
         kill_process(Pid::from_child(&rex), signal).unwrap();
         assert_eq!(rex.wait().unwrap().code(), status);
         assert!(status.is_none() || sandbox.path("tidied").exists());
-        wait_for("the tool's end", || has_ended(sandbox.path("started")));
+        eventually("the tool ends", || has_ended(sandbox.path("started")));
     }
 }

@@ -12,7 +12,7 @@ use std::path::{Path, PathBuf};
 
 use libtest_mimic::Trial;
 
-use crate::support::{Outcome, Sandbox};
+use crate::support::{Outcome, Sandbox, hash_of};
 
 pub fn trials() -> Vec<Trial> {
     [format::trials(), transfer::trials(), upkeep::trials(), stress::trials()].into_iter().flatten().collect()
@@ -54,10 +54,6 @@ impl Sandbox {
             |&(name, kind, hash)| (name, serde_json::json!({ "hash": hash, "kind": kind, "size": size }));
         self.plant(serde_json::to_vec(&entries.iter().map(entry).collect::<BTreeMap<&str, _>>()).unwrap())
     }
-}
-
-fn hash_of(bytes: impl AsRef<[u8]>) -> String {
-    blake3::hash(bytes.as_ref()).to_string()
 }
 
 /// Bytes that differ with the seed.
@@ -107,7 +103,9 @@ fn assert_sound(store: &Path) {
 
 #[track_caller]
 fn assert_tidy(store: &Path) {
-    for folder in [".rex/tmp", ".rex/leases"] {
-        assert_eq!(names_in(store.join(folder)), [""; 0], "in {folder}");
+    assert_eq!(names_in(store.join(".rex/leases")), [""; 0]);
+    // It is made on first use, which an import that fails early may never reach.
+    if store.join(".rex/tmp").exists() {
+        assert_eq!(names_in(store.join(".rex/tmp")), [""; 0]);
     }
 }

@@ -12,6 +12,7 @@ use std::ffi::OsStr;
 use std::fs;
 use std::path::{Path, PathBuf};
 use std::process::Command;
+use std::time::{Duration, Instant};
 
 use libtest_mimic::Trial;
 use serde_json::Value;
@@ -22,6 +23,20 @@ pub const REX: &str = env!("CARGO_BIN_EXE_rex");
 /// A path in the repository, given from its top level.
 pub fn repository(path: &str) -> PathBuf {
     Path::new(env!("CARGO_MANIFEST_DIR")).join("../..").join(path)
+}
+
+pub fn hash_of(bytes: impl AsRef<[u8]>) -> String {
+    blake3::hash(bytes.as_ref()).to_string()
+}
+
+/// Waits until `holds`. `what` completes the sentence "it never happens that ...".
+#[track_caller]
+pub fn eventually(what: &str, mut holds: impl FnMut() -> bool) {
+    let deadline = Instant::now() + Duration::from_secs(90);
+    while !holds() {
+        assert!(Instant::now() < deadline, "it never happens that {what}");
+        std::thread::sleep(Duration::from_millis(20));
+    }
 }
 
 /// A test that fails by panicking.
