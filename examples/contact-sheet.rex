@@ -4,6 +4,7 @@
 //     rex setup imagemagick
 //     rex run examples/contact-sheet.rex --input photos=@PHOTOS --out catalogue
 import std.artifacts (Image);
+import std.list (range);
 import std.result (to_option);
 import tools.imagemagick as M;
 
@@ -15,6 +16,10 @@ fn jpeg (quality: u64) -> M.Encoding =
 fn reason (result: Result Image M.ImageMagickError) -> Option String =
     match result with { case Ok _ -> None; case Err error -> Some error.message; };
 
+/// As many columns as rows, and at least 5.
+fn layout (count: u64) -> M.PhotoSheetOptions =
+    M.PhotoSheetOptions { columns = unwrap (list_find (\n -> n * n >= count) (range 5 (count + 6))) };
+
 fn main (photos: Dict Image) -> Result Catalogue M.ImageMagickError =
     let
         box = M.Size.Size { width = 480, height = 480 },
@@ -22,4 +27,4 @@ fn main (photos: Dict Image) -> Result Catalogue M.ImageMagickError =
         thumbnails = filter_map to_option results
     in map
         (\sheet -> { sheet = sheet, thumbnails = thumbnails, skipped = filter_map reason results })
-        (M.photo_sheet (dict_entries thumbnails) default (jpeg 90));
+        (M.photo_sheet (dict_entries thumbnails) (layout (length thumbnails)) (jpeg 90));

@@ -2,6 +2,8 @@
 
 use std::collections::HashSet;
 use std::fs;
+use std::io::{BufRead, BufReader};
+use std::process::Stdio;
 use std::thread;
 use std::time::Duration;
 
@@ -23,6 +25,7 @@ pub fn trials() -> Vec<Trial> {
         a_damaged_record_reruns,
         failures_are_never_kept,
         an_interrupted_run_resumes,
+        an_interrupted_run_says_how_to_go_on,
         runs_killed_at_random_moments_still_add_up,
         secrets_are_in_the_key_and_nowhere_else,
         gc_keeps_whole_jobs_or_none,
@@ -199,6 +202,17 @@ fn failures_are_never_kept() {
         lab.go(&[]).exits(3);
         assert_eq!(lab.tally(), [1, 0, 0]);
     }
+}
+
+fn an_interrupted_run_says_how_to_go_on() {
+    let lab = Lab::new();
+    lab.workflow(r#"[S.file "FRESH > $0" [], S.file "sleep 600" []]"#);
+    let mut run = lab.run_command(&[]).stderr(Stdio::piped()).spawn().unwrap();
+    let mut lines = BufReader::new(run.stderr.take().unwrap()).lines().map(Result::unwrap);
+    assert!(lines.any(|line| line.starts_with("ran ")));
+    kill_process(Pid::from_child(&run), Signal::INT).unwrap();
+    assert!(lines.last().unwrap().starts_with("interrupted: the jobs that finished are cached"));
+    run.wait().unwrap();
 }
 
 fn an_interrupted_run_resumes() {

@@ -147,7 +147,11 @@ fn an_export_carries_an_image_both_ways(Host { sandbox, .. }: &Host) {
 fn packages_are_added_by_bootstrap_or_to_a_base(Host { sandbox, .. }: &Host) {
     let (base, derived) = (Temporary::new(), Temporary::new());
     let order = ["image", "build", &base.0, "--package", "apt", "--if-changed"];
-    let id = rex(sandbox, "docker", &order).exits(0).says("downloading packages").stdout;
+    let id = rex(sandbox, "docker", &order)
+        .exits(0)
+        .says("building its image")
+        .says("downloading packages")
+        .stdout;
     let again = rex(sandbox, "docker", &order).exits(0);
     assert_eq!((&again.stdout, &*again.stderr), (&id, ""));
 

@@ -55,6 +55,13 @@ pub struct Legend {
     reversed: bool,
 }
 
+impl Legend {
+    /// Where it can hide none of the data.
+    pub fn beside() -> Self {
+        Self { position: LegendPosition::OutsideRight, ..Self::default() }
+    }
+}
+
 /// One cell of the figure.
 pub struct Frame<'a> {
     pub look: &'a Look,

@@ -30,6 +30,7 @@ use bars::{BarChart, BarSeries};
 use canvas::{PdfOptions, PngOptions, SvgOptions};
 use curves::{Curve2D, CurveMode, XYData};
 use figure::{Figure, Panel};
+use frame::Legend;
 use plot2d::{Plot2D, Series2D};
 use style::{PointShape, PointStyle};
 
@@ -79,11 +80,18 @@ mod api {
         Ok(Pdf { content: options.canvas()?.render(&state, figure).await? })
     }
 
-    /// A figure of one 2-D panel. An empty title or label is left out.
+    /// A figure of one 2-D panel, with its legend beside it. An empty title or label is left out.
     #[rex::export]
     fn xy_figure(title: String, x_label: String, y_label: String, series: Vec<Series2D>) -> Figure {
         let (x_axis, y_axis) = (Axis::labelled(given(x_label)), Axis::labelled(given(y_label)));
-        let plot = Plot2D { title: given(title), x_axis, y_axis, series, ..Plot2D::default() };
+        let plot = Plot2D {
+            title: given(title),
+            x_axis,
+            y_axis,
+            series,
+            legend: Legend::beside(),
+            ..Plot2D::default()
+        };
         Figure { panels: vec![Some(Panel::TwoDimensional(plot))], ..Figure::default() }
     }
 

@@ -10,6 +10,8 @@ use rex_lang::{ItemDocs, ModuleDocs, Subject, did_you_mean, standard_modules};
 use crate::error::{Error, REJECTED, Result};
 use crate::{output, workflow};
 
+const PRELUDE: &str = "std.prelude";
+
 /// Show the documentation of a module, or of one name in it. With no argument, list the modules.
 #[derive(FromArgs)]
 #[argh(
@@ -19,7 +21,7 @@ use crate::{output, workflow};
     example = "{command_name} std.list\n{command_name} tools.qpdf.transform\n{command_name} foldl\n{command_name} ./lib/stats.median"
 )]
 pub struct Command {
-    /// MODULE or MODULE.NAME, where MODULE is an ID or the path of a .rex file; or a name in the prelude
+    /// MODULE or MODULE.NAME, where MODULE is an ID or the path of a .rex file; or a name in a standard module
     #[argh(positional)]
     topic: Option<String>,
 }
@@ -32,6 +34,9 @@ impl Command {
         known.sort();
         let Some(topic) = self.topic else { return output::line(known.join("\n")).map(|()| 0.into()) };
         let (subject, name) = interpret(&topic, &known)?;
+        if name == Some(&topic) {
+            return output::line(standard_name(&topic, &known, &mut host)?.trim_end()).map(|()| 0.into());
+        }
         let module =
             rex_lang::document(subject, &mut host).map_err(|report| Error::in_source(REJECTED, report))?;
         let text = name.map_or_else(|| Ok(whole(&module)), |name| one(&module, name, &known))?;
@@ -46,7 +51,6 @@ fn interpret<'t>(topic: &'t str, known: &[String]) -> Result<(Subject, Option<&'
     let splits = || {
         [(topic, None)].into_iter().chain(topic.rsplit_once('.').map(|(module, name)| (module, Some(name))))
     };
-    let by_id = |id: &str| Subject::ImportedBy(inline_source("<doc>", format!("import {id};")));
     for (module, name) in splits() {
         let ids = [module.into(), format!("std.{module}"), format!("tools.{module}")];
         if let Some(id) = ids.iter().find(|id| known.contains(id)) {
@@ -63,8 +67,31 @@ fn interpret<'t>(topic: &'t str, known: &[String]) -> Result<(Subject, Option<&'
         }
         // The import says why there is no such module, and what would install it.
         [space, module, ..] => Ok((by_id(&format!("{space}.{module}")), None)),
-        _ => Ok((by_id("std.prelude"), Some(topic))),
+        _ => Ok((by_id(PRELUDE), Some(topic))),
     }
+}
+
+fn by_id(id: &str) -> Subject {
+    Subject::ImportedBy(inline_source("<doc>", format!("import {id};")))
+}
+
+/// A name of the prelude, or else of another standard module. Tools are not searched, as that would start them.
+fn standard_name(name: &str, known: &[String], host: &mut dyn Loader) -> Result<String> {
+    let others = known.iter().map(String::as_str).filter(|id| id.starts_with("std.") && *id != PRELUDE);
+    let mut names = known.to_vec();
+    for id in [PRELUDE].into_iter().chain(others) {
+        let module = rex_lang::document(by_id(id), host).map_err(|it| Error::in_source(REJECTED, it))?;
+        match one(&module, name, &[]) {
+            Ok(text) if id == PRELUDE => return Ok(text),
+            Ok(text) => return Ok(format!("import {id} ({name});\n\n{text}")),
+            Err(_) => {
+                names.extend(module.items.iter().flat_map(|it| it.members.iter().chain([&it.name])).cloned())
+            }
+        }
+    }
+    let hint = did_you_mean(name, names.iter().map(String::as_str))
+        .unwrap_or(format!("for a tool's names, write `rex doc TOOL.{name}`; `rex doc` lists the modules"));
+    Err(Error::rejected(format!("no standard module has `{name}`")).hint(hint))
 }
 
 fn whole(module: &ModuleDocs) -> String {

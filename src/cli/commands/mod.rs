@@ -108,6 +108,9 @@ fn usage_error(message: &str, arguments: &[&str]) -> Error {
         (Some(file), None) if crate::workflow::is_source_name(file) => {
             Some(format!("did you mean `rex run {file}`?"))
         }
+        (Some(_), Some(&"run")) => {
+            Some("see `rex run --help`; an input of the workflow is `--input NAME=VALUE`".into())
+        }
         (Some(unknown), None) => rex_lang::did_you_mean(unknown, commands()),
         _ => None,
     };

@@ -11,7 +11,7 @@ use std::thread;
 use std::time::{Duration, Instant};
 
 use argh::FromArgValue;
-use rex::history::{Event, Outcome};
+use rex::history::{Ending, Event, Outcome};
 use rex_oci::signals;
 use rex_store::Meter;
 
@@ -56,6 +56,9 @@ impl Progress {
             View::Json => output::say(serde_json::to_string(event).unwrap_or_default()),
             View::Undecided | View::None => {}
         });
+        if let Event::RunFinished { status: Ending::Interrupted, .. } = event {
+            self.remark("interrupted: the jobs that finished are cached, and the next run goes on from them");
+        }
     }
 
     /// A line for a person, which JSON and silence both leave out.

@@ -75,6 +75,10 @@ impl Images<'_> {
                 return self.load(&shelf::of(other)?.save(&image)?);
             }
         }
+        (self.progress)(match find(self.provider, build.name)? {
+            Some(_) => "its image is from another recipe; building it again, which takes minutes",
+            None => "building its image, which takes minutes",
+        });
         self.build(build)
     }
 

@@ -214,6 +214,15 @@ fn shorthands() -> Vec<Case> {
         shorthand("line_series", json!([[0, 1], [1, 3], [2, 2]]), "path", 1),
         shorthand("scatter_series", json!([[0, 1], [1, 3], [2, 2]]), "use", 3),
         shorthand("bar_series", json!([["a", 1], ["b", 3]]), "polygon", 2),
+        Case::new(
+            "xy_figure_keeps_its_legend_off_the_data",
+            "xy_figure",
+            json!(["", "", "", [{"Curve": {"data": {"Numeric": [[0, 0], [1, 1]]}, "title": "rising"}}]]),
+            |bench, figure| {
+                let drawing = Drawing::read(&bench.text(&bench.ok("render_svg", json!([figure, {}]))));
+                assert!(drawing.text("rising").at()[0] > drawing.borders()[0][2]);
+            },
+        ),
         Case::new("xy_figure", "xy_figure", json!(["", "across", "up", [diagonal()]]), |bench, figure| {
             let drawing = Drawing::read(&bench.text(&bench.ok("render_svg", json!([figure, {}]))));
             assert!(

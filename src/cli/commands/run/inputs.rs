@@ -211,7 +211,15 @@ impl Inputs<'_> {
         let options = ImportOptions { follow_links: self.follow_links, ..ImportOptions::default() };
         let import = || self.session.store.import(path, &options);
         let entry = self.progress.metered(format!("importing {}", path.display()), &options.meter, import);
-        let entry @ Entry { hash, kind, .. } = entry.map_err(Error::rejecting)?;
+        let entry @ Entry { hash, kind, .. } = entry.map_err(|error| {
+            let error = Error::rejecting(error);
+            // Shells leave a pattern alone after `=@`.
+            match path.to_string_lossy().contains('*') && !path.exists() {
+                true => error
+                    .hint("`*` is not expanded: give the folder, or the flag once for each file".to_owned()),
+                false => error,
+            }
+        })?;
         self.session.imported(Import {
             path: std::path::absolute(path)?.components().as_path().display().to_string(),
             hash,

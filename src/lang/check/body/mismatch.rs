@@ -161,6 +161,8 @@ impl Checker<'_> {
             (Node::Con { con: Con::Record(_), .. }, Node::Con { con: Con::Adt(AdtId::DICT), .. }, ..) => {
                 "a `Dict` may lack a key, so it cannot become a record"
             }
+            _ if let Some(advice) = self.constructor_advice(expected, found) => return Some(advice),
+            _ if let Some(advice) = self.container_advice(expected, found) => advice,
             (_, Node::Con { con: Con::Adt(adt @ (AdtId::OPTION | AdtId::RESULT)), args, .. }, ..)
                 if args.len() > 0
                     && self.types.may_unify(expected, self.types.item(args, args.len() - 1)) =>
@@ -180,5 +182,41 @@ impl Checker<'_> {
             _ => return None,
         };
         Some(advice.into())
+    }
+
+    /// For bare braces where a declared record type is needed.
+    fn constructor_advice(&mut self, expected: Ty, found: Ty) -> Option<String> {
+        let Node::Var { bound: Bound::Braces(_), .. } = self.types.node(found) else { return None };
+        let (Con::Adt(adt), _) = self.types.as_con(expected)? else { return None };
+        let name = &self.definitions.record_variant(adt, None)?.name;
+        let owner = self.definitions[adt].name.module.clone();
+        let aliases = self.modules[self.module].aliases.iter();
+        let alias = aliases.filter(|(_, (from, _))| *self.modules[*from].name == *owner).map(|it| it.0).min();
+        let prefix = alias.map(|alias| format!("{alias}.")).unwrap_or_default();
+        Some(format!("put its name before the braces: `{prefix}{name} {{ ... }}`"))
+    }
+
+    /// For the mistakes of passing one tool's results on to the next.
+    fn container_advice(&mut self, expected: Ty, found: Ty) -> Option<&'static str> {
+        let mut parts = |ty| match self.types.as_con(ty)? {
+            (Con::Adt(adt), args) if args.len() > 0 => {
+                Some((adt, self.types.item(args, 0), self.types.item(args, args.len() - 1)))
+            }
+            _ => None,
+        };
+        // A `Result` holds its error first.
+        let ((to, wanted_error, wanted), (from, given_error, given)) = (parts(expected)?, parts(found)?);
+        let success = parts(given).filter(|it| it.0 == AdtId::RESULT).map(|it| it.2);
+        let holds_results = success.is_some_and(|it| self.types.may_unify(wanted, it));
+        Some(match (to, from) {
+            (AdtId::RESULT, AdtId::RESULT) if !self.types.may_unify(wanted_error, given_error) => {
+                "the errors need one type: change them with `map_err` from `std.result`, as in `map_err (\\e -> e.message)`"
+            }
+            (AdtId::LIST, AdtId::DICT) => "`dict_values` and `dict_entries` make a list of a `Dict`",
+            (AdtId::LIST, AdtId::LIST) | (AdtId::DICT, AdtId::DICT) if holds_results => {
+                "`map unwrap` stops the run at an `Err`; `filter_map to_option`, with `std.result`, leaves them out"
+            }
+            _ => return None,
+        })
     }
 }

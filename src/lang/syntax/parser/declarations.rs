@@ -132,6 +132,10 @@ impl<'a> Parser<'a> {
             } else {
                 params.push(self.typed_name("a parameter", Self::type_application)?);
             }
+            if self.peek() == Token::Equals {
+                let help = "a `fn` states what it gives. If you write `-> ()`, the error shows the type";
+                return Err(self.unexpected("`->` and the result's type").help(help.to_string()).into());
+            }
             self.expect(Token::Arrow, "`->` and the next parameter or the result's type")?;
             if !self.at_param() {
                 break;
