@@ -35,11 +35,12 @@ fn files_that_are_too_large_are_refused_unread() {
     sandbox.write("main.rex", "1");
     sandbox.write("importer.rex", "import ./huge; 1");
     hollow(&sandbox, "huge.rex", 8 << 30);
+    hollow(&sandbox, "large.json", 1 << 30);
     for (arguments, message) in [
         (&["run", "huge.rex"][..], "larger than 64 MiB"),
         (&["run", "importer.rex"], "larger than 64 MiB"),
         (&["run", "main.rex", "--inputs", "huge.rex"], "larger than 1024 MiB"),
-        (&["run", "main.rex", "--inputs", "/dev/zero"], "cannot read /dev/zero"),
+        (&["run", "main.rex", "--inputs", "large.json"], "out of memory"),
         (&["job", "plan", "--image", IMAGE, "--policy", "huge.rex", "--", "true"], "larger than 1 MiB"),
         (&["tools", "install", "huge.rex"], "larger than 64 MiB"),
     ] {

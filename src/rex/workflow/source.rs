@@ -21,7 +21,8 @@ pub fn read_text(path: &Path, limit: u64) -> Result<String, EngineError> {
     if size > limit {
         return Err(too_large());
     }
-    let mut bytes = Vec::with_capacity(size as usize);
+    let mut bytes = Vec::new();
+    bytes.try_reserve_exact(size as usize).map_err(|_| refuse(&"out of memory"))?;
     if file.take(limit + 1).read_to_end(&mut bytes).map_err(|error| refuse(&error))? as u64 > limit {
         return Err(too_large());
     }
