@@ -3,6 +3,7 @@
 //! A block whose fence names a file, as in "```python stats.py", is saved under that name. Any other `rex`
 //! block is run, on the sample inputs, and if a `json` block comes next, must print that. In a `console`
 //! block each `$` line is run, and must print the lines below it, if there are any; `...` is any text on one line.
+//! The one `sh` block of the manual is slow, and is typed by `rust::a_new_crate_is_a_tool`.
 
 use std::fs;
 use std::path::{Path, PathBuf};
@@ -11,7 +12,7 @@ use libtest_mimic::Trial;
 use serde_json::Value;
 
 use crate::support::tools::quickest_provider;
-use crate::support::{Outcome, REX, Sandbox, images, pdf, repository, trial};
+use crate::support::{Outcome, Sandbox, images, pdf, repository, trial};
 
 const TOOLS: [&str; 6] = ["ffmpeg", "gnuplot", "graphviz", "imagemagick", "poppler", "qpdf"];
 
@@ -110,13 +111,9 @@ impl Reader {
     }
 
     fn shell(&self, command: &str) -> Outcome {
-        let path =
-            format!("{}:{}", Path::new(REX).parent().unwrap().display(), std::env::var("PATH").unwrap());
         // Variables last from one command to the next, as they would in one terminal.
         let command = &format!("set -ae; . ./.variables; {command}\nexport -p > .variables");
-        let mut shell = self.sandbox.command("sh");
-        Outcome::of(shell.env("PATH", path).env("REX_PROVIDER", &self.provider).args(["-c", command]))
-            .exits(0)
+        Outcome::of(self.sandbox.shell(command).env("REX_PROVIDER", &self.provider)).exits(0)
     }
 
     fn types(&self, step: &str) {

@@ -2,6 +2,7 @@
 
 use std::fs;
 use std::path::{Path, PathBuf};
+use std::process::Command;
 
 use libtest_mimic::Trial;
 use serde_json::json;
@@ -20,43 +21,60 @@ pub fn trials() -> Vec<Trial> {
     trials
 }
 
-/// Writes the crate of `rex tools new NAME --rust`, with another `main.rs` if one is given, and builds it.
-fn build(sandbox: &Sandbox, name: &str, main: Option<&str>) -> (Outcome, PathBuf) {
-    sandbox.rex(&["tools", "new", name, "--rust"]).exits(0);
-    let folder = sandbox.path(format!("rex-tool-{name}"));
-    main.into_iter().for_each(|main| fs::write(folder.join("src/main.rs"), main).unwrap());
-    // The workspace's versions are already downloaded, and the crates share what they build of them.
+/// The workspace's versions are already downloaded, and the crates share what they build of them.
+fn share_builds(folder: &Path) {
     fs::copy(repository("Cargo.lock"), folder.join("Cargo.lock")).unwrap();
     let target = Path::new(env!("CARGO_TARGET_TMPDIR")).join("outside");
-    let mut cargo = std::process::Command::new(env!("CARGO"));
-    cargo.current_dir(folder).args(["build", "--offline", "--quiet", "--config", "profile.dev.debug=false"]);
-    cargo.env("CARGO_TARGET_DIR", &target).env_remove("CARGO_BUILD_TARGET");
-    (Outcome::of(&mut cargo), target.join(format!("debug/rex-tool-{name}")))
+    fs::create_dir_all(&target).unwrap();
+    std::os::unix::fs::symlink(target, folder.join("target")).unwrap();
 }
 
-fn install_by_copying(sandbox: &Sandbox, name: &str, main: Option<&str>) {
+fn building(command: &mut Command) -> Outcome {
+    command.env("CARGO_NET_OFFLINE", "true").env("CARGO_PROFILE_DEV_DEBUG", "false");
+    Outcome::of(command.env_remove("CARGO_TARGET_DIR").env_remove("CARGO_BUILD_TARGET"))
+}
+
+/// Writes the crate of `rex tools new NAME --rust`, with another `main.rs`, and builds it.
+fn build(sandbox: &Sandbox, name: &str, main: &str) -> (Outcome, PathBuf) {
+    sandbox.rex(&["tools", "new", name, "--rust"]).exits(0);
+    let folder = sandbox.path(format!("rex-tool-{name}"));
+    fs::write(folder.join("src/main.rs"), main).unwrap();
+    share_builds(&folder);
+    let outcome = building(Command::new(env!("CARGO")).current_dir(&folder).args(["build", "--quiet"]));
+    (outcome, folder.join(format!("target/debug/rex-tool-{name}")))
+}
+
+fn install_by_copying(sandbox: &Sandbox, name: &str, main: &str) {
     let (outcome, binary) = build(sandbox, name, main);
     assert!(!outcome.exits(0).stderr.contains("src/main.rs"), "the crate has warnings");
     Outcome::of(sandbox.command("cp").arg(binary).arg("tools")).exits(0);
 }
 
+/// Types the lines of the manual's section on Rust.
 fn a_new_crate_is_a_tool() {
-    let lab = Lab::with_images(&["qpdf"]);
-    install_by_copying(&lab.sandbox, "counter", None);
+    let lab = Lab::with_images(&[]);
+    let types = |line: &str| {
+        let mut shell = lab.sandbox.shell(line);
+        building(shell.env("REX_PROVIDER", &lab.provider).env("XDG_DATA_HOME", lab.sandbox.path("data")))
+            .exits(0)
+    };
+    let page = fs::read_to_string(repository("docs/writing-a-tool.md")).unwrap();
+    let mut lines =
+        page.lines().skip_while(|line| *line != "```sh").skip(1).take_while(|line| *line != "```");
+    types(lines.next().unwrap());
+    share_builds(&lab.sandbox.path("rex-tool-counter"));
+    lines.for_each(|line| assert!(!types(line).stderr.contains("src/main.rs"), "the crate has warnings"));
     let workflow = r#"import tools.counter as C; import std.storage (put_string);
         let file = put_string "one two\nthree\n" in
         (C.ping "pong", C.count file default, C.count file (C.CountOptions { unit = C.Words }))"#;
     lab.sandbox.write("main.rex", workflow);
-    let mut rex = lab.sandbox.command(crate::support::REX);
-    rex.env("REX_TOOL_COUNTER_IMAGE", images::built(&["qpdf", "--provider", &lab.provider]));
-    let result = Outcome::of(rex.args(["run", "main.rex", "--provider", &lab.provider]));
-    assert_eq!(result.exits(0).json(), json!(["pong", { "Ok": 2 }, { "Ok": 3 }]));
+    assert_eq!(types("rex run main.rex").json(), json!(["pong", { "Ok": 2 }, { "Ok": 3 }]));
 }
 
 fn a_tool_for_the_peers_sdk_builds_on_ours() {
     let sandbox = Sandbox::new();
     let source = fs::read_to_string(repository("ci/baseline-tool/src/main.rs")).unwrap();
-    install_by_copying(&sandbox, "baseline", Some(&source.replace("tokio::main", "rex::main")));
+    install_by_copying(&sandbox, "baseline", &source.replace("tokio::main", "rex::main"));
     let values = |tool: PathBuf| {
         let manifest = Outcome::of(sandbox.command(tool).arg("manifest")).exits(0).json();
         json!([manifest["typeBundle"]["values"], manifest["typeBundle"]["docs"], manifest["defaults"]])
@@ -73,14 +91,14 @@ fn a_tool_for_the_peers_sdk_builds_on_ours() {
 
 fn mistakes_are_explained() {
     let source = include_str!("data/mistakes.rs.txt");
-    let (outcome, _) = build(&Sandbox::new(), "mistakes", Some(source));
+    let (outcome, _) = build(&Sandbox::new(), "mistakes", source);
     let expected = source.lines().filter_map(|line| line.strip_prefix("// error: "));
     expected.fold(outcome.exits(101), Outcome::says);
 }
 
 fn the_embedding_example_runs() {
     let sandbox = Sandbox::new();
-    let (outcome, binary) = build(&sandbox, "embedder", Some(include_str!("../../examples/embed.rs")));
+    let (outcome, binary) = build(&sandbox, "embedder", include_str!("../../examples/embed.rs"));
     outcome.exits(0);
     assert_eq!(Outcome::of(&mut sandbox.command(binary)).exits(0).stdout, "200.5 microlitres\n");
 }

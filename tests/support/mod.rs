@@ -97,6 +97,15 @@ impl Sandbox {
         Outcome::of(self.command(REX).args(arguments))
     }
 
+    /// A command line as a user would type it, with `rex` on the `PATH`.
+    pub fn shell(&self, line: &str) -> Command {
+        let path =
+            format!("{}:{}", Path::new(REX).parent().unwrap().display(), std::env::var("PATH").unwrap());
+        let mut shell = self.command("sh");
+        shell.env("PATH", path).args(["-c", line]);
+        shell
+    }
+
     /// `rex` with 1 GiB of address space and two minutes of processor time.
     pub fn capped_command(&self) -> Command {
         let mut shell = self.command("sh");
