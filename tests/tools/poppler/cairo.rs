@@ -225,6 +225,7 @@ fn refusals() -> Vec<Case> {
         ("Png", json!({ "resolution_x": -9 }), "resolution_x must be"),
         ("Png", json!({ "scale_to": 9, "scale_to_x": 9 }), "give scale_to,"),
         ("Png", json!({ "scale_to": 0 }), "scale_to must be"),
+        ("Png", json!({ "scale_to": 32768 }), "scale_to must be"),
         ("Png", json!({ "scale_to_x": 0 }), "scale_to_x must be"),
         ("Png", json!({ "scale_to_y": -2 }), "scale_to_y must be"),
         ("Png", json!({ "page_selection": "Odd", "first_page": 2, "last_page": 2 }), "is not odd"),
