@@ -28,6 +28,18 @@ need_packages() {
     "${root[@]}" env DEBIAN_FRONTEND=noninteractive apt-get install -qq -y --no-install-recommends "${missing[@]}" >&2
 }
 
+# need_venv NAME   The Python packages of ci/NAME.txt, in $CARGO_TARGET_DIR/NAME.
+need_venv() {
+    local wanted=ci/$1.txt venv=$CARGO_TARGET_DIR/$1
+    need_packages python3:python3
+    cmp -s "$wanted" "$venv/installed.txt" && return
+    python3 -c 'import ensurepip' 2>/dev/null || need_packages ensurepip:python3-venv
+    say "Installing with pip, in $venv: $(xargs <"$wanted")"
+    python3 -m venv --clear "$venv"
+    "$venv/bin/pip" install --quiet --requirement "$wanted" >&2
+    cp "$wanted" "$venv/installed.txt"
+}
+
 # Exports CARGO_BUILD_TARGET: a static target for this machine's processor.
 need_rust() {
     has cargo || die "Rust is not installed; get it from https://rustup.rs"

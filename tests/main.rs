@@ -3,11 +3,13 @@
 mod cache;
 mod containers;
 mod docs;
+mod help;
 mod language;
 mod limits;
 mod mutations;
 mod ordinary_files;
 mod own_tools;
+mod packages;
 mod run;
 mod store;
 mod support;
@@ -28,10 +30,12 @@ fn main() -> std::process::ExitCode {
         run::trials(),
         containers::trials(),
         docs::trials(),
+        help::trials(),
         language::trials(),
         limits::trials(),
         mutations::trials(),
         ordinary_files::trials(),
+        packages::trials(),
         store::trials(),
         tools::trials(),
     ];

@@ -22,6 +22,7 @@ class Command:
     env: Mapping[str, str | Path] = field(default_factory=dict)
     before: Callable[[], object] | None = None
     """Runs before each sample, untimed."""
+    stdin: Path = Path(os.devnull)
 
 
 @dataclass(frozen=True)
@@ -89,12 +90,24 @@ class Bench:
         """A ratio that sums up other rows, such as their geometric mean."""
         self._print([work, "", "", against, "", ""], ratio, target)
 
-    def _print(self, cells: list[str], ratio: float, target: float | None) -> None:
+    def sizes_row(self, work: str, sizes: Mapping[str, Measure]) -> None:
+        """rex alone, on a small input and perhaps a large one. Such rows need a table of their own."""
+        self._head(
+            "| Work | Input | Time | Memory | Larger input | Time | Memory |", "|---|" + "---|--:|--:|" * 2
+        )
+        cells = [cell for size, it in sizes.items() for cell in (size, duration(it.seconds), memory(it))]
+        print(f"| {' | '.join([work, *cells, '', '', ''][:7])} |", flush=True)
+
+    def _head(self, names: str, alignments: str) -> None:
         if self._title is not None:
-            print(f"\n## {self._title}\n")
-            print("| Work | rex | Memory | Against | Time | Memory | Ratio | Target |")
-            print("|---|--:|--:|---|--:|--:|--:|--:|")
+            print(f"\n## {self._title}\n\n{names}\n{alignments}")
             self._title = None
+
+    def _print(self, cells: list[str], ratio: float, target: float | None) -> None:
+        self._head(
+            "| Work | rex | Memory | Against | Time | Memory | Ratio | Target |",
+            "|---|--:|--:|---|--:|--:|--:|--:|",
+        )
         verdict = "" if target is None else f"{target:g}x" + ("" if ratio >= target else " **missed**")
         print(f"| {' | '.join(cells)} | {figure(ratio)}x | {verdict} |", flush=True)
 
@@ -104,9 +117,10 @@ class Bench:
         own = {"REX_STORE": self.store, "REX_TOOL_DIR": self.tools, "XDG_CONFIG_HOME": self.folder / "config"}
         env = {**os.environ, **own, **command.env}
         argv = [*prefix, *command.argv]
-        start = time.perf_counter()
-        done = subprocess.run(argv, cwd=self.folder, env=env, stdin=subprocess.DEVNULL, capture_output=True)
-        seconds = time.perf_counter() - start
+        with command.stdin.open("rb") as stdin:
+            start = time.perf_counter()
+            done = subprocess.run(argv, cwd=self.folder, env=env, stdin=stdin, capture_output=True)
+            seconds = time.perf_counter() - start
         if done.returncode:
             raise SystemExit(
                 f"{' '.join(map(str, command.argv))} exited {done.returncode}:\n{done.stderr.decode()}"

@@ -77,7 +77,7 @@ struct Rex {
 }
 
 pub fn run(arguments: &[String]) -> Result {
-    let arguments: Vec<_> = arguments.iter().map(String::as_str).collect();
+    let arguments = with_help_last(arguments.iter().map(String::as_str).collect());
     let rex = match Rex::from_args(&["rex"], &arguments) {
         Ok(rex) => rex,
         Err(exit) if exit.status.is_ok() => return output::line(exit.output.trim_end()).map(|()| 0.into()),
@@ -90,6 +90,19 @@ pub fn run(arguments: &[String]) -> Result {
     let places = Places { store: rex.store_path, tools: rex.tool_dir };
     let command = rex.command.ok_or_else(|| usage_error("no command was given", &[]))?;
     rex_lang::grow_stack(|| command.run(&places))
+}
+
+/// Turns `help run` into `run --help`. argh would hand `run` the word "help", and `run` would take it for a file.
+fn with_help_last(arguments: Vec<&str>) -> Vec<&str> {
+    let is_trigger = |word: &str| matches!(word, "-h" | "--help" | "help");
+    let is_request = |&at: &usize| {
+        is_trigger(arguments[at])
+            && Rex::from_args(&["rex"], &arguments[..=at]).is_err_and(|exit| exit.status.is_ok())
+    };
+    let Some(at) = (0..arguments.len()).find(is_request) else { return arguments };
+    let topic =
+        arguments[at..].iter().filter(|word| !is_trigger(word)).take_while(|word| !word.starts_with('-'));
+    arguments[..at].iter().chain(topic).copied().chain(["--help"]).collect()
 }
 
 fn usage_error(message: &str, arguments: &[&str]) -> Error {

@@ -12,7 +12,7 @@ use crate::error::Result;
 
 /// Put files into the store, get them out, and look after it.
 #[derive(FromArgs)]
-#[argh(subcommand, name = "store", help_triggers("-h", "--help"))]
+#[argh(subcommand, name = "store", help_triggers("-h", "--help", "help"))]
 pub struct Command {
     #[argh(subcommand)]
     action: Action,

@@ -53,6 +53,7 @@ pub async fn answer(
     let program = format!("rex-tool-{}", interface.name.strip_prefix("tools.").unwrap_or(&interface.name));
     let usage = format!("`{program} manifest` or `{program} execute FUNCTION [JSON]`");
     match arguments.iter().map(String::as_str).collect::<Vec<_>>()[..] {
+        ["help"] | ["--help" | "-h", ..] | [.., "--help" | "-h"] => Ok(help(interface, &usage)),
         ["manifest"] => {
             super::relay::greet_host();
             manifest::write(interface).map_err(EngineError::new)
@@ -60,7 +61,6 @@ pub async fn answer(
         ["execute", function] => execute(module, function, None, state).await,
         ["execute", function, json] => execute(module, function, Some(json), state).await,
         ["--version" | "-V"] => Ok(format!("{program} {}", env!("CARGO_PKG_VERSION"))),
-        ["--help" | "-h" | "help"] => Ok(help(interface, &usage)),
         _ => Err(EngineError::new("expected `manifest` or `execute`").hint(format!("run {usage}"))),
     }
 }
