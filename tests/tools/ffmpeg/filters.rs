@@ -224,10 +224,17 @@ fn audio_graphs() -> Case {
     row(json!({ "MixAudio": [2, true] }), |it| near(it.tone(0.1, 440.0) + it.tone(0.1, 880.0), TONE, 0.002));
     row(json!({ "MergeAudio": 2 }), |it| assert_eq!((it.channels.len(), it.seconds()), (2, 0.5)));
     row(json!({ "CrossFadeAudio": time(0.2) }), |it| near(it.seconds(), 1.3, 0.001));
+    row(json!({ "CrossFadeAudio": time(0.7) }), |it| near(it.seconds(), 1.0, 0.001));
+    row(json!({ "CrossFadeAudio": time(1.5) }), |it| near(it.seconds(), 1.5, 0.001));
     row(json!({ "Concat": [2, 0, 1] }), |it| near(it.tone(1.2, 880.0), TONE, 0.002));
     let [whole, other] = batch.chain(&[&low], json!([{ "SplitAudio": 2 }]));
     let part = batch.through(&[&other], json!([{ "TrimAudio": range(0.8, 0.5) }]));
     batch.sound(&whole, |it| near(it.seconds(), 1.0, 0.001));
     batch.sound(&part, |it| near(it.seconds(), 0.2, 0.001));
+    // The second sound of this fade always ends before the first.
+    let [first, second] = batch.chain(&[&low], json!([{ "SplitAudio": 2 }]));
+    let second = batch.through(&[&second], json!([{ "TrimAudio": range(0.0, 0.4) }]));
+    let faded = batch.through(&[&first, &second], json!([{ "CrossFadeAudio": time(0.2) }]));
+    batch.sound(&faded, |it| near(it.seconds(), 1.2, 0.001));
     batch.case("graphs_of_audio")
 }

@@ -51,7 +51,7 @@ pub enum MediaFilter {
     MergeAudio(u64),
     /// Dissolves one video into the next: for how long, and from when in the first.
     CrossFadeVideo(Time, Time),
-    /// Overlaps the end of one sound and the start of the next by this long.
+    /// Overlaps the end of one sound and the start of the next by this long. Silence fills a shorter sound.
     CrossFadeAudio(Time),
     /// Any of FFmpeg's filters, by name.
     Custom(String, Vec<FilterOption>),
@@ -95,15 +95,30 @@ impl FilterGraph {
                 FilterPad::Input(stream) => Ok(format!("[{}]", stream.among(inputs)?)),
                 FilterPad::Link(link) => label(link),
             });
-            let pads: String = pads.collect::<Outcome<_>>()?;
+            let mut pads: Vec<String> = pads.collect::<Outcome<_>>()?;
+            if let Some(MediaFilter::CrossFadeAudio(time)) = chain.filters.first() {
+                for pad in &mut pads {
+                    // No label of a workflow's has a dot.
+                    let padded = format!("[padded.{}]", chains.len());
+                    chains.push(format!("{pad}{}{padded}", before_crossfade(*time)?));
+                    *pad = padded;
+                }
+            }
             let labels: String = chain.outputs.iter().map(|it| label(it)).collect::<Outcome<_>>()?;
             let filters =
                 self::chain(state, job, validate::nonempty("a chain's filters", &chain.filters)?).await?;
-            chains.push(format!("{pads}{filters}{labels}"));
+            chains.push(format!("{}{filters}{labels}", pads.concat()));
         }
         job.option("-filter_complex", (!chains.is_empty()).then(|| chains.join(";")));
         Ok(())
     }
+}
+
+/// `acrossfade` drops the rest without a word if a sound is shorter than the fade, or if the second
+/// is decoded to its end before the first. `apad` fills a short one, and holds an end back until asked.
+fn before_crossfade(time: Time) -> Outcome<String> {
+    let filled = filter("apad", &[("whole_dur", &time.length()?)])?;
+    Ok(format!("{filled},apad=pad_len=1"))
 }
 
 pub async fn chain(state: &State, job: &mut Job, filters: &[MediaFilter]) -> Outcome<String> {
