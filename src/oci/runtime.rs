@@ -130,7 +130,12 @@ impl Runtime {
             self.cancelled().await;
             Err(JobError::cancelled())
         };
-        smol::future::or(cancelled, async { Ok(self.scheduler().clone().admit(resources).await) }).await
+        let admitted = async {
+            let permit = self.scheduler().clone().admit(resources).await;
+            // A signal stops the running jobs, and so frees their room, before anything calls `cancel`.
+            signals::received().map_or(Ok(permit), |_| Err(JobError::cancelled()))
+        };
+        smol::future::or(cancelled, admitted).await
     }
 
     /// Runs a job in a fresh container, which is removed in the background. Dropping the future ends the job.
