@@ -16,7 +16,9 @@ const PACKAGES: &[&str] = &[
 ];
 
 /// With a fixed date, ImageMagick does not copy the times of its input files into its output.
+/// At exit it unloads Pango, whose font thread may still be running. A preloaded library stays.
 const MAGICK: &str = r#"#!/bin/sh
+case "$*" in *pango:*) export LD_PRELOAD=libpangocairo-1.0.so.0 ;; esac
 SOURCE_DATE_EPOCH=1 exec /usr/bin/magick "$@"
 "#;
 
