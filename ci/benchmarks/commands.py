@@ -113,6 +113,8 @@ def tools(bench: Bench) -> None:
     time(bench, "rex tools install", {"qpdf": call("install", "qpdf", before=empty)})
     time(bench, "rex tools remove", {"qpdf": call("remove", "qpdf", before=refill)})
     time(bench, "rex tools new", {"a program": call("new", "upper", "--program", "tr", before=empty)})
+    # The new tool has no image, which `rex doctor` would find.
+    empty()
     time(bench, "rex tools cleanup", {"nothing left": call("cleanup")})
     for work, arguments in {"tools list": [], "image list": [], "setup": ["qpdf"], "doctor": []}.items():
         under = partial(rex, bench, *work.split(), *arguments, before=refill, REX_TOOL_DIR=folder)

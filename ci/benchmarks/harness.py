@@ -122,9 +122,8 @@ class Bench:
             done = subprocess.run(argv, cwd=self.folder, env=env, stdin=stdin, capture_output=True)
             seconds = time.perf_counter() - start
         if done.returncode:
-            raise SystemExit(
-                f"{' '.join(map(str, command.argv))} exited {done.returncode}:\n{done.stderr.decode()}"
-            )
+            said = (done.stdout[-2000:] + done.stderr).decode(errors="replace")
+            raise SystemExit(f"{' '.join(map(str, command.argv))} exited {done.returncode}:\n{said}")
         return seconds, done.stdout.decode(errors="replace")
 
 
