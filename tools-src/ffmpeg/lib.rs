@@ -49,6 +49,10 @@ pub const TOOL: Tool = Tool {
         "fonts-dejavu-core",
         "fonts-liberation",
         "fonts-wqy-microhei",
+        "libheif-examples",
+        "libheif-plugin-dav1d",
+        "libheif-plugin-libde265",
+        "libheif-plugin-x265",
     ]),
     policy: include_str!("../../policies/ffmpeg.json"),
 };
