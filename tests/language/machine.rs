@@ -5,16 +5,21 @@ use std::sync::Arc;
 use rex_lang::host::{
     Data, Field, Function, Interface, Loader, ModuleSource, Primitive, SourceFile, Type, json,
 };
-use rex_lang::{Call, Goal, Program, Report, Step};
+use rex_lang::{CallId, Goal, Program, Report, Step};
 
-/// `import host (echo);` gives `echo : i64 -> i64`, which is answered with its argument.
+/// `import host (echo);` gives `echo : i64 -> i64`, which is answered with its argument, and
+/// `send : List String -> i64`.
 struct Echo;
 
 impl Loader for Echo {
     fn module(&mut self, id: &str) -> Result<Option<ModuleSource>, String> {
         let number = Type::Primitive(Primitive::I64);
-        let params = vec![Field { name: "n".into(), ty: number.clone(), docs: String::new() }];
-        let functions = vec![Function { name: "echo".into(), docs: String::new(), params, result: number }];
+        let function = |name: &str, ty| {
+            let params = vec![Field { name: "n".into(), ty, docs: String::new() }];
+            Function { name: name.into(), docs: String::new(), params, result: number.clone() }
+        };
+        let texts = Type::List(Type::Primitive(Primitive::String).into());
+        let functions = vec![function("echo", number.clone()), function("send", texts)];
         Ok((id == "host").then(|| {
             ModuleSource::Host(Arc::new(Interface { name: id.into(), functions, ..Interface::default() }))
         }))
@@ -27,6 +32,11 @@ impl Loader for Echo {
     fn known_modules(&self) -> Vec<String> {
         vec![]
     }
+}
+
+pub struct Call {
+    id: CallId,
+    args: Vec<Data>,
 }
 
 pub fn compile(text: &str) -> Result<Program, Report> {
@@ -44,13 +54,16 @@ pub fn run(program: &Program, mut choose: impl FnMut(&mut Vec<Call>) -> Vec<Call
     machine.limit_memory(|| 256 << 20);
     loop {
         match machine.step() {
-            Step::Call(call) => open.push(call),
+            Step::Call(call) => {
+                open.extend(machine.take_arguments(call.id).map(|args| Call { id: call.id, args }))
+            }
             Step::Waiting => {
                 assert!(!open.is_empty(), "the machine waits for nothing");
                 choose(&mut open)
                     .into_iter()
                     .for_each(|mut call| machine.answer(call.id, call.args.remove(0)));
             }
+            Step::Interrupted => panic!("nothing interrupted the machine"),
             Step::Failed(report) => return Err(report.to_string()),
             Step::Done(data) => {
                 let result = &program.interface().functions[0].result;

@@ -2,6 +2,7 @@
 
 mod conformance;
 mod generator;
+mod host;
 mod limits;
 mod machine;
 mod parallelism;
@@ -11,7 +12,13 @@ mod transcripts;
 use libtest_mimic::Trial;
 
 pub fn trials() -> Vec<Trial> {
-    let suites =
-        [conformance::trials, limits::trials, parallelism::trials, properties::trials, transcripts::trials];
+    let suites = [
+        conformance::trials,
+        host::trials,
+        limits::trials,
+        parallelism::trials,
+        properties::trials,
+        transcripts::trials,
+    ];
     suites.into_iter().flat_map(|suite| suite()).collect()
 }

@@ -5,7 +5,7 @@
 
 use std::hash::{BuildHasher, Hasher};
 
-use super::{Kind, Result, Stop, Value};
+use super::{Kind, Result, Stop, Value, interrupt};
 
 const PREFIX: usize = 2;
 const BITS: u32 = 5;
@@ -139,15 +139,17 @@ impl Dict {
     }
 
     /// In ascending order of key.
-    pub fn entries(&self) -> Vec<(&Value, &Value)> {
+    pub fn entries(&self) -> Result<Vec<(&Value, &Value)>> {
         let (mut entries, mut nodes) = (Vec::with_capacity(self.len()), vec![&self.0]);
         while let Some(node) = nodes.pop() {
             for pair in node.slots().chunks_exact(2).skip(PREFIX / 2) {
                 if is_branch(&pair[0]) { nodes.push(&pair[1]) } else { entries.push((&pair[0], &pair[1])) }
             }
         }
-        entries.sort_unstable_by(|(a, _), (b, _)| a.compare_text(b).unwrap_or(std::cmp::Ordering::Equal));
-        entries
+        interrupt::sort(&mut entries, |(a, _), (b, _)| {
+            a.compare_text(b).unwrap_or(std::cmp::Ordering::Equal)
+        })?;
+        Ok(entries)
     }
 }
 

@@ -6,7 +6,7 @@
 
 use std::cell::Cell;
 
-use super::{Kind, Result, Stop, Value};
+use super::{Kind, Result, Stop, Value, interrupt};
 
 const LENGTH: usize = 2;
 
@@ -24,6 +24,9 @@ impl Value {
     pub const EMPTY: Self = Self::small(0);
 
     pub fn list(items: impl ExactSizeIterator<Item = Self>) -> Result<Self> {
+        if items.len() > interrupt::STRIDE {
+            return Self::try_list(items.map(Ok));
+        }
         let mut list = ListBuilder::with_room(items.len())?;
         items.for_each(|item| list.push(item));
         Ok(list.finish())
@@ -31,7 +34,10 @@ impl Value {
 
     pub fn try_list(items: impl ExactSizeIterator<Item = Result<Self>>) -> Result<Self> {
         let mut list = ListBuilder::with_room(items.len())?;
-        for item in items {
+        for (at, item) in items.enumerate() {
+            if at % 4096 == 4095 {
+                interrupt::check()?;
+            }
             list.push(item?);
         }
         Ok(list.finish())

@@ -9,6 +9,7 @@
 
 mod dict;
 mod heap;
+pub mod interrupt;
 mod list;
 pub mod memory;
 mod number;
@@ -27,6 +28,8 @@ pub enum Reason {
     Failed(String),
     /// A limit was passed, so nothing else in the run may go on.
     Fatal(String),
+    /// The host has asked the machine to stop.
+    Interrupted,
 }
 
 pub type Result<T> = std::result::Result<T, Stop>;
@@ -40,6 +43,11 @@ impl Stop {
     #[cold]
     pub fn fatal(message: impl Into<String>) -> Self {
         Self(Box::new(Reason::Fatal(message.into())))
+    }
+
+    #[cold]
+    pub fn interrupted() -> Self {
+        Self(Box::new(Reason::Interrupted))
     }
 
     /// The checker let through something that it should not have.

@@ -5,7 +5,7 @@ use std::sync::Arc;
 use rustc_hash::FxHashMap;
 
 use crate::host::{Adts, Data, DateTime, Field, Interface, Name, Primitive, Type};
-use crate::value::{Dict, Kind, Result, Stop, Value, memory};
+use crate::value::{Dict, Kind, Result, Stop, Value, interrupt, memory};
 
 /// A function whose arguments and result are converted by type.
 pub struct Signature {
@@ -45,6 +45,7 @@ struct Exporter<'a> {
 impl Exporter<'_> {
     fn spend(&mut self, bytes: usize) -> Result<()> {
         self.bytes += bytes;
+        interrupt::check()?;
         memory::check(self.bytes)
     }
 
@@ -70,7 +71,7 @@ impl Exporter<'_> {
                     self.spend(2 * key.as_text()?.len())?;
                     Ok((key.as_text()?.into(), self.export(value, item, depth)?))
                 };
-                Data::Dict(Dict::of(value)?.entries().into_iter().map(entry).collect::<Result<_>>()?)
+                Data::Dict(Dict::of(value)?.entries()?.into_iter().map(entry).collect::<Result<_>>()?)
             }
             (Type::Option(item), [inner]) => Data::Option(Some(self.export(inner, item, depth)?.into())),
             (Type::Option(_), _) => Data::Option(None),
@@ -168,6 +169,7 @@ fn misfit(ty: &Type) -> Stop {
 
 impl Importer<'_> {
     fn import(&mut self, data: Data, ty: &Type) -> Result<Value> {
+        interrupt::check()?;
         memory::check(0)?;
         Ok(match (data, ty) {
             (data, Type::Primitive(primitive)) => {

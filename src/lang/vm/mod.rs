@@ -14,6 +14,7 @@ mod thread;
 mod trace;
 
 use std::sync::Arc;
+use std::sync::atomic::AtomicBool;
 
 use rustc_hash::FxHashMap;
 
@@ -29,7 +30,7 @@ use crate::host::{Data, Interface};
 use crate::limits;
 use crate::program::Program;
 use crate::source::Span;
-use crate::value::{Reason, Result, Stop, Value, memory};
+use crate::value::{Reason, Result, Stop, Value, interrupt, memory};
 
 /// One evaluation. It stays on its thread, and never waits: the host runs the calls.
 pub struct Machine<'a> {
@@ -47,17 +48,21 @@ pub struct Machine<'a> {
     /// Failures that the host has not been told of yet, and how many it has.
     failures: Vec<Report>,
     failures_told: usize,
+    interrupt: Arc<AtomicBool>,
 }
 
 enum Stage {
     Starting(Vec<Data>),
     Running,
     Over,
+    Interrupted,
 }
 
 struct OpenCall {
     future: Value,
     function: u32,
+    /// Empty once the host has taken them.
+    arguments: Vec<Value>,
     trace: Trace,
 }
 
@@ -68,19 +73,20 @@ pub enum Step {
     Waiting,
     /// A run-time error. Stepping again goes on with whatever does not depend on it.
     Failed(Report),
+    /// The flag given to [`Machine::interrupt_on`] was set. Every later step says the same.
+    Interrupted,
     Done(Data),
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
 pub struct CallId(u64);
 
-/// A call of `module.functions[function]`.
+/// A call of `module.functions[function]`. [`Machine::take_arguments`] gives its arguments.
 pub struct Call {
     pub id: CallId,
     /// The very `Arc` that the loader gave.
     pub module: Arc<Interface>,
     pub function: usize,
-    pub args: Vec<Data>,
     /// Where the workflow makes the call.
     pub site: Span,
 }
@@ -102,6 +108,7 @@ impl<'a> Machine<'a> {
             stage: Stage::Starting(args),
             failures: vec![],
             failures_told: 0,
+            interrupt: Arc::default(),
         }
     }
 
@@ -111,9 +118,18 @@ impl<'a> Machine<'a> {
         memory::set_limit(bytes);
     }
 
+    /// Once any thread sets `flag`, evaluation stops promptly with [`Step::Interrupted`].
+    pub fn interrupt_on(&mut self, flag: Arc<AtomicBool>) {
+        self.interrupt = flag;
+    }
+
     /// Evaluates until there is something for the host to do.
     pub fn step(&mut self) -> Step {
+        interrupt::watch(&self.interrupt);
         loop {
+            if interrupt::check().is_err() {
+                self.stage = Stage::Interrupted;
+            }
             if let Some(failure) = self.failures.pop() {
                 self.failures_told += 1;
                 if self.failures_told == limits::FAILURES {
@@ -123,6 +139,10 @@ impl<'a> Machine<'a> {
             }
             match std::mem::replace(&mut self.stage, Stage::Running) {
                 Stage::Over => self.stage = Stage::Over,
+                Stage::Interrupted => {
+                    self.stage = Stage::Interrupted;
+                    return Step::Interrupted;
+                }
                 Stage::Starting(args) => {
                     if let Err(stop) = self.start(args) {
                         self.fail(stop, Trace::default());
@@ -142,9 +162,22 @@ impl<'a> Machine<'a> {
         }
     }
 
+    /// Copies a call's arguments out of the machine, once. Until then, calls share them with the workflow
+    /// and with each other, so ask only when the call is about to start.
+    ///
+    /// On `None` the call must be dropped, and the next step says why: its arguments may be too large.
+    pub fn take_arguments(&mut self, call: CallId) -> Option<Vec<Data>> {
+        interrupt::watch(&self.interrupt);
+        let call = self.calls.get_mut(&call)?;
+        let (values, trace) = (std::mem::take(&mut call.arguments), call.trace);
+        let arguments = self.compiler.code.host_functions[call.function as usize].arguments(&values);
+        arguments.map_err(|stop| self.fail(stop, trace)).ok()
+    }
+
     /// Gives a call its result. A call that is never answered holds up only what depends on it.
     pub fn answer(&mut self, call: CallId, result: Data) {
-        let Some(OpenCall { future, function, trace }) = self.calls.remove(&call) else { return };
+        interrupt::watch(&self.interrupt);
+        let Some(OpenCall { future, function, trace, .. }) = self.calls.remove(&call) else { return };
         let Signature { result: ty, adts, .. } = &self.compiler.code.host_functions[function as usize];
         match convert::to_value(result, ty, adts) {
             Ok(value) => self.scheduler.finish(future, value),
@@ -183,7 +216,7 @@ impl<'a> Machine<'a> {
             registers.into_iter().for_each(|(register, value)| frame[register as usize] = value);
             self.running = Some((result, trace));
         }
-        match self.thread.run(&self.compiler.code, &self.compiler.splitters) {
+        match self.thread.run(&self.compiler.code, &self.compiler.splitters, &self.interrupt) {
             Exit::Finished(value) => self
                 .running
                 .take()
@@ -226,17 +259,14 @@ impl<'a> Machine<'a> {
         let (value, step) = match &signature.target {
             Target::BuiltIn(function) => (function(signature, values)?, None),
             Target::Module(module, function) => {
-                let (args, id, future) =
-                    (signature.arguments(values)?, CallId(self.calls_made), self.scheduler.future());
-                values.fill(Value::UNIT);
+                tasks::require_finished(values)?;
+                let arguments = values.iter_mut().map(std::mem::take).collect();
+                let (id, future) = (CallId(self.calls_made), self.scheduler.future());
                 let trace = Trace::of(code, &self.thread, self.running.as_ref().map(|(_, trace)| trace));
                 self.calls_made += 1;
-                self.calls.insert(id, OpenCall { future: future.clone(), function: index, trace });
+                self.calls.insert(id, OpenCall { future: future.clone(), function: index, arguments, trace });
                 let site = trace.place(code).unwrap_or(code.site(pc).span);
-                (
-                    future,
-                    Some(Step::Call(Call { id, module: module.clone(), function: *function, args, site })),
-                )
+                (future, Some(Step::Call(Call { id, module: module.clone(), function: *function, site })))
             }
         };
         self.thread.skip(code, 1, dst, value);
@@ -290,6 +320,10 @@ impl<'a> Machine<'a> {
             Reason::Fatal(message) => {
                 self.stage = Stage::Over;
                 message
+            }
+            Reason::Interrupted => {
+                self.stage = Stage::Interrupted;
+                return;
             }
             Reason::Pending(_) => return self.fail(Stop::ill_typed(), trace),
         };

@@ -7,7 +7,7 @@ use rustc_hash::{FxHashMap, FxHashSet};
 
 use super::instruction::Register;
 use super::trace::Trace;
-use crate::value::{Kind, Value, memory};
+use crate::value::{Kind, Result, Value, interrupt, memory};
 
 /// The rest of one expression.
 pub struct Task {
@@ -93,6 +93,25 @@ impl Drop for Scheduler {
     fn drop(&mut self) {
         memory::charge(-BYTES_PER_FUTURE * self.unfinished as isize);
     }
+}
+
+/// Stops at an unfinished future anywhere in `values`. It visits a shared part once.
+pub fn require_finished(values: &[Value]) -> Result<()> {
+    let mut seen = FxHashSet::default();
+    let mut unvisited: Vec<_> = values.iter().collect();
+    while let Some(value) = unvisited.pop() {
+        interrupt::check()?;
+        let value = value.settled()?;
+        if !seen.insert(value.identity()) {
+            continue;
+        }
+        let holds_values = |part: &&Value| !part.slots().is_empty();
+        match value.kind() {
+            Some(Kind::CONS | Kind::SLICE) => unvisited.extend(value.items()?.filter(holds_values)),
+            _ => unvisited.extend(value.slots().iter().filter(holds_values)),
+        }
+    }
+    Ok(())
 }
 
 /// What an instruction should wait for, having stopped at `future` among or inside its operands.

@@ -1,9 +1,9 @@
 //! Steps a machine, and runs the calls that it makes.
 //!
 //! The machine stays on its thread, and calls run on smol's, so neither holds the other up. A call
-//! waits in its module's queue as plain data, and becomes a future only when a lane takes it.
+//! waits in its module's queue, and gets its own copy of its arguments only when a lane is free.
 
-use std::collections::HashMap;
+use std::collections::{HashMap, VecDeque};
 use std::sync::Arc;
 
 use rex_lang::host::{Data, Interface};
@@ -96,6 +96,8 @@ struct Driver<'a> {
 struct Queue {
     interface: Arc<Interface>,
     callee: Callee,
+    /// Calls whose arguments are still in the machine.
+    held: VecDeque<Request>,
     waiting: (Sender<Request>, Receiver<Request>),
     lanes: Vec<Task<()>>,
     unanswered: usize,
@@ -128,6 +130,7 @@ impl Driver<'_> {
                 failures.extend(self.deliver(machine, answered).err());
                 continue;
             }
+            self.release(machine);
             match machine.step() {
                 Step::Done(result) if failures.is_empty() => return Ok(result),
                 Step::Failed(report) => failures.push(report),
@@ -137,29 +140,37 @@ impl Driver<'_> {
                         failures.extend(self.deliver(machine, answered).err());
                     }
                 }
-                Step::Waiting | Step::Done(_) => break,
+                Step::Waiting | Step::Interrupted | Step::Done(_) => break,
             }
         }
         Err(failures)
     }
 
-    fn start(&mut self, Call { id, module, function, args, site: span }: Call) -> Result<(), Report> {
+    fn start(&mut self, Call { id, module, function, site: span }: Call) -> Result<(), Report> {
         let index = self.queues.iter().position(|queue| Arc::ptr_eq(&queue.interface, &module));
         let unlinked = || self.program.error_at(span, &format!("{} is not linked", module.name), None);
         let ticket = Ticket { id, span, queue: index.ok_or_else(unlinked)?, function };
         let site = self.sites.entry(span).or_insert_with(|| self.program.locate(span).into()).clone();
-        let queue = &mut self.queues[ticket.queue];
-        let _ = queue.waiting.0.try_send(Request {
-            ticket,
-            site,
-            arguments: args,
-            backlog: self.session.journal.backlog(),
-        });
-        queue.unanswered += 1;
-        if queue.lanes.len() < queue.unanswered.min(self.session.lanes()) {
-            queue.add_lane(self.answers.clone());
-        }
+        let request = Request { ticket, site, arguments: vec![], backlog: self.session.journal.backlog() };
+        self.queues[ticket.queue].held.push_back(request);
         Ok(())
+    }
+
+    /// Hands a held call to each lane that is free.
+    fn release(&mut self, machine: &mut Machine<'_>) {
+        for queue in &mut self.queues {
+            while !queue.held.is_empty()
+                && queue.unanswered < self.session.lanes()
+                && let Some(request) = queue.held.pop_front()
+            {
+                let Some(arguments) = machine.take_arguments(request.ticket.id) else { continue };
+                let _ = queue.waiting.0.try_send(Request { arguments, ..request });
+                queue.unanswered += 1;
+                if queue.lanes.len() < queue.unanswered {
+                    queue.add_lane(self.answers.clone());
+                }
+            }
+        }
     }
 
     fn deliver(&mut self, machine: &mut Machine<'_>, (ticket, result): Answered) -> Result<(), Report> {
@@ -178,7 +189,7 @@ impl Driver<'_> {
 
 impl Queue {
     fn new(interface: Arc<Interface>, callee: Callee) -> Self {
-        Self { interface, callee, waiting: unbounded(), lanes: vec![], unanswered: 0 }
+        Self { interface, callee, held: VecDeque::new(), waiting: unbounded(), lanes: vec![], unanswered: 0 }
     }
 
     /// A lane runs one call at a time.

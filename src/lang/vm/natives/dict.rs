@@ -1,6 +1,6 @@
 //! Dictionaries.
 
-use crate::value::{Dict, Kind, Result, Value};
+use crate::value::{Dict, Kind, Result, Value, interrupt};
 
 pub fn dict_length(dict: &mut Value) -> Result<Value> {
     Ok(Value::count(Dict::take(dict)?.len()))
@@ -24,21 +24,22 @@ pub fn dict_remove(key: &mut Value, dict: &mut Value) -> Result<Value> {
 }
 
 pub fn dict_keys(dict: &mut Value) -> Result<Value> {
-    Value::list(Dict::take(dict)?.entries().into_iter().map(|(key, _)| key.clone()))
+    Value::list(Dict::take(dict)?.entries()?.into_iter().map(|(key, _)| key.clone()))
 }
 
 pub fn dict_values(dict: &mut Value) -> Result<Value> {
-    Value::list(Dict::take(dict)?.entries().into_iter().map(|(_, value)| value.clone()))
+    Value::list(Dict::take(dict)?.entries()?.into_iter().map(|(_, value)| value.clone()))
 }
 
 pub fn dict_entries(dict: &mut Value) -> Result<Value> {
     let pair = |(key, value): (&Value, &Value)| Value::of(Kind::TUPLE, [key.clone(), value.clone()]);
-    Value::list(Dict::take(dict)?.entries().into_iter().map(pair))
+    Value::list(Dict::take(dict)?.entries()?.into_iter().map(pair))
 }
 
 pub fn dict_from_entries(entries: &mut Value) -> Result<Value> {
     let mut dict = Dict::default();
     for entry in entries.items()? {
+        interrupt::check()?;
         let (key, value) = entry.as_pair()?;
         dict.insert(key, value.clone())?;
     }

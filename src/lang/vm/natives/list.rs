@@ -2,7 +2,7 @@
 
 use super::primitive;
 use crate::host::Primitive;
-use crate::value::{Kind, ListBuilder, Result, Value, memory};
+use crate::value::{Kind, ListBuilder, Result, Value, interrupt, memory};
 use crate::vm::arithmetic::unordered;
 
 /// Of any number of arguments.
@@ -71,6 +71,7 @@ pub fn list_concat(lists: &mut Value) -> Result<Value> {
     let mut all =
         ListBuilder::with_room(lists.items()?.map(|list| Ok(list.items()?.len())).sum::<Result<_>>()?)?;
     for list in lists.items()? {
+        interrupt::check()?;
         list.items()?.for_each(|item| all.push(item.clone()));
     }
     Ok(all.finish())
@@ -130,7 +131,7 @@ fn order(ty: &Value, keys: &Value) -> Result<Option<Vec<(usize, bool)>>> {
         memory::check(keys.items()?.len() * 48)?;
         let mut keyed =
             keys.items()?.zip(0..).map(|(it, at)| Ok((key(it)?, at))).collect::<Result<Vec<_>>>()?;
-        keyed.sort_unstable();
+        interrupt::sort(&mut keyed, Ord::cmp)?;
         Ok(Some((0..keyed.len()).map(|at| (keyed[at].1, at > 0 && keyed[at - 1].0 == keyed[at].0)).collect()))
     }
     match primitive(ty) {

@@ -2,7 +2,7 @@
 
 use super::primitive;
 use crate::host::Data;
-use crate::value::{ListBuilder, Result, Stop, Value};
+use crate::value::{ListBuilder, Result, Stop, Value, interrupt};
 use crate::vm::convert::{primitive_data, primitive_value};
 
 /// Of any number of arguments.
@@ -72,8 +72,13 @@ fn pieces(text: &str, separator: u8) -> impl Iterator<Item = &str> + Clone {
     })
 }
 
-fn text_list<'a>(mut pieces: impl Iterator<Item = &'a str>) -> Result<Value> {
-    pieces.try_fold(Value::EMPTY, |mut list, piece| list.push(Value::text(piece)?).map(|()| list))
+fn text_list<'a>(pieces: impl Iterator<Item = &'a str>) -> Result<Value> {
+    let mut list = Value::EMPTY;
+    for piece in pieces {
+        interrupt::check()?;
+        list.push(Value::text(piece)?)?;
+    }
+    Ok(list)
 }
 
 pub fn string_split(separator: &mut Value, text: &mut Value) -> Result<Value> {

@@ -1,6 +1,7 @@
 //! The loop that runs bytecode. It leaves everything rare to its caller.
 
 use std::mem::take;
+use std::sync::atomic::{AtomicBool, Ordering};
 
 use super::window::Window;
 use super::{Exit, Frame, Thread};
@@ -12,7 +13,7 @@ use crate::vm::natives::NATIVES;
 
 impl Thread {
     /// `splitters` has, by count of arguments, the routines that apply a function to one and then the rest.
-    pub fn run(&mut self, code: &Code, splitters: &[Option<Routine>]) -> Exit {
+    pub fn run(&mut self, code: &Code, splitters: &[Option<Routine>], interrupt: &AtomicBool) -> Exit {
         use Instruction::*;
         let (first, stack, stack_size) =
             (code.instructions().as_ptr(), self.stack.as_mut_ptr(), self.stack.len());
@@ -30,6 +31,14 @@ impl Thread {
                     match $result {
                         Ok(value) => value,
                         Err(stop) => break 'run Exit::Stopped(stop),
+                    }
+                };
+            }
+            // Whatever runs for long passes through a call or a `Loop` again and again.
+            macro_rules! check_interrupt {
+                () => {
+                    if interrupt.load(Ordering::Relaxed) {
+                        break 'run Exit::Stopped(Stop::interrupted());
                     }
                 };
             }
@@ -56,7 +65,8 @@ impl Thread {
             }
             // Checks that a frame for `$routine` fits from the register `$from` on, and gives its entry.
             macro_rules! entry {
-                ($routine:expr, $from:expr) => {
+                ($routine:expr, $from:expr) => {{
+                    check_interrupt!();
                     match code.entry($routine) {
                         Some(entry)
                             if (base + $from) as usize + entry.frame as usize <= stack_size
@@ -66,7 +76,7 @@ impl Thread {
                         }
                         _ => break 'run Exit::Prepare($routine),
                     }
-                };
+                }};
             }
             macro_rules! enter {
                 ($entry:expr, $args:expr, $dst:expr) => {{
@@ -146,7 +156,11 @@ impl Thread {
                     registers.set(dst, arithmetic::floats(operator, single, a, b));
                 }
 
-                Jump { to } | Loop { to, .. } => next = next.wrapping_offset(to as isize),
+                Jump { to } => next = next.wrapping_offset(to as isize),
+                Loop { to, .. } => {
+                    check_interrupt!();
+                    next = next.wrapping_offset(to as isize);
+                }
                 JumpInteger { when, a, b, to } => {
                     let (a, b) = (registers.get(a), registers.get(b));
                     let ordering = match a.as_small().zip(b.as_small()) {
