@@ -45,6 +45,22 @@ impl Data {
         }
     }
 
+    /// Roughly the memory that it takes.
+    pub fn bytes(&self) -> usize {
+        let held = match self {
+            Self::String(text) => text.len(),
+            Self::Bytes(bytes) => bytes.len(),
+            Self::List(items) | Self::Tuple(items) | Self::Variant(_, items) => {
+                items.iter().map(Self::bytes).sum()
+            }
+            Self::Dict(entries) => entries.iter().map(|(key, value)| key.len() + value.bytes()).sum(),
+            Self::Record(fields) => fields.iter().map(|(_, value)| value.bytes()).sum(),
+            Self::Option(Some(inner)) | Self::Result(Ok(inner) | Err(inner)) => inner.bytes(),
+            _ => 0,
+        };
+        size_of::<Self>() + held
+    }
+
     /// An integer of the type `primitive`, if it is in range.
     pub fn integer(primitive: Primitive, value: i128) -> Option<Self> {
         let range = primitive.integer_range().filter(|range| range.contains(&value))?;

@@ -1,7 +1,7 @@
 //! Steps a machine, and runs the calls that it makes.
 //!
 //! The machine stays on its thread, and calls run on smol's, so neither holds the other up. A call
-//! waits in its module's queue, and gets its own copy of its arguments only when a lane is free.
+//! waits in its module's queue, and gets its own copy of large arguments only when a lane is free.
 
 use std::collections::{HashMap, VecDeque};
 use std::sync::Arc;
@@ -101,6 +101,8 @@ struct Queue {
     waiting: (Sender<Request>, Receiver<Request>),
     lanes: Vec<Task<()>>,
     unanswered: usize,
+    /// What the unanswered calls' arguments take.
+    bytes: usize,
 }
 
 struct Request {
@@ -116,6 +118,7 @@ struct Ticket {
     span: Span,
     queue: usize,
     function: usize,
+    bytes: usize,
 }
 
 /// A dry run leaves a call without a result.
@@ -149,24 +152,28 @@ impl Driver<'_> {
     fn start(&mut self, Call { id, module, function, site: span }: Call) -> Result<(), Report> {
         let index = self.queues.iter().position(|queue| Arc::ptr_eq(&queue.interface, &module));
         let unlinked = || self.program.error_at(span, &format!("{} is not linked", module.name), None);
-        let ticket = Ticket { id, span, queue: index.ok_or_else(unlinked)?, function };
+        let ticket = Ticket { id, span, queue: index.ok_or_else(unlinked)?, function, bytes: 0 };
         let site = self.sites.entry(span).or_insert_with(|| self.program.locate(span).into()).clone();
         let request = Request { ticket, site, arguments: vec![], backlog: self.session.journal.backlog() };
         self.queues[ticket.queue].held.push_back(request);
         Ok(())
     }
 
-    /// Hands a held call to each lane that is free.
+    /// Hands a held call to each lane that is free. While their arguments are small it hands over the
+    /// rest too, so that lanes go on while this thread evaluates.
     fn release(&mut self, machine: &mut Machine<'_>) {
+        const BYTES_AHEAD: usize = 32 << 20;
         for queue in &mut self.queues {
             while !queue.held.is_empty()
-                && queue.unanswered < self.session.lanes()
-                && let Some(request) = queue.held.pop_front()
+                && (queue.unanswered < self.session.lanes() || queue.bytes < BYTES_AHEAD)
+                && let Some(mut request) = queue.held.pop_front()
             {
                 let Some(arguments) = machine.take_arguments(request.ticket.id) else { continue };
+                request.ticket.bytes = arguments.iter().map(Data::bytes).sum();
+                queue.bytes += request.ticket.bytes;
                 let _ = queue.waiting.0.try_send(Request { arguments, ..request });
                 queue.unanswered += 1;
-                if queue.lanes.len() < queue.unanswered {
+                if queue.lanes.len() < queue.unanswered.min(self.session.lanes()) {
                     queue.add_lane(self.answers.clone());
                 }
             }
@@ -176,6 +183,7 @@ impl Driver<'_> {
     fn deliver(&mut self, machine: &mut Machine<'_>, (ticket, result): Answered) -> Result<(), Report> {
         let queue = &mut self.queues[ticket.queue];
         queue.unanswered -= 1;
+        queue.bytes -= ticket.bytes;
         let Some(result) = result else { return Ok(()) };
         let result = result.map_err(|error| {
             let Interface { name: module, functions, .. } = &*queue.interface;
@@ -189,7 +197,15 @@ impl Driver<'_> {
 
 impl Queue {
     fn new(interface: Arc<Interface>, callee: Callee) -> Self {
-        Self { interface, callee, held: VecDeque::new(), waiting: unbounded(), lanes: vec![], unanswered: 0 }
+        Self {
+            interface,
+            callee,
+            held: VecDeque::new(),
+            waiting: unbounded(),
+            lanes: vec![],
+            unanswered: 0,
+            bytes: 0,
+        }
     }
 
     /// A lane runs one call at a time.
