@@ -33,7 +33,9 @@ pub fn compile(places: &Places, source: SourceFile) -> Result<Workflow> {
 
 pub fn session(places: &Places, options: RunOptions) -> Result<Arc<Session>> {
     let options = RunOptions { worker: std::env::current_exe().ok(), ..options };
-    Ok(Session::new(Store::new(places.store_path()?), options))
+    let store = Store::new(places.store_path()?);
+    store.on_wait(|wait| crate::output::tell("note", wait));
+    Ok(Session::new(store, options))
 }
 
 pub fn run(workflow: &Workflow, session: &Arc<Session>, arguments: Vec<Data>) -> Result<Data> {

@@ -39,11 +39,12 @@ pub fn supervise(
     // The probe ran beside the creation, and explains a failure better.
     session.probed()?;
     let mut container = container?;
-    staging::stage_inputs(store, &container.site, &plan.worker.job.inputs)?;
+    let staged = staging::stage_inputs(store, &container.site, &plan.worker.job.inputs)?;
     let batch = store.batch();
     let stops = [Some(session.closing()), Some(abandoned.as_fd())];
     let read = |reader: &mut dyn std::io::Read| reply::read(reader, &plan.worker, store, &batch);
     let (execution, ending) = converse(session, &mut container, job, (&request, stops), read)?;
+    staged.iter().try_for_each(rex_store::Staged::check_unchanged)?;
     batch.commit()?;
     let limit_reached = limit_reached(job, &execution, ending);
     Ok(Completed { execution, limit_reached })

@@ -144,7 +144,7 @@ impl Export<'_> {
             let children = self.store.safe_children(&entry.hash, depth)?;
             let folder =
                 parent.create_dir(name).and_then(|()| parent.open_dir(name)).cannot("export to", shown)?;
-            meter.advance(0, 0)?;
+            self.store.check_stop()?;
             return children.par_iter().try_for_each(|(name, entry)| {
                 self.write(&folder, name, entry, &shown.join(name), depth + 1)
             });
@@ -153,11 +153,12 @@ impl Export<'_> {
         let mut file = layout::create_file(parent, name, 0o666).cannot("export to", shown)?;
         let size = reader.size();
         let copied = for_each_chunk(&mut reader, size, |chunk| {
-            meter.advance(0, chunk.len())?;
+            meter.advance(0, chunk.len());
             file.write_all(chunk)
         });
         copied.cannot("export to", shown)?;
-        meter.advance(1, 0)
+        meter.advance(1, 0);
+        Ok(())
     }
 }
 

@@ -6,17 +6,16 @@
 use std::cmp::Reverse;
 use std::collections::{HashMap, HashSet};
 use std::io;
-use std::time::{Duration, SystemTime};
+use std::time::Duration;
 
-use cap_std::fs::Metadata;
 use rayon::prelude::*;
-use serde::Deserialize;
 use serde::de::IgnoredAny;
 
 use crate::error::Context;
 use crate::layout::{CALLS, FILES, LEASES, RUNNING, RUNS, SIZES};
 use crate::lease::Lease;
-use crate::{Hash, Result, Store, layout, tree};
+use crate::stamp::{self, Nanos, Stamp};
+use crate::{Hash, Ownership, Result, Store, layout, tree};
 
 /// How many files go while writers are held off.
 const REMOVED_AT_ONCE: usize = 256;
@@ -50,7 +49,7 @@ enum Id {
 }
 
 struct Item {
-    used: SystemTime,
+    used: Nanos,
     size: u64,
     children: Vec<Hash>,
 }
@@ -66,11 +65,13 @@ impl Id {
 
 impl Store {
     /// Safe beside any number of other processes: pins and all that they use are spared.
-    pub fn gc(&self, options: &GcOptions) -> Result<Collected> {
+    ///
+    /// `made_by` lists the objects that a run made, from its log. The log stays while one of them does.
+    pub fn gc(&self, options: &GcOptions, made_by: impl Fn(&str) -> Result<Vec<Hash>>) -> Result<Collected> {
         if self.root()?.is_none() {
             return Ok(Collected::default());
         }
-        let cutoff = options.older_than.and_then(|age| SystemTime::now().checked_sub(age));
+        let cutoff = options.older_than.map(|age| stamp::now() - age.as_nanos() as Nanos);
         // File times move in ticks. Without this, what was stored just before would seem to be in use.
         std::thread::sleep(Duration::from_millis(10));
         let lease = self.lease()?;
@@ -81,13 +82,13 @@ impl Store {
             live_since: lease.sweep().cannot("read from the store", self.path())?,
             items: self.inventory()?,
             placed: HashSet::new(),
-            horizon: cutoff.unwrap_or(SystemTime::UNIX_EPOCH),
+            horizon: cutoff.unwrap_or(0),
             dry_run: options.dry_run,
             report: Collected::default(),
         };
         let garbage = collector.choose(options.max_size.unwrap_or(u64::MAX))?;
         collector.remove(&garbage).cannot("remove from the store", self.path())?;
-        collector.remove_logs()?;
+        collector.remove_logs(made_by)?;
         if !options.dry_run {
             collector.remove_notes()?;
         }
@@ -102,7 +103,7 @@ impl Store {
 
     fn item(&self, id: Id) -> Result<Option<Item>> {
         let (root, path) = (&self.lease()?.root, id.path());
-        let metadata = root.symlink_metadata(&path).if_found("read from the store", self.path())?;
+        let metadata = Stamp::at(root, &path).cannot("read from the store", self.path())?;
         let Some(metadata) = metadata.filter(|it| it.is_file()) else { return Ok(None) };
         let children = match id {
             // Anything that reads as a tree may be one, and a damaged tree may still tell its children.
@@ -110,27 +111,23 @@ impl Store {
                 .if_found("read from the store", self.path())?
                 .flatten()
                 .map(|tree| tree.into_values().collect()),
-            Id::Record(key) => self.record::<IgnoredAny>(&key)?.map(|record| record.outputs),
+            Id::Record(key) => self.job_cache().record::<IgnoredAny>(&key)?.map(|record| record.outputs),
         };
         let children = children.unwrap_or_default().iter().map(|entry| entry.hash).collect();
-        Ok(Some(Item { used: used(&metadata), size: metadata.len(), children }))
+        Ok(Some(Item { used: metadata.modified, size: metadata.size, children }))
     }
-}
-
-fn used(metadata: &Metadata) -> SystemTime {
-    metadata.modified().map_or_else(|_| SystemTime::now(), |time| time.into_std())
 }
 
 struct Collector<'a> {
     store: &'a Store,
     lease: &'a Lease,
     /// No process that overlaps this collection began before this, so what it uses is at least as new.
-    live_since: SystemTime,
+    live_since: Nanos,
     /// What is still here.
     items: HashMap<Id, Item>,
     placed: HashSet<Id>,
     /// What was last used before this is old.
-    horizon: SystemTime,
+    horizon: Nanos,
     dry_run: bool,
     report: Collected,
 }
@@ -178,9 +175,9 @@ impl Collector<'_> {
     }
 
     fn remove(&mut self, garbage: &[Id]) -> io::Result<()> {
-        let (lease, mut spared) = (self.lease, HashSet::new());
+        let (store, mut spared) = (self.store, HashSet::new());
         for chunk in garbage.chunks(REMOVED_AT_ONCE) {
-            lease.alone(|| chunk.iter().try_for_each(|id| self.remove_if_unused(*id, &mut spared)))?;
+            store.alone(|| chunk.iter().try_for_each(|id| self.remove_if_unused(*id, &mut spared)))?;
         }
         self.report.kept_bytes = self.items.values().map(|item| item.size).sum();
         Ok(())
@@ -189,12 +186,9 @@ impl Collector<'_> {
     /// Another process may have claimed it since the inventory was taken.
     fn remove_if_unused(&mut self, id: Id, spared: &mut HashSet<Id>) -> io::Result<()> {
         let (item, path) = (&self.items[&id], id.path());
-        let used = match self.lease.root.symlink_metadata(&path) {
-            Err(error) if error.kind() == io::ErrorKind::NotFound => {
-                self.items.remove(&id);
-                return Ok(());
-            }
-            other => used(&other?),
+        let Some(Stamp { modified: used, .. }) = Stamp::at(&self.lease.root, &path)? else {
+            self.items.remove(&id);
+            return Ok(());
         };
         if spared.contains(&id) || used >= self.live_since {
             spared.extend(item.children.iter().map(|child| Id::Object(*child)));
@@ -214,25 +208,14 @@ impl Collector<'_> {
     }
 
     /// An old log stays while it tells where some object came from.
-    fn remove_logs(&mut self) -> Result<()> {
-        #[derive(Deserialize)]
-        struct Line {
-            outcome: String,
-            outputs: Vec<Made>,
-        }
-        #[derive(Deserialize)]
-        struct Made {
-            #[serde(with = "crate::hex")]
-            hash: Hash,
-        }
-        for run in self.store.logs()? {
+    fn remove_logs(&mut self, made_by: impl Fn(&str) -> Result<Vec<Hash>>) -> Result<()> {
+        for run in self.store.run_logs().list()? {
             let path = format!("{RUNS}/{run}");
-            let Ok(metadata) = self.lease.root.symlink_metadata(&path) else { continue };
-            let is_here = |made: &Made| self.items.contains_key(&Id::Object(made.hash));
-            let explains = |line: Line| line.outcome == "ran" && line.outputs.iter().any(is_here);
-            if used(&metadata) > self.horizon
-                || self.store.log_is_live(&run)
-                || self.store.read_log(&run)?.any(|line| line.map_or(true, explains))
+            let Ok(Some(metadata)) = Stamp::at(&self.lease.root, &path) else { continue };
+            let is_here = |made: &Hash| self.items.contains_key(&Id::Object(*made));
+            if metadata.modified > self.horizon
+                || self.store.run_logs().is_live(&run)
+                || made_by(&run)?.iter().any(is_here)
             {
                 continue;
             }
@@ -240,7 +223,7 @@ impl Collector<'_> {
                 self.lease.root.remove_file(&path).if_found("remove from the store", self.store.path())?;
             }
             self.report.logs += 1;
-            self.report.freed_bytes += metadata.len();
+            self.report.freed_bytes += metadata.size;
         }
         Ok(())
     }
@@ -251,7 +234,9 @@ impl Collector<'_> {
         let sizes: HashSet<_> = self.items.values().map(|item| item.size).collect();
         self.remove_stale(SIZES, |name, _| !name.parse().is_ok_and(|size| sizes.contains(&size)))?;
         self.remove_stale(RUNNING, |_, path| {
-            !root.read_to_string(path).is_ok_and(|holder| lease.is_live(&holder))
+            !root
+                .read_to_string(path)
+                .is_ok_and(|holder| matches!(lease.inspect(&holder), Ok(Ownership::Held(_)) | Err(_)))
         })?;
         // A note is written before its object, so only a store that nobody else is writing can tell.
         self.remove_stale(FILES, |name, _| {
@@ -263,7 +248,7 @@ impl Collector<'_> {
         for name in self.store.names_in(folder)? {
             let path = format!("{folder}/{name}");
             let remove = || if is_stale(&name, &path) { self.lease.root.remove_file(&path) } else { Ok(()) };
-            self.lease.alone(remove).if_found("remove from the store", self.store.path())?;
+            self.store.alone(remove).if_found("remove from the store", self.store.path())?;
         }
         Ok(())
     }

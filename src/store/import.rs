@@ -143,7 +143,7 @@ impl Import<'_> {
         if large && root.exists(&size_note) {
             let mut hasher = blake3::Hasher::new();
             self.read(&mut file, &metadata, path, &mut hasher)?;
-            if self.batch.adopt(&hasher.finalize())? {
+            if self.batch.add_stored(&hasher.finalize())? {
                 return Ok(Entry { hash: hasher.finalize(), kind: EntryKind::Blob, size: hasher.count() });
             }
             self.options.meter.take_back(hasher.count());
@@ -160,7 +160,8 @@ impl Import<'_> {
     fn read(&self, file: &mut File, before: &Metadata, path: &Path, out: &mut impl Write) -> Result<()> {
         let expected = if before.is_file() { before.len() } else { u64::MAX };
         let copied = for_each_chunk(file, expected, |chunk| {
-            self.options.meter.advance(0, chunk.len())?;
+            self.options.meter.advance(0, chunk.len());
+            self.store.check_stop()?;
             out.write_all(chunk)
         });
         copied.cannot("import", path)?;
@@ -168,7 +169,8 @@ impl Import<'_> {
         if before.is_file() && version(before) != version(&file.metadata().cannot("import", path)?) {
             return Err(refuse(path, "it changed while it was being read"));
         }
-        self.options.meter.advance(1, 0)
+        self.options.meter.advance(1, 0);
+        self.store.check_stop()
     }
 }
 

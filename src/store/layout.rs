@@ -9,7 +9,7 @@ use cap_std::fs::{Dir, DirBuilder, DirBuilderExt, File, OpenOptions, OpenOptions
 use rustix::fs::OFlags;
 
 use crate::error::Context;
-use crate::{Error, Hash, Result, Store};
+use crate::{Error, Hash, Result, Store, stamp};
 
 /// The one folder that holds all but the objects.
 pub const META: &str = ".rex";
@@ -39,13 +39,13 @@ pub const SALT: &str = ".rex/salt";
 impl Store {
     /// The store's folder, unless nothing has been written yet.
     pub(crate) fn root(&self) -> Result<Option<&Dir>> {
-        if let Some(root) = self.0.root.get() {
+        if let Some(root) = self.shared.root.get() {
             return Ok(Some(root));
         }
         let root = Dir::open_ambient_dir(self.path(), ambient_authority());
         let Some(root) = root.if_found("open the store", self.path())? else { return Ok(None) };
         self.check_format(&root)?;
-        Ok(Some(self.0.root.get_or_init(|| root)))
+        Ok(Some(self.shared.root.get_or_init(|| root)))
     }
 
     /// Creates what is missing of the store.
@@ -71,13 +71,20 @@ impl Store {
     /// The names in one of the store's folders, sorted.
     pub(crate) fn names_in(&self, folder: &str) -> Result<Vec<String>> {
         let Some(root) = self.root()? else { return Ok(vec![]) };
-        let list = || {
-            let names = root.read_dir(folder)?.map(|entry| Ok(entry?.file_name().into_string().ok()));
-            names.filter_map(Result::transpose).collect::<io::Result<Vec<_>>>()
-        };
-        let mut names = list().if_found("read from the store", self.path())?.unwrap_or_default();
-        names.sort_unstable();
-        Ok(names)
+        names_in(root, folder).cannot("read from the store", self.path())
+    }
+
+    /// The bytes of one of the store's own files.
+    pub(crate) fn read_note(&self, path: &str) -> Result<Option<Vec<u8>>> {
+        let Some(root) = self.root()? else { return Ok(None) };
+        stamp::look_up(root, path, || root.read(path)).cannot("read from the store", self.path())
+    }
+
+    /// Tells whether it was there.
+    pub(crate) fn remove_note(&self, path: &str) -> Result<bool> {
+        let Some(root) = self.root()? else { return Ok(false) };
+        let removed = stamp::look_up(root, path, || root.remove_file(path));
+        Ok(removed.cannot("write to the store", self.path())?.is_some())
     }
 
     /// Those of the names that the store could have given. Other files are none of its business.
@@ -106,6 +113,17 @@ impl Store {
             found => Err(Error::Format { found: found.into(), store: self.path().into() }),
         }
     }
+}
+
+/// Sorted, and without the `.nfs` files that stand for removed files which are still open.
+pub fn names_in(root: &Dir, folder: &str) -> io::Result<Vec<String>> {
+    stamp::refresh(root, folder.as_ref());
+    let mut names = Vec::new();
+    for entry in stamp::look_up(root, folder, || root.read_dir(folder))?.into_iter().flatten() {
+        names.extend(entry?.file_name().into_string().ok().filter(|name| !name.starts_with(".nfs")));
+    }
+    names.sort_unstable();
+    Ok(names)
 }
 
 pub fn create_private_dir(parent: &Dir, path: impl AsRef<Path>) -> io::Result<()> {

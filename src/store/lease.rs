@@ -1,31 +1,31 @@
 //! What a process holds while it writes to a store.
 //!
-//! A lease is a locked file, so the kernel ends it however the process dies. Garbage collection
+//! A lease is an [`OwnerLock`], so the kernel ends it however the process dies. Garbage collection
 //! spares every object stored or claimed since the oldest live lease began, and the temporary
 //! folder of a dead lease is swept by the next process to take one.
 
 use std::fs::File;
 use std::io;
 use std::sync::atomic::{AtomicU64, Ordering};
-use std::sync::{Mutex, OnceLock, PoisonError};
-use std::time::SystemTime;
+use std::sync::{Mutex, OnceLock};
 
 use cap_std::fs::{Dir, MetadataExt, OpenOptions};
 use rustix::fs::{AtFlags, Timespec, Timestamps, UTIME_NOW};
 
 use crate::error::Context;
 use crate::layout::{self, GATE, LEASES, TEMPORARY};
-use crate::{Hash, Result, Store};
+use crate::stamp::{self, Nanos, Stamp};
+use crate::{Hash, Owner, OwnerLock, Ownership, Result, Store};
 
 pub struct Lease {
     pub root: Dir,
     pub name: String,
-    temporary: OnceLock<Dir>,
     /// The mode of new objects.
     pub object_mode: u32,
+    pub gate: Mutex<File>,
+    temporary: OnceLock<Dir>,
     names_given: AtomicU64,
-    gate: Mutex<File>,
-    lock: File,
+    lock: OwnerLock,
 }
 
 impl Store {
@@ -37,30 +37,40 @@ impl Store {
 
     /// Tidies up as dropping the last clone would, for a process that is about to exit without doing so.
     pub fn abandon(self) {
-        self.0.lease.get().into_iter().for_each(|lease| lease.remove(&lease.name));
+        if let Some(lease) = self.shared.lease.get() {
+            lease.remove(&lease.name, &lease.lock);
+        }
     }
 
     pub(crate) fn lease(&self) -> Result<&Lease> {
-        if let Some(lease) = self.0.lease.get() {
+        if let Some(lease) = self.shared.lease.get() {
             return Ok(lease);
         }
         let lease = Lease::take(self.create()?).cannot("write to the store", self.path())?;
-        Ok(self.0.lease.get_or_init(|| lease))
+        Ok(self.shared.lease.get_or_init(|| lease))
+    }
+
+    /// Marks an object as used now, and tells whether it is there.
+    pub(crate) fn claim(&self, hash: &Hash) -> Result<bool> {
+        self.touch(&hash.to_hex())
+    }
+
+    /// The same for any file of the store.
+    pub(crate) fn touch(&self, path: &str) -> Result<bool> {
+        let root = &self.lease()?.root;
+        let now = Timespec { tv_sec: 0, tv_nsec: UTIME_NOW };
+        let times = Timestamps { last_access: now, last_modification: now };
+        let touch = || Ok(rustix::fs::utimensat(root, path, &times, AtFlags::SYMLINK_NOFOLLOW)?);
+        let touched = self.adding(|| stamp::look_up(root, path, touch));
+        Ok(touched.cannot("write to the store", self.path())?.is_some())
     }
 }
 
 impl Lease {
     fn take(root: Dir) -> io::Result<Self> {
         layout::create_private_dir(&root, LEASES)?;
-        let (name, lock) = loop {
-            let name = layout::unique_name()?;
-            let lock = layout::create_file(&root, format!("{LEASES}/{name}"), 0o600)?.into_std();
-            lock.lock()?;
-            // A sweep may have taken it for dead just before it was locked.
-            if root.exists(format!("{LEASES}/{name}")) {
-                break (name, lock);
-            }
-        };
+        let name = layout::unique_name()?;
+        let lock = OwnerLock::create(&root, &format!("{LEASES}/{name}"))?;
         // Inside a private folder an object can be readable by all, and so be linked into a container.
         let private = root.dir_metadata()?.mode() & 0o077 == 0;
         let gate = root.open_with(GATE, OpenOptions::new().read(true).write(true).create(true))?;
@@ -78,31 +88,26 @@ impl Lease {
     }
 
     /// Removes what dead processes left, and gives the start of the oldest live lease, which may be this one.
-    pub fn sweep(&self) -> io::Result<SystemTime> {
-        let mut oldest = self.lock.metadata()?.modified()?;
-        for entry in self.root.read_dir(LEASES)? {
-            let entry = entry?;
-            let name = entry.file_name().to_string_lossy().into_owned();
-            if name == self.name {
-                continue;
-            }
-            let lock = match entry.open_with(OpenOptions::new().write(true)) {
-                Err(error) if error.kind() == io::ErrorKind::NotFound => continue,
-                other => other?.into_std(),
-            };
-            match lock.try_lock() {
-                Ok(()) => self.remove(&name),
-                Err(_) => oldest = oldest.min(lock.metadata()?.modified()?),
+    pub fn sweep(&self) -> io::Result<Nanos> {
+        let mut oldest = Nanos::MAX;
+        for name in layout::names_in(&self.root, LEASES)? {
+            let path = format!("{LEASES}/{name}");
+            if name != self.name
+                && let Ownership::Abandoned(lock, _) = OwnerLock::inspect(&self.root, &path)?
+            {
+                self.remove(&name, &lock);
+            } else if let Some(stamp) = Stamp::at(&self.root, &path)? {
+                oldest = oldest.min(stamp.modified);
             }
         }
         Ok(oldest)
     }
 
     /// The lease file goes last, so that a later sweep finishes whatever this cannot.
-    fn remove(&self, name: &str) {
+    fn remove(&self, name: &str, lock: &OwnerLock) {
         let folder = format!("{TEMPORARY}/{name}");
-        if self.root.remove_dir_all(&folder).is_ok() || !self.root.exists(&folder) {
-            let _ = self.root.remove_file(format!("{LEASES}/{name}"));
+        if stamp::look_up(&self.root, &folder, || self.root.remove_dir_all(&folder)).is_ok() {
+            let _ = lock.remove(&self.root);
         }
     }
 
@@ -122,51 +127,22 @@ impl Lease {
         self.names_given.fetch_add(1, Ordering::Relaxed).to_string()
     }
 
-    /// Runs `work` while no object is being removed.
-    pub fn adding<T>(&self, work: impl FnOnce() -> io::Result<T>) -> io::Result<T> {
-        self.gated(File::lock_shared, work)
+    /// The state of the lease of this name.
+    pub fn inspect(&self, name: &str) -> io::Result<Ownership> {
+        if crate::check_name(name).is_err() {
+            return Ok(Ownership::Absent);
+        }
+        OwnerLock::inspect(&self.root, &format!("{LEASES}/{name}"))
     }
 
-    /// Runs `work` while no other process or thread adds, claims or removes anything.
-    pub fn alone<T>(&self, work: impl FnOnce() -> io::Result<T>) -> io::Result<T> {
-        self.gated(File::lock, work)
-    }
-
-    fn gated<T>(
-        &self,
-        lock: fn(&File) -> io::Result<()>,
-        work: impl FnOnce() -> io::Result<T>,
-    ) -> io::Result<T> {
-        let gate = self.gate.lock().unwrap_or_else(PoisonError::into_inner);
-        lock(&gate)?;
-        let outcome = work();
-        gate.unlock()?;
-        outcome
-    }
-
-    /// Marks an object as used now, and tells whether it is there.
-    pub fn claim(&self, hash: &Hash) -> io::Result<bool> {
-        self.touch(&self.root, &hash.to_hex())
-    }
-
-    /// The same for any file directly in `folder`.
-    pub fn touch(&self, folder: &Dir, name: &str) -> io::Result<bool> {
-        let now = Timespec { tv_sec: 0, tv_nsec: UTIME_NOW };
-        let times = Timestamps { last_access: now, last_modification: now };
-        self.adding(|| match rustix::fs::utimensat(folder, name, &times, AtFlags::SYMLINK_NOFOLLOW) {
-            Err(rustix::io::Errno::NOENT) => Ok(false),
-            other => other.map(|()| true).map_err(Into::into),
-        })
-    }
-
-    pub fn is_live(&self, name: &str) -> bool {
-        let lock = self.root.open(format!("{LEASES}/{name}"));
-        lock.is_ok_and(|lock| lock.into_std().try_lock_shared().is_err())
+    /// The process that has the gate to itself, if one has.
+    pub fn gate_owner(&self) -> Option<Owner> {
+        Owner::read(&self.root.open(GATE).ok()?.into_std())
     }
 }
 
 impl Drop for Lease {
     fn drop(&mut self) {
-        self.remove(&self.name);
+        self.remove(&self.name, &self.lock);
     }
 }

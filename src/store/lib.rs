@@ -4,60 +4,74 @@
 //! gets its name only once it is on disk, and is checked against that name whenever it is read.
 //! Every call blocks, and every path is resolved beneath a [`cap_std::fs::Dir`].
 
+#![forbid(unsafe_code)]
+
 mod address;
-mod calls;
+mod adopt;
 mod error;
 mod export;
 mod gc;
+mod hashing;
 pub mod hex;
 mod import;
+mod job_cache;
 mod layout;
 mod lease;
-mod logs;
 mod meter;
+mod owner;
 mod pins;
 mod read;
+mod run_logs;
 mod stage;
+mod stamp;
 mod tree;
 mod unfold;
 mod verify;
+mod wait;
 mod write;
 
 use std::path::{Path, PathBuf};
 use std::sync::{Arc, OnceLock};
 
 pub use blake3::Hash;
-pub use calls::{Recalled, Turn};
 pub use error::{Error, Result};
 pub use export::ExportOptions;
 pub use gc::{Collected, GcOptions};
 pub use import::ImportOptions;
-pub use logs::Log;
+pub use job_cache::{JobCache, KeyLock, Lookup};
 pub use meter::Meter;
+pub use owner::{Owner, OwnerLock, Ownership};
 pub use read::BlobReader;
-
+pub use run_logs::{RunLog, RunLogs};
+pub use stage::Staged;
 pub use tree::{Entry, EntryKind, MAX_DEPTH, Tree, check_name, numeric_key};
-pub use verify::Fault;
+pub use verify::Defect;
+pub use wait::Wait;
 pub use write::{Batch, BlobWriter};
 
 /// A handle on a store. Clones share their open folders.
 #[derive(Clone)]
-pub struct Store(Arc<Shared>);
+pub struct Store {
+    shared: Arc<Shared>,
+    is_stopped: Option<Arc<dyn Fn() -> bool + Send + Sync>>,
+}
 
+#[derive(Default)]
 struct Shared {
     path: PathBuf,
     root: OnceLock<cap_std::fs::Dir>,
     lease: OnceLock<lease::Lease>,
+    waits: wait::Waits,
 }
 
 impl Store {
     /// The store at `path`. Nothing is opened until it is needed, nor created until it is written.
     pub fn new(path: impl Into<PathBuf>) -> Self {
-        Self(Arc::new(Shared { path: path.into(), root: OnceLock::new(), lease: OnceLock::new() }))
+        Self { shared: Arc::new(Shared { path: path.into(), ..Shared::default() }), is_stopped: None }
     }
 
     pub fn path(&self) -> &Path {
-        &self.0.path
+        &self.shared.path
     }
 }
 

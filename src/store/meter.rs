@@ -1,15 +1,12 @@
 //! How far a long transfer has come.
 
-use std::sync::atomic::{AtomicBool, AtomicU64, Ordering::Relaxed};
+use std::sync::atomic::{AtomicU64, Ordering::Relaxed};
 
-use crate::{Error, Result};
-
-/// Counters that another thread may read while an import or export runs, and a way to stop it.
+/// Counters that another thread may read while an import or export runs.
 #[derive(Debug, Default)]
 pub struct Meter {
     files: AtomicU64,
     bytes: AtomicU64,
-    stopped: AtomicBool,
 }
 
 impl Meter {
@@ -21,20 +18,14 @@ impl Meter {
         self.bytes.load(Relaxed)
     }
 
-    /// Makes the transfer tidy up and fail with [`Error::Interrupted`].
-    pub fn stop(&self) {
-        self.stopped.store(true, Relaxed);
-    }
-
     /// Uncounts a file that has to be read again.
     pub(crate) fn take_back(&self, bytes: u64) {
         self.files.fetch_sub(1, Relaxed);
         self.bytes.fetch_sub(bytes, Relaxed);
     }
 
-    pub(crate) fn advance(&self, files: u64, bytes: usize) -> Result<()> {
+    pub(crate) fn advance(&self, files: u64, bytes: usize) {
         self.files.fetch_add(files, Relaxed);
         self.bytes.fetch_add(bytes as u64, Relaxed);
-        if self.stopped.load(Relaxed) { Err(Error::Interrupted) } else { Ok(()) }
     }
 }

@@ -1,6 +1,5 @@
 //! Pins: objects that garbage collection never removes.
 
-use crate::error::Context;
 use crate::layout::PINS;
 use crate::{Error, Hash, Result, Store};
 
@@ -16,8 +15,7 @@ impl Store {
 
     /// Tells whether the object was pinned.
     pub fn unpin(&self, hash: &Hash) -> Result<bool> {
-        let Some(root) = self.root()? else { return Ok(false) };
-        Ok(root.remove_file(format!("{PINS}/{hash}")).if_found("write to the store", self.path())?.is_some())
+        self.remove_note(&format!("{PINS}/{hash}"))
     }
 
     /// In the order of their names.

@@ -6,7 +6,7 @@ use blake3::Hasher;
 use cap_std::fs::File;
 
 use crate::error::Context;
-use crate::{Error, Hash, Result, Store, layout};
+use crate::{Error, Hash, Result, Store, layout, stamp};
 
 /// The unit of copying: large enough to hide system calls, small enough to stay in the CPU's cache.
 pub(crate) const CHUNK: usize = 256 << 10;
@@ -26,14 +26,15 @@ impl Store {
 
     pub fn open(&self, hash: &Hash) -> Result<BlobReader> {
         let missing = || Error::Missing { hash: *hash, store: self.path().into() };
-        let opened = layout::open_file(self.root()?.ok_or_else(missing)?, hash.to_hex().as_str());
+        let (root, name) = (self.root()?.ok_or_else(missing)?, hash.to_hex());
+        let opened = stamp::look_up(root, name.as_str(), || layout::open_file(root, name.as_str()));
         if opened
             .as_ref()
             .is_err_and(|error| error.raw_os_error() == Some(rustix::io::Errno::LOOP.raw_os_error()))
         {
             return Err(Error::Damaged(*hash));
         }
-        let file = opened.if_found("read from the store", self.path())?.ok_or_else(missing)?;
+        let file = opened.cannot("read from the store", self.path())?.ok_or_else(missing)?;
         let metadata = file.metadata().cannot("read from the store", self.path())?;
         if !metadata.is_file() {
             return Err(Error::Damaged(*hash));
@@ -80,6 +81,7 @@ impl BlobReader {
 
 impl Read for BlobReader {
     fn read(&mut self, buffer: &mut [u8]) -> io::Result<usize> {
+        self.store.check_stop()?;
         let count = self.left.min(buffer.len() as u64) as usize;
         match self.file.read_exact(&mut buffer[..count]) {
             Err(error) if error.kind() == io::ErrorKind::UnexpectedEof => Err(Error::Damaged(self.hash)),

@@ -5,7 +5,6 @@ use std::io::{self, BufReader, Read};
 
 use serde::{Deserialize, Serialize};
 
-use crate::error::Context;
 use crate::layout::FILES;
 use crate::{Error, Hash, Result, Store};
 
@@ -92,7 +91,7 @@ impl Store {
         for (name, kind, hash) in children {
             // rex 4.0.0 programs may end a name with a slash. It leads nowhere else, but cannot be exported.
             check_name(name.strip_suffix('/').unwrap_or(&name))?;
-            self.lease()?.claim(&hash).cannot("write to the store", self.path())?;
+            self.claim(&hash)?;
             tree.insert(name, self.entry(kind, &hash)?);
         }
         let batch = self.batch();
@@ -131,8 +130,7 @@ impl Store {
         if kind == EntryKind::Blob {
             return self.mark(FILES, &hash.to_hex());
         }
-        let removed = self.lease()?.root.remove_file(format!("{FILES}/{hash}"));
-        removed.if_found("write to the store", self.path()).map(drop)
+        self.remove_note(&format!("{FILES}/{hash}")).map(drop)
     }
 
     /// Marks objects and all beneath them as used now, which keeps them from garbage collection
@@ -156,7 +154,7 @@ impl Store {
             if !seen.insert((entry.kind, entry.hash)) {
                 continue;
             }
-            if !self.lease()?.claim(&entry.hash).cannot("write to the store", self.path())? {
+            if !self.claim(&entry.hash)? {
                 complete = false;
             } else if entry.kind == EntryKind::Blob {
                 complete &= is_sound(&entry);

@@ -9,7 +9,7 @@ use crate::error::Context;
 use crate::{EntryKind, Error, Hash, Meter, Result, Store};
 
 #[derive(Clone, Debug, PartialEq, Eq)]
-pub enum Fault {
+pub enum Defect {
     /// The object's bytes do not match its name.
     Damaged(Hash),
     /// A tree lists an object that is not here.
@@ -20,22 +20,22 @@ pub enum Fault {
 
 impl Store {
     /// Reads every object, and lists all that is wrong. It changes nothing.
-    pub fn verify(&self, meter: &Meter) -> Result<Vec<Fault>> {
+    pub fn verify(&self, meter: &Meter) -> Result<Vec<Defect>> {
         let each: Result<Vec<_>> =
-            self.hashes_in(".")?.par_iter().map(|hash| self.faults(hash, meter)).collect();
-        let mut faults = each?.concat();
+            self.hashes_in(".")?.par_iter().map(|hash| self.defects(hash, meter)).collect();
+        let mut defects = each?.concat();
         for pin in self.pins()? {
             if self.is_missing(&pin) {
-                faults.push(Fault::LostPin(pin));
+                defects.push(Defect::LostPin(pin));
             }
         }
-        Ok(faults)
+        Ok(defects)
     }
 
-    fn faults(&self, hash: &Hash, meter: &Meter) -> Result<Vec<Fault>> {
+    fn defects(&self, hash: &Hash, meter: &Meter) -> Result<Vec<Defect>> {
         let children = || {
             self.open(hash)?.copy_to(&mut Counted(meter))?;
-            meter.advance(1, 0)?;
+            meter.advance(1, 0);
             match self.kind_of(hash)? {
                 EntryKind::Tree => self.get_tree(hash),
                 EntryKind::Blob => Ok(Default::default()),
@@ -46,10 +46,10 @@ impl Store {
         match children() {
             Ok(tree) => Ok((tree.into_iter())
                 .filter(|(_, child)| lacks(&child.hash))
-                .map(|(name, child)| Fault::Incomplete { tree: *hash, name, child: child.hash })
+                .map(|(name, child)| Defect::Incomplete { tree: *hash, name, child: child.hash })
                 .collect()),
             Err(Error::Missing { .. }) => Ok(vec![]),
-            Err(Error::Damaged(_)) => Ok(vec![Fault::Damaged(*hash)]),
+            Err(Error::Damaged(_)) => Ok(vec![Defect::Damaged(*hash)]),
             Err(error) => Err(error),
         }
     }
@@ -67,7 +67,7 @@ impl Store {
             return Ok(());
         }
         let remove = || if inode() == damaged { lease.root.remove_file(name.as_str()) } else { Ok(()) };
-        lease.alone(remove).cannot("remove", &self.path().join(name.as_str()))
+        self.alone(remove).cannot("remove", &self.path().join(name.as_str()))
     }
 }
 
@@ -76,7 +76,7 @@ struct Counted<'a>(&'a Meter);
 
 impl Write for Counted<'_> {
     fn write(&mut self, bytes: &[u8]) -> std::io::Result<usize> {
-        self.0.advance(0, bytes.len())?;
+        self.0.advance(0, bytes.len());
         Ok(bytes.len())
     }
 

@@ -77,6 +77,12 @@ impl BlobWriter {
         Ok(spill)
     }
 
+    fn into_file(mut self) -> Result<Temporary> {
+        let mut spill = self.spill.take().map_or_else(|| Spill::create(&self.store), Ok)?;
+        spill.write(&self.buffer).cannot("write to the store", self.store.path())?;
+        Ok(spill.temporary)
+    }
+
     /// Whether the bytes so far would be taken for a tree.
     fn reads_as_tree(&mut self) -> Result<bool> {
         if self.spill.is_none() {
@@ -90,6 +96,7 @@ impl BlobWriter {
 
 impl Write for BlobWriter {
     fn write(&mut self, bytes: &[u8]) -> io::Result<usize> {
+        self.store.check_stop()?;
         if self.buffer.len() + bytes.len() < CHUNK {
             self.buffer.extend_from_slice(bytes);
         } else {
@@ -120,7 +127,7 @@ impl Spill {
         options.read(true).write(true).create_new(true).mode(lease.object_mode);
         let file = lease.temporary().and_then(|folder| folder.open_with(&name, &options));
         let file = file.cannot("write to the store", store.path())?;
-        let temporary = Temporary { store: store.clone(), name: Some(name) };
+        let temporary = Temporary::new(store, name);
         Ok(Self { file, temporary, written: 0, written_back: 0 })
     }
 
@@ -139,12 +146,16 @@ impl Spill {
 }
 
 /// A file in the lease's temporary folder, removed when dropped unless it has been renamed.
-struct Temporary {
+pub(crate) struct Temporary {
     store: Store,
     name: Option<String>,
 }
 
 impl Temporary {
+    pub fn new(store: &Store, name: String) -> Self {
+        Self { store: store.clone(), name: Some(name) }
+    }
+
     fn sync(&self, lease: &Lease) -> io::Result<()> {
         self.name.iter().try_for_each(|name| lease.temporary()?.open(name)?.sync_data())
     }
@@ -169,7 +180,7 @@ impl Drop for Temporary {
 /// Objects that become durable together, with few syncs. None can be read before [`commit`](Self::commit),
 /// and a dropped batch leaves nothing. Threads may share one.
 pub struct Batch {
-    store: Store,
+    pub(crate) store: Store,
     pending: Mutex<Pending>,
 }
 
@@ -207,13 +218,23 @@ impl Batch {
     }
 
     /// Adds an object whose kind needs no remembering, because a tree will list it.
-    pub(crate) fn add_listed(&self, entry: Entry, mut writer: BlobWriter) -> Result<Entry> {
-        if self.pending().seen.insert(entry.hash) && !self.store.has_sound(&entry.hash)? {
-            writer.spill(&[]).inspect_err(|_| _ = self.pending().seen.remove(&entry.hash))?;
-            let new = writer.spill.map(|spill| (entry, spill.temporary));
-            self.pending().new.extend(new);
+    pub(crate) fn add_listed(&self, entry: Entry, writer: BlobWriter) -> Result<Entry> {
+        self.add_file(entry, || writer.into_file())
+    }
+
+    /// Asks for the file of an object only if the store lacks a sound copy.
+    pub(crate) fn add_file(&self, entry: Entry, file: impl FnOnce() -> Result<Temporary>) -> Result<Entry> {
+        if !self.pending().seen.insert(entry.hash) {
+            return Ok(entry);
         }
-        Ok(entry)
+        let add = || {
+            if !self.store.has_sound(&entry.hash)? {
+                let file = file()?;
+                self.pending().new.push((entry, file));
+            }
+            Ok(entry)
+        };
+        add().inspect_err(|_| _ = self.pending().seen.remove(&entry.hash))
     }
 
     pub fn commit(self) -> Result<()> {
@@ -231,7 +252,7 @@ impl Batch {
             } else {
                 new.iter().try_for_each(|(_, file)| file.sync(lease))?;
             }
-            lease
+            self.store
                 .adding(|| new.into_iter().try_for_each(|(entry, file)| file.publish(lease, &entry.hash)))?;
             // Also when nothing was new: another process may have named an object and not synced yet.
             folder.sync_all()
@@ -240,7 +261,7 @@ impl Batch {
     }
 
     /// Whether the store has this object, undamaged. If so, it counts as added.
-    pub(crate) fn adopt(&self, hash: &Hash) -> Result<bool> {
+    pub(crate) fn add_stored(&self, hash: &Hash) -> Result<bool> {
         let sound = self.store.has_sound(hash)?;
         self.pending().seen.extend(sound.then_some(*hash));
         Ok(sound)
@@ -254,7 +275,7 @@ impl Batch {
 impl Store {
     /// Claims an object, and tells whether it is here and undamaged.
     fn has_sound(&self, hash: &Hash) -> Result<bool> {
-        if !self.lease()?.claim(hash).cannot("write to the store", self.path())? {
+        if !self.claim(hash)? {
             return Ok(false);
         }
         match self.check(hash) {

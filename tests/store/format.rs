@@ -219,7 +219,7 @@ fn staging_links_only_in_a_private_store() {
         let store = Store::new(sandbox.path("store"));
         let scratch = sandbox.path("staged");
         fs::create_dir(&scratch).unwrap();
-        store.stage(EntryKind::Tree, &tree, &scratch, "input").unwrap();
+        let kept = store.stage(EntryKind::Tree, &tree, &scratch, "input").unwrap();
         let staged = scratch.join("input/sub/file");
         assert_eq!(snapshot(scratch.join("input")), snapshot(sandbox.path("in")));
         assert_eq!((mode(&staged), fs::metadata(&staged).unwrap().nlink()), (0o444, links));
@@ -229,7 +229,7 @@ fn staging_links_only_in_a_private_store() {
         sandbox.damage(&hash_of("four"));
         let error = store.stage(EntryKind::Tree, &tree, &scratch, "again").unwrap_err();
         assert!(matches!(error, rex_store::Error::Damaged(_)), "{error}");
-        drop(store);
+        drop((kept, store));
         assert_tidy(&sandbox.path("store"));
     }
 }
@@ -249,14 +249,14 @@ fn trees_that_multiply_are_never_unfolded() {
     let folders = nest(40, 2, store.put_tree([]).unwrap().hash);
     let terabytes = nest(1, 900, listing(1000, EntryKind::Blob, file));
     for (tree, fault) in [(folders, "repeats its folders"), (terabytes, "No space left")] {
-        let staged = store.stage(EntryKind::Tree, &tree, &sandbox.path(""), "out");
+        let staged = store.stage(EntryKind::Tree, &tree, &sandbox.path(""), "out").map(drop);
         let exported = store.export(EntryKind::Tree, &tree, &sandbox.path("out"), &Default::default());
         for error in [staged, exported].map(Result::unwrap_err) {
             assert!(error.to_string().contains(fault), "{error}");
         }
         assert!(!sandbox.path("out").exists());
     }
-    store
+    let _few = store
         .stage(EntryKind::Tree, &nest(3, 2, listing(0, EntryKind::Blob, file)), &sandbox.path(""), "few")
         .unwrap();
     assert!(sandbox.path("few/1/1/1").is_dir());

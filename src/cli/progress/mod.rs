@@ -78,7 +78,7 @@ impl Progress {
         work(&mut view)
     }
 
-    /// Does `work`, and shows its meter if it takes long. A signal stops it, and lets it tidy up.
+    /// Does `work`, and shows its meter if it takes long. After a signal, it has a moment to tidy up.
     pub fn metered<T>(&self, task: String, meter: &Meter, work: impl FnOnce() -> T) -> T {
         let hold = signals::hold();
         let (working, ended) = mpsc::channel::<()>();
@@ -100,7 +100,6 @@ impl Progress {
         let mut next = Duration::from_millis(500);
         while ended.recv_timeout(TICK) == Err(RecvTimeoutError::Timeout) {
             if signals::received().is_some() {
-                meter.stop();
                 let _ = ended.recv_timeout(TIME_TO_TIDY);
                 break;
             }

@@ -11,7 +11,7 @@ use std::os::unix::fs::{DirBuilderExt, PermissionsExt};
 use std::path::PathBuf;
 use std::sync::atomic::{AtomicU64, Ordering};
 
-use rex_store::Store;
+use rex_store::{Staged, Store};
 
 use crate::error::{Context, Result};
 use crate::plan::Input;
@@ -89,7 +89,7 @@ impl RunFolder {
     }
 }
 
-pub fn stage_inputs(store: &Store, site: &Site, inputs: &[Input]) -> Result<()> {
+pub fn stage_inputs(store: &Store, site: &Site, inputs: &[Input]) -> Result<Vec<Staged>> {
     let folder = site.bundle().join("inputs");
-    inputs.iter().try_for_each(|input| Ok(store.stage(input.kind, &input.hash, &folder, &input.name)?))
+    inputs.iter().map(|input| Ok(store.stage(input.kind, &input.hash, &folder, &input.name)?)).collect()
 }

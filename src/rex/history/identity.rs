@@ -27,8 +27,9 @@ pub struct Identity {
 impl Identity {
     /// The identity of a planned job, and its inputs.
     pub(crate) fn of(planned: &JobIdentity, store: &Store) -> Result<(Self, Vec<Object>)> {
-        let fingerprints =
-            planned.confidential_texts().map(|text| Ok(store.fingerprint(text.as_bytes())?.to_string()));
+        let fingerprints = planned
+            .confidential_texts()
+            .map(|text| Ok(store.job_cache().fingerprint(text.as_bytes())?.to_string()));
         let mut secrets = fingerprints.collect::<Result<Vec<_>>>()?;
         let values = secrets.split_off(secrets.len() - planned.environment.len());
         let identity = Self {

@@ -28,11 +28,11 @@ pub struct Run {
 }
 
 impl Run {
-    /// `id` is one of [`Store::logs`], which lists the oldest first.
+    /// `id` is one of [`rex_store::RunLogs::list`], which lists the oldest first.
     pub fn read(store: &Store, id: &str) -> Result<Self> {
-        let status = if store.log_is_live(id) { Ending::Running } else { Ending::Interrupted };
+        let status = if store.run_logs().is_live(id) { Ending::Running } else { Ending::Interrupted };
         let mut run = Self { id: id.into(), status, ..Self::default() };
-        for event in store.read_log(id)? {
+        for event in store.run_logs().read(id)? {
             match event? {
                 Event::RunStarted { workflow, time, .. } => (run.workflow, run.time) = (workflow, time),
                 Event::Imported(import) => run.imports.push(import),

@@ -48,7 +48,7 @@ pub struct History<'a> {
 
 impl<'a> History<'a> {
     pub fn new(store: &'a Store) -> Result<Self> {
-        Ok(Self { store, ids: store.logs()?, read: HashMap::new() })
+        Ok(Self { store, ids: store.run_logs().list()?, read: HashMap::new() })
     }
 
     pub fn run(&mut self, id: &str) -> Result<Rc<Run>> {
@@ -88,7 +88,7 @@ impl<'a> History<'a> {
 
     /// Reads only the first line of the log.
     fn workflow(&self, id: &str) -> Result<String> {
-        Ok(match self.store.read_log(id)?.next().transpose()? {
+        Ok(match self.store.run_logs().read(id)?.next().transpose()? {
             Some(super::Event::RunStarted { workflow, .. }) => workflow,
             _ => String::new(),
         })

@@ -80,7 +80,7 @@ impl<'a> Tracer<'a> {
         let mut tracer =
             Self { store, trace: Trace::default(), unexplained: HashMap::new(), hits: HashMap::new() };
         tracer.trace.objects = tracer.ask(None, objects);
-        for id in store.logs()?.iter().rev() {
+        for id in store.run_logs().list()?.iter().rev() {
             if tracer.unexplained.is_empty() && tracer.hits.is_empty() {
                 break;
             }

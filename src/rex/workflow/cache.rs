@@ -1,7 +1,7 @@
 //! A job's result as the store remembers it: exact, and yet without its secrets.
 
 use rex_oci::ToolExecution;
-use rex_store::{Entry, Hash, Recalled, Result, Store};
+use rex_store::{Entry, Hash, Lookup, Result, Store};
 use serde::{Deserialize, Serialize};
 
 /// The secrets and environment values of one job. They are part of its key, so a job that is
@@ -88,20 +88,20 @@ pub(super) fn remember(
         execution.objects().map(|(kind, hash)| store.entry(kind, &hash)).collect::<Result<Vec<Entry>>>()?;
     let ToolExecution { stdout, stderr, .. } = execution;
     let execution = ToolExecution { stdout: vec![], stderr: vec![], ..execution.clone() };
-    store.remember(
+    store.job_cache().put(
         key,
         outputs,
         &Remembered { execution, stdout: secrets.split(stdout), stderr: secrets.split(stderr) },
     )
 }
 
-pub(super) fn recall(store: &Store, key: &Hash, secrets: &Secrets) -> Result<Recalled<ToolExecution>> {
-    Ok(match store.recall(key)? {
-        Recalled::Found(Remembered { execution, stdout, stderr }) => {
+pub(super) fn recall(store: &Store, key: &Hash, secrets: &Secrets) -> Result<Lookup<ToolExecution>> {
+    Ok(match store.job_cache().get(key)? {
+        Lookup::Hit(Remembered { execution, stdout, stderr }) => {
             let [stdout, stderr] = [stdout, stderr].map(|pieces| secrets.join(pieces, |secret| secret));
-            Recalled::Found(ToolExecution { stdout, stderr, ..execution })
+            Lookup::Hit(ToolExecution { stdout, stderr, ..execution })
         }
-        Recalled::OutputLost => Recalled::OutputLost,
-        Recalled::Unknown => Recalled::Unknown,
+        Lookup::OutputLost => Lookup::OutputLost,
+        Lookup::Miss => Lookup::Miss,
     })
 }

@@ -5,7 +5,7 @@ use std::sync::{Arc, Mutex, PoisonError, Weak};
 use std::time::Duration;
 
 use rex_oci::{Job, JobError, PlannedJob, Status, ToolExecution, ToolExecutionPlan};
-use rex_store::{EntryKind, Hash, Recalled, Turn};
+use rex_store::{EntryKind, Hash, KeyLock, Lookup};
 use smol::lock::OnceCell;
 
 use super::State;
@@ -92,12 +92,12 @@ impl Passage<'_> {
             return Ok(None);
         }
         match cache::recall(&self.state.store, &self.key, &self.secrets)? {
-            Recalled::Found(execution) => {
+            Lookup::Hit(execution) => {
                 (report.outcome, report.cause) = (Outcome::Cached, None);
                 return Ok(Some(execution));
             }
-            Recalled::OutputLost => report.cause = Some(Cause::OutputLost),
-            Recalled::Unknown => {}
+            Lookup::OutputLost => report.cause = Some(Cause::OutputLost),
+            Lookup::Miss => {}
         }
         Ok(None)
     }
@@ -121,11 +121,11 @@ impl Passage<'_> {
     }
 
     /// Waits while another process runs this same job.
-    async fn turn(&self) -> Result<Turn> {
+    async fn turn(&self) -> Result<KeyLock> {
         loop {
             if rex_oci::signals::received().is_some() {
                 break;
-            } else if let Some(turn) = self.state.store.take_turn(&self.key)? {
+            } else if let Some(turn) = self.state.store.job_cache().try_lock(&self.key)? {
                 return Ok(turn);
             }
             let stopped = async {

@@ -4,7 +4,7 @@ use std::sync::atomic::{AtomicU64, Ordering};
 use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
 use std::time::Instant;
 
-use rex_store::{Log, Result, Store};
+use rex_store::{Result, RunLog, Store};
 
 use super::subjects::Subjects;
 use crate::history::{Caller, Ending, Event, Import, JobReport};
@@ -32,7 +32,7 @@ enum Progress {
         workflow: String,
         imports: Vec<Import>,
     },
-    Open(Option<Log>, Subjects),
+    Open(Option<RunLog>, Subjects),
     Closed,
 }
 
@@ -92,17 +92,17 @@ impl Journal {
         self.tell(log, &event)
     }
 
-    fn open(&self, workflow: &str, imports: &[Import]) -> Result<Option<Log>> {
+    fn open(&self, workflow: &str, imports: &[Import]) -> Result<Option<RunLog>> {
         let now = jiff::Timestamp::now();
         // Sorts by time, and is unique on a host.
         let run = format!("{}-{}", now.strftime("%Y%m%d-%H%M%S.%3f"), std::process::id());
-        let log = self.keeps_log.then(|| self.store.create_log(&run)).transpose()?;
+        let log = self.keeps_log.then(|| self.store.run_logs().create(&run)).transpose()?;
         self.tell(&log, &Event::RunStarted { run, workflow: workflow.into(), time: format!("{now:.0}") })?;
         imports.iter().try_for_each(|import| self.tell(&log, &Event::Imported(import.clone())))?;
         Ok(log)
     }
 
-    fn tell(&self, log: &Option<Log>, event: &Event) -> Result<()> {
+    fn tell(&self, log: &Option<RunLog>, event: &Event) -> Result<()> {
         self.observer.iter().for_each(|observer| observer(event));
         match (log, event) {
             (None, _) | (_, Event::Queued { .. } | Event::Started { .. }) => Ok(()),

@@ -94,7 +94,7 @@ impl State {
         let last_key = origin.notes().last_key;
         // The tool has found fault with what its program gave, whatever the exit code was.
         if let (Data::Result(Err(_)), Some(key), false) = (&result, last_key, self.session.options.dry_run) {
-            self.store.forget(&key)?;
+            self.store.job_cache().remove(&key)?;
         }
         Ok(result)
     }

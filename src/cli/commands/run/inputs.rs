@@ -209,7 +209,7 @@ impl Inputs<'_> {
 
     fn import(&self, path: &Path) -> Result<Entry> {
         let options = ImportOptions { follow_links: self.follow_links, ..ImportOptions::default() };
-        let import = || self.session.store.import(path, &options);
+        let import = || crate::commands::store::interruptible(&self.session.store).import(path, &options);
         let entry = self.progress.metered(format!("importing {}", path.display()), &options.meter, import);
         let entry @ Entry { hash, kind, .. } = entry.map_err(|error| {
             let error = Error::rejecting(error);

@@ -44,7 +44,8 @@ pub fn write(
     let root = layout.put(&batch, root)?;
     batch.commit()?;
     let options = ExportOptions { force, guard_hidden: true, ..ExportOptions::default() };
-    let export = || store.export(root.kind, &root.hash, folder, &options);
+    let export =
+        || crate::commands::store::interruptible(store).export(root.kind, &root.hash, folder, &options);
     progress.metered(format!("writing {}", folder.display()), &options.meter, export)?;
     progress.remark(format_args!("wrote {} to {}", count(layout.objects, "result"), folder.display()));
     Ok(())

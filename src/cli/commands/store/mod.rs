@@ -32,9 +32,15 @@ enum Action {
     Unpin(upkeep::Unpin),
 }
 
+/// A handle on the store whose long work ends on a signal.
+pub fn interruptible(store: &Store) -> Store {
+    store.with_stop(|| rex_oci::signals::received().is_some())
+}
+
 impl Command {
     pub fn run(self, places: &Places) -> Result {
-        let store = &Store::new(places.store_path()?);
+        let store = &interruptible(&Store::new(places.store_path()?));
+        store.on_wait(|wait| crate::output::tell("note", wait));
         match self.action {
             Action::Import(action) => action.run(store),
             Action::Export(action) => action.run(store),

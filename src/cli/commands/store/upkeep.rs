@@ -3,7 +3,8 @@
 use std::time::Duration;
 
 use argh::FromArgs;
-use rex_store::{Fault, GcOptions, Meter, Store};
+use rex::history::{Outcome, Run};
+use rex_store::{Defect, GcOptions, Hash, Meter, Store};
 
 use crate::error::{Context, Error, Result};
 use crate::output;
@@ -26,13 +27,13 @@ impl Verify {
             Progress::new(Mode::Auto).metered("verifying".into(), &meter, || store.verify(&meter))?;
         for fault in &faults {
             output::line(match fault {
-                Fault::Damaged(hash) if self.remove => {
+                Defect::Damaged(hash) if self.remove => {
                     store.remove_damaged(hash)?;
                     format!("removed {hash}")
                 }
-                Fault::Damaged(hash) => format!("damaged {hash}"),
-                Fault::Incomplete { tree, name, child } => format!("missing {child} ({name:?} in {tree})"),
-                Fault::LostPin(hash) => format!("missing {hash} (pinned)"),
+                Defect::Damaged(hash) => format!("damaged {hash}"),
+                Defect::Incomplete { tree, name, child } => format!("missing {child} ({name:?} in {tree})"),
+                Defect::LostPin(hash) => format!("missing {hash} (pinned)"),
             })?;
         }
         if faults.is_empty() {
@@ -45,7 +46,7 @@ impl Verify {
                     "importing the original again, or running its workflow again, restores an object"
                         .to_owned(),
                 );
-        if !self.remove && faults.iter().any(|fault| matches!(fault, Fault::Damaged(_))) {
+        if !self.remove && faults.iter().any(|fault| matches!(fault, Defect::Damaged(_))) {
             error = error.hint(
                 "`rex store verify --remove` makes the jobs behind damaged objects run again".to_owned(),
             );
@@ -82,7 +83,7 @@ impl Gc {
             // The inputs that a killed run staged are links to objects, and would keep their space.
             rex_oci::sweep(store).context("cannot remove what dead runs left")?;
         }
-        let done = store.gc(&GcOptions { older_than, max_size, dry_run })?;
+        let done = store.gc(&GcOptions { older_than, max_size, dry_run }, |run| made_by(store, run))?;
         output::stdout(|out| {
             for (hash, size) in done.objects.iter().filter(|_| dry_run) {
                 writeln!(out, "{hash} {}", units::size(*size))?;
@@ -107,6 +108,12 @@ impl Gc {
         }
         Ok(())
     }
+}
+
+/// The outputs of the jobs that a run did not take from the cache.
+fn made_by(store: &Store, run: &str) -> rex_store::Result<Vec<Hash>> {
+    let ran = Run::read(store, run)?.jobs.into_iter().filter(|job| job.outcome == Outcome::Ran);
+    Ok(ran.flat_map(|job| job.outputs).map(|output| output.hash).collect())
 }
 
 /// Keep objects, and all beneath them, from garbage collection. With none, list the pins.
