@@ -30,7 +30,7 @@ mod api {
     async fn prints(state: State, script: String, secret: Option<String>) -> Outcome<String> {
         let mut job = shell(&script);
         job.secret("", secret.as_deref());
-        Ok(job.run(&state).await?.stdout().into())
+        Ok(job.run(&state).await?.stdout()?.into())
     }
 
     /// The file `$0`, made from the files `$1` and on.

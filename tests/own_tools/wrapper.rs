@@ -15,6 +15,7 @@ pub fn trials() -> Vec<Trial> {
     trials.extend(images::needed(suite![
         "wrapper": builds_jobs, failures_are_values, both_ways_give_the_same_value, jobs_are_the_workflows_own,
         the_starting_point_works, a_missing_image_names_the_command, the_samtools_example_works,
+        no_byte_is_replaced,
     ]));
     trials.extend(peer::needed(images::needed(suite!["wrapper": runs_under_the_peer])));
     trials
@@ -46,6 +47,17 @@ fn failures_are_values() {
     let kinds = [0, 1, 2, 3].map(|at| results[at]["Err"]["kind"].as_str().unwrap());
     assert_eq!(kinds, ["InvalidRequest", "ProcessFailed", "UnexpectedOutput", "InvalidRequest"]);
     assert!(results[1]["Err"]["message"].as_str().unwrap().contains("Is a directory"), "{results}");
+}
+
+fn no_byte_is_replaced() {
+    let lab = lab();
+    lab.sandbox.write("names.txt", b"Bo\nM\xfcller\n");
+    let workflow = r#"fn main (names: Hash) -> List (Result String T.ToolError) =
+        [T.head names (T.Lines 1), T.head names (T.Lines 2), T.complaint "M\\374ller"];"#;
+    let results = lab.run(&format!("{IMPORTS}{workflow}"), &["--input", "names=@names.txt"]).json();
+    let message = "what head printed is not UTF-8 text: line 2 has the byte 0xFC, at offset 4";
+    let refusal = json!({ "kind": "UnexpectedOutput", "exit_code": null, "message": message });
+    assert_eq!(results, json!([{ "Ok": "Bo\n" }, { "Err": refusal }, { "Ok": r"M\xFCller" }]));
 }
 
 fn both_ways_give_the_same_value() {

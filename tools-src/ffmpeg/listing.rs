@@ -69,14 +69,14 @@ pub async fn version(state: &State) -> Outcome<VersionInfo> {
     Ok(VersionInfo {
         version: first_word(&run.after("ffmpeg version ")?).0.into(),
         configuration: run.after("configuration:")?,
-        libraries: run.stdout().lines().filter_map(library).collect(),
+        libraries: run.stdout()?.lines().filter_map(library).collect(),
     })
 }
 
 impl CapabilityDomain {
     pub async fn list(&self, state: &State) -> Outcome<Vec<Capability>> {
         let run = print(state, self.keyword()).await?;
-        let rows = self.rows(&run.stdout());
+        let rows = self.rows(run.stdout()?);
         if rows.is_empty() { Err(run.unreadable()) } else { Ok(rows) }
     }
 

@@ -62,7 +62,7 @@ pub async fn compare(
         line.split("compare:").next()?.split(' ').next()?.parse().ok().filter(|it: &f64| it.is_finite())
     });
     // The edge of a smaller image is repeated, so the metric alone may find no difference.
-    let sizes: Vec<_> = run.stdout().lines().map(|line| line.split(' ').nth(2).map(String::from)).collect();
+    let sizes: Vec<_> = run.stdout()?.lines().map(|line| line.split(' ').nth(2).map(String::from)).collect();
     Ok(Comparison {
         equal: run.exit_code() == Some(0) && sizes.first() == sizes.last(),
         metric,

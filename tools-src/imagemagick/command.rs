@@ -137,7 +137,7 @@ pub async fn magick<T>(state: &State, build: impl Fn(&mut Command) -> Outcome<T>
     };
     let first = attempt(vec![]).await?;
     let count = |line: &str| line.strip_prefix(FRAME_COUNT)?.parse().ok();
-    let counts: Vec<usize> = first.0.stdout().lines().filter_map(count).collect();
+    let counts: Vec<usize> = first.0.stdout()?.lines().filter_map(count).collect();
     if counts.iter().all(|count| *count == 1) { Ok(first) } else { attempt(counts).await }
 }
 

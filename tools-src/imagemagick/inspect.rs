@@ -1,8 +1,10 @@
 //! Facts about an image, and its raw pixels.
 
 use std::collections::BTreeMap;
+use std::str::Utf8Chunk;
 
 use rex::prelude::*;
+use rex::toolkit::text;
 use serde_json::Value;
 
 use crate::basics::Rectangle;
@@ -45,7 +47,8 @@ pub struct ImageInfo {
     has_alpha: bool,
     /// `"TopLeft"` if it is upright, another pair of sides if it is not, or `"Undefined"`.
     orientation: String,
-    /// What the file records, such as `comment` and `exif:Model`, and what the options add.
+    /// What the file records, such as `comment` and `exif:Model`, and what the options add. A byte that is not
+    /// UTF-8 is spelled out as `\xFC`.
     properties: Properties,
 }
 
@@ -91,7 +94,7 @@ pub async fn identify(state: &State, image: Image, options: &[IdentifyOption]) -
             properties: properties(frame, is_verbose),
         })
     };
-    let infos: Option<_> = (0..).zip(run.stdout().lines().zip(&frames)).map(describe).collect();
+    let infos: Option<_> = (0..).zip(run.stdout()?.lines().zip(&frames)).map(describe).collect();
     infos.ok_or_else(|| run.unreadable())
 }
 
@@ -117,9 +120,16 @@ async fn report(state: &State, mut command: Command, with_statistics: bool) -> O
     let output = command.job.writes("json");
     let run = command.run(state).await?;
     let bytes = rex::storage::get_bytes(&state.store, run.file(&output)?).await?;
-    let frames: Vec<Value> = serde_json::from_str(&without_nan(&String::from_utf8_lossy(&bytes)))
+    let frames: Vec<Value> = serde_json::from_str(&without_nan(&spelled_out(&bytes)))
         .map_err(|error| Fault::unexpected(format!("cannot read ImageMagick's report: {error}")))?;
     Ok((run, frames.iter().map(|frame| frame["image"].clone()).collect()))
+}
+
+/// A property holds whatever bytes the file gave it. One that is not UTF-8 is spelled `\xFC`, in JSON's way.
+fn spelled_out(json: &[u8]) -> String {
+    let spell =
+        |chunk: Utf8Chunk| chunk.valid().to_owned() + &text::escaped(chunk.invalid()).replace('\\', r"\\");
+    json.utf8_chunks().map(spell).collect()
 }
 
 /// A statistic that is undefined is printed as C prints it, which is not JSON.

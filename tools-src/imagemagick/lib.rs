@@ -240,7 +240,7 @@ mod api {
         let mut command = Command::new(&[]);
         command.set("-list", domain.keyword())?;
         let run = command.run(&state).await?;
-        Ok(run.stdout().lines().map(str::trim).filter(|line| !line.is_empty()).map(String::from).collect())
+        Ok(run.stdout()?.lines().map(str::trim).filter(|line| !line.is_empty()).map(String::from).collect())
     }
 
     /// Every frame of a stored image, as a source.

@@ -114,7 +114,7 @@ impl PdfImagesOptions {
         let mut job = self.job(pdf)?;
         job.arg("-list");
         let run = job.run(state).await?;
-        let rows: Option<_> = run.stdout().lines().skip(2).map(PdfImageInfo::parse).collect();
+        let rows: Option<_> = run.stdout()?.lines().skip(2).map(PdfImageInfo::parse).collect();
         rows.ok_or_else(|| run.unreadable())
     }
 }

@@ -10,6 +10,7 @@ use std::collections::BTreeMap;
 
 use rex::prelude::*;
 use rex::storage::get_bytes;
+use rex::toolkit::text::utf8;
 use rex::toolkit::{Failure, VersionInfo};
 use rex::workflow::{Recipe, Tool};
 
@@ -55,7 +56,7 @@ mod api {
     #[rex::export]
     async fn pdfinfo(state: State, pdf: Pdf, options: PdfInfoOptions) -> Outcome<PdfInfo> {
         let run = options.job(pdf)?.run(&state).await?;
-        PdfInfo::parse(&run.stdout()).ok_or_else(|| run.unreadable())
+        PdfInfo::parse(run.stdout()?).ok_or_else(|| run.unreadable())
     }
 
     /// Writes the document's text to a file. A scanned page has none: this is not OCR.
@@ -68,7 +69,8 @@ mod api {
     #[rex::export]
     async fn plain_text(state: State, pdf: Pdf) -> Outcome<String> {
         let file = PdfToTextOptions::default().run(&state, pdf).await?;
-        Ok(String::from_utf8_lossy(&get_bytes(&state.store, file.content).await?).into())
+        let bytes = get_bytes(&state.store, file.content).await?;
+        Ok(utf8("the document's text", &bytes)?.into())
     }
 
     /// Draws pages as pictures, or redraws them as PDF, PostScript or SVG.

@@ -6,6 +6,7 @@
 mod fault;
 mod job;
 mod run;
+pub mod text;
 pub mod validate;
 
 pub use fault::{Failure, FailureKind, Fault, Outcome, ToolError, ToolErrorKind};

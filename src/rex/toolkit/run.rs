@@ -5,7 +5,7 @@ use std::str::FromStr;
 
 use rex_oci::ToolExecution;
 
-use super::{FailureKind, Fault, Outcome, Output};
+use super::{FailureKind, Fault, Outcome, Output, text};
 use crate::Rex;
 use crate::storage::Hash;
 
@@ -39,12 +39,14 @@ impl Run {
         self.execution.exit_code
     }
 
-    pub fn stdout(&self) -> Cow<'_, str> {
-        String::from_utf8_lossy(&self.execution.stdout)
+    /// Standard output, which must be UTF-8. [`Job::output_stdout`](super::Job::output_stdout) takes any bytes.
+    pub fn stdout(&self) -> Outcome<&str> {
+        text::utf8(format_args!("what {} printed", self.program), &self.execution.stdout)
     }
 
+    /// Standard error. A complaint may quote any bytes of its input, so those that are not UTF-8 are spelled `\xFC`.
     pub fn stderr(&self) -> Cow<'_, str> {
-        String::from_utf8_lossy(&self.execution.stderr)
+        text::escaped(&self.execution.stderr)
     }
 
     /// The streams as bytes, and all else that the runtime reports.
@@ -54,7 +56,7 @@ impl Run {
 
     /// What the program printed, trimmed.
     pub fn message(&self) -> String {
-        let (stdout, stderr) = (self.stdout(), self.stderr());
+        let (stdout, stderr) = (text::escaped(&self.execution.stdout), self.stderr());
         let streams = match self.message {
             Message::StdoutThenStderr => [&*stdout, &stderr],
             Message::StderrElseStdout if !stderr.trim().is_empty() => [&*stderr, ""],
@@ -92,12 +94,12 @@ impl Run {
 
     /// Standard output, trimmed, as one value.
     pub fn parse<T: FromStr>(&self) -> Outcome<T> {
-        self.stdout().trim().parse().map_err(|_| self.unreadable())
+        self.stdout()?.trim().parse().map_err(|_| self.unreadable())
     }
 
     /// The rest of the first line, on either stream, that holds `marker`.
     pub fn after(&self, marker: &str) -> Outcome<String> {
-        let printed = format!("{}\n{}", self.stdout(), self.stderr());
+        let printed = format!("{}\n{}", self.stdout()?, self.stderr());
         let found = printed.lines().find_map(|line| line.split_once(marker));
         found.map(|(_, rest)| rest.trim().into()).ok_or_else(|| self.unreadable())
     }

@@ -26,6 +26,11 @@ pub fn differs (left: Hash) -> (right: Hash) -> Result Bool ToolError =
 pub fn length_of (secret: String) -> Result String ToolError =
     run_for_text "sh" [Arg "-c", Arg "printf %s ${#0}", Secret secret];
 
+pub fn complaint (text: String) -> Result String ToolError =
+    map
+        (\finished -> (finished is Finished).stderr)
+        (run (Job { program = "sh", arguments = [Arg "-c", Arg "printf $0 >&2", Arg text] }));
+
 pub fn forgets() -> Result Hash ToolError = run_for_file "true" [Output "txt"];
 
 pub fn refuses() -> Result Hash ToolError = Err (invalid_request "not today");

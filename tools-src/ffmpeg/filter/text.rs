@@ -85,7 +85,7 @@ impl DrawTextFilter {
                 query.arg(format_args!("{family}:charset={}", codes.join(" ")))
             }
         };
-        let answer = process::query(state, query).await?.stdout().into_owned();
+        let answer = process::query(state, query).await?.stdout()?.to_owned();
         let (path, ranges) =
             answer.split_once('\n').ok_or_else(|| Fault::invalid("font_file is not a font"))?;
         let ranges: Vec<_> = ranges.split_whitespace().filter_map(range).collect();

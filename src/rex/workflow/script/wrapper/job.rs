@@ -43,9 +43,9 @@ pub struct Job {
 pub struct Finished {
     /// One of the accepted codes.
     exit_code: i32,
-    /// Its standard output.
+    /// Its standard output. One that is not UTF-8 makes the run an `Err`; `stdout_as_output` takes any bytes.
     stdout: String,
-    /// Its standard error.
+    /// Its standard error, in which a byte that is not UTF-8 is spelled out as `\xFC`.
     stderr: String,
     /// A file or folder for each `Output` and `OutputFolder`, in order.
     outputs: Vec<Hash>,
@@ -109,11 +109,11 @@ mod api {
         built.accept(&job.accept).message(Message::StderrElseStdout);
         let run = built.run(&state).await?;
         let outputs = outputs.iter().map(|output| run.file(output)).collect::<Outcome<_>>()?;
-        let (stdout, stderr) = (run.stdout().into(), run.stderr().into());
+        let (stdout, stderr) = (run.stdout()?.into(), run.stderr().into());
         Ok(Finished { exit_code: run.exit_code().unwrap_or_default(), stdout, stderr, outputs })
     }
 
-    /// Runs a program, and gives what it prints.
+    /// Runs a program, and gives what it prints, which must be UTF-8. `run_for_file` takes any bytes.
     #[crate::export]
     async fn run_for_text(state: State, program: String, arguments: Vec<Argument>) -> Outcome<String> {
         Ok(run(state, Job { program, arguments, ..Job::default() }).await?.stdout)
