@@ -3,6 +3,7 @@
 mod cairo;
 mod images;
 mod info;
+mod recipe;
 mod request;
 mod text;
 
@@ -12,7 +13,7 @@ use rex::prelude::*;
 use rex::storage::get_bytes;
 use rex::toolkit::text::utf8;
 use rex::toolkit::{Failure, VersionInfo};
-use rex::workflow::{Recipe, Tool};
+use rex::workflow::Tool;
 
 use cairo::{CairoFormat, CairoOutput, PdfToCairoOptions};
 use images::{ExtractedImages, PdfImageInfo, PdfImagesOptions};
@@ -22,17 +23,7 @@ use text::{PdfToTextOptions, TextFile};
 pub const TOOL: Tool = Tool {
     name: "poppler",
     module: api::rex_module,
-    // The fonts stand in for those that a document names but does not embed.
-    recipe: Recipe::new(&[
-        "poppler-utils",
-        "poppler-data",
-        "libfaketime",
-        "fontconfig",
-        "fonts-dejavu-core",
-        "fonts-liberation",
-        "fonts-urw-base35",
-        "fonts-wqy-microhei",
-    ]),
+    recipe: recipe::RECIPE,
     policy: include_str!("../../policies/poppler.json"),
 };
 
