@@ -315,6 +315,11 @@ impl Literal {
             {
                 Some(format!("this number is too large for `{name}`"))
             }
+            (Self::Float(value, _), _)
+                if primitive == Primitive::F32 && *value != 0.0 && *value as f32 == 0.0 =>
+            {
+                Some("this number is too small for `f32`, and would be 0".into())
+            }
             _ => None,
         }
     }

@@ -93,6 +93,7 @@ pub struct Generator {
     forms: Vec<(Type, &'static str)>,
     imports: &'static str,
     variables: Vec<Type>,
+    for_peer: bool,
     /// One in this many expressions has a wrong type, and one in this many literals no annotation.
     pub mistakes: Option<usize>,
     pub bare_literals: usize,
@@ -112,6 +113,7 @@ impl Generator {
             forms,
             imports,
             variables: vec![],
+            for_peer,
             mistakes: None,
             bare_literals: usize::MAX,
         }
@@ -223,8 +225,10 @@ impl Generator {
             _ => return format!("({}, {})", parts[0], parts[1]),
         };
         let text = self.rng.choice(choices).unwrap().replace('#', parts.first().map_or("", String::as_str));
+        // A float that nothing decides is an `f32` in rex 4.0.0, and an `f64` here.
+        let may_be_bare = !(self.for_peer && matches!(ty.0, "f32" | "f64"));
         match self.rng.usize(..self.bare_literals) {
-            0 => format!("({text})"),
+            0 if may_be_bare => format!("({text})"),
             _ => format!("(({text}) is {})", ty.written()),
         }
     }

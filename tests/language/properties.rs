@@ -29,7 +29,7 @@ fn seeds(count: u64) -> Range<u64> {
 fn result(source: &str, program: &rex_lang::Program, rng: &mut Rng) -> Option<String> {
     let outcome = machine::run(program, |open| vec![open.swap_remove(rng.usize(..open.len()))]);
     let is_expected = |message: &str| {
-        ["integer overflow", "integer underflow", "NaN", "JSON cannot hold"]
+        ["integer overflow", "integer underflow", "NaN", "JSON cannot hold", "`dict_map` gives both"]
             .iter()
             .any(|it| message.contains(it))
     };
@@ -165,7 +165,8 @@ fn shared_collections_keep_their_values() {
 }
 
 /// Wherever rex 4.0.0 has an answer, ours is the same. It prints an `f32` with the digits of an `f64`,
-/// prints `null` for a float that JSON cannot hold, and lets a literal be out of range if it never runs.
+/// prints `null` for a float or a `Some None` that JSON cannot hold, lets a literal be out of range if it
+/// never runs, and lets `dict_map` drop an entry.
 fn answers_are_those_of_the_peer() {
     fn same(ours: &Value, theirs: &Value) -> bool {
         match (ours, theirs) {
@@ -190,7 +191,9 @@ fn answers_are_those_of_the_peer() {
         let ours = sandbox.run(&source, &[]);
         let theirs = Outcome::of(sandbox.command(peer::binary("rex")).args(["run", "main.rex"]));
         if theirs.status == Some(0)
-            && !["JSON cannot hold", "does not fit"].iter().any(|it| ours.stderr.contains(it))
+            && !["JSON cannot hold", "does not fit", "`dict_map` gives both"]
+                .iter()
+                .any(|it| ours.stderr.contains(it))
         {
             assert!(
                 matches!(ours.status, Some(0 | 3)) && same(&ours.json(), &theirs.json()),

@@ -303,14 +303,15 @@ pub declare fn dict_values<a> (dict: Dict a) -> List a;
 pub declare fn dict_entries<a> (dict: Dict a) -> List (String, a);
 /// Of two entries with one key, the later is kept.
 pub declare fn dict_from_entries<a> (entries: List (String, a)) -> Dict a;
-/// Changes keys and values. If two get one key, the one whose old key was greater is kept.
+/// Changes keys and values. Fails if two entries get one key.
 pub fn dict_map<a, b> (change: (String, a) -> (String, b)) -> (dict: Dict a) -> Dict b =
-    dict_from_entries (map change (dict_entries dict));
+    let entries = dict_entries dict in dict_from_renamed entries (map change entries);
 /// The entries whose key and value pass.
 pub fn dict_filter<a> (test: (String, a) -> Bool) -> (dict: Dict a) -> Dict a =
     dict_from_entries (filter test (dict_entries dict));
 
 declare fn dict_length<a> : Dict a -> u64;
+declare fn dict_from_renamed<a, b> : List (String, a) -> List (String, b) -> Dict b;
 
 instance<a> Eq (Dict a) <= Eq a where {
     == = \a b -> length a == length b && dict_entries a == dict_entries b;
@@ -320,7 +321,7 @@ instance<a> Show (Dict a) <= Show a where {
     show = \dict -> "{" + string_join ", " (map (\(key, x) -> key + " = " + show x) (dict_entries dict)) + "}";
 }
 instance<a> Length (Dict a) where { length = dict_length; }
-instance Functor Dict where { map = \f dict -> dict_map (\(key, x) -> (key, f x)) dict; }
+instance Functor Dict where { map = \f dict -> dict_from_entries (map (\(key, x) -> (key, f x)) (dict_entries dict)); }
 instance Filterable Dict where {
     filter = \keep dict -> dict_filter (\(_, x) -> keep x) dict;
     filter_map = \f dict -> dict_from_entries (filter_map (\(key, x) -> map (\y -> (key, y)) (f x)) (dict_entries dict));

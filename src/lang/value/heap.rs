@@ -1,5 +1,5 @@
 //! The memory behind values. All of their unsafe code is here, behind an interface that is safe even
-//! if the type checker is wrong, with the one exception of [`Value::become_shared`].
+//! if the type checker is wrong, apart from the three `unsafe fn`s that it exports.
 //!
 //! An object is a [`Header`] and then either slots that hold values, or, for the two growable kinds,
 //! an [`Extent`] and a run of items. A growable object never moves and never changes an item that it
@@ -8,7 +8,7 @@
 use std::alloc::{Layout, alloc, dealloc, handle_alloc_error};
 use std::ptr;
 
-use super::{Result, memory};
+use super::{Result, cycles, memory};
 
 /// An odd address is a small integer. An even one points to a live object and owns one count of it.
 #[repr(transparent)]
@@ -30,6 +30,8 @@ struct Extent {
     /// How much of a text is this value's own. Views of it may see more.
     length: u32,
     is_ascii: bool,
+    /// Whether `cycles` knows of this buffer.
+    is_suspect: bool,
 }
 
 /// What an object is. Below `RECORD`, it is the tag of a variant.
@@ -104,9 +106,14 @@ impl Value {
     }
 
     #[inline]
-    pub fn is_unique(&self) -> bool {
+    pub fn references(&self) -> u32 {
         // SAFETY: the object is alive.
-        self.header().is_some_and(|header| unsafe { (*header).count } == 1)
+        self.header().map_or(0, |header| unsafe { (*header).count })
+    }
+
+    #[inline]
+    pub fn is_unique(&self) -> bool {
+        self.references() == 1
     }
 
     #[inline]
@@ -171,7 +178,14 @@ impl Value {
         let header = Header { count: 1, kind, slots: 0 };
         // SAFETY: there is room for an extent.
         unsafe {
-            object.cast::<Extent>().write(Extent { header, used: 0, capacity, length: 0, is_ascii: true })
+            object.cast::<Extent>().write(Extent {
+                header,
+                used: 0,
+                capacity,
+                length: 0,
+                is_ascii: true,
+                is_suspect: false,
+            })
         };
         Ok(Self(object))
     }
@@ -207,6 +221,28 @@ impl Value {
         unsafe {
             extent.add(1).cast::<Self>().add((*extent).used as usize).write(item);
             (*extent).used += 1;
+        }
+    }
+
+    /// Gives something only the first time. `cycles::forget` is called when the buffer is freed.
+    #[inline]
+    pub fn mark_suspect(&self) -> Option<WeakBuffer> {
+        let extent = self.extent(Kind::BUFFER)?;
+        // SAFETY: the object is alive, and no Rust reference covers its extent.
+        let was_suspect = unsafe { (&raw mut (*extent).is_suspect).replace(true) };
+        (!was_suspect).then_some(WeakBuffer(self.0))
+    }
+
+    /// Drops a buffer's items.
+    ///
+    /// # Safety
+    /// Nothing may be borrowed from them.
+    pub unsafe fn buffer_clear(&self) {
+        let Some(extent) = self.extent(Kind::BUFFER) else { return };
+        // SAFETY: the items are written, and no longer count as the buffer's once `used` is 0.
+        unsafe {
+            let used = (&raw mut (*extent).used).replace(0) as usize;
+            ptr::slice_from_raw_parts_mut(extent.add(1).cast::<Self>(), used).drop_in_place();
         }
     }
 
@@ -271,6 +307,17 @@ impl Value {
             let bytes = std::slice::from_raw_parts(ptr::from_ref(self).cast::<u8>().add(1), (word >> 1) & 7);
             std::str::from_utf8_unchecked(bytes)
         })
+    }
+}
+
+/// Points to a buffer, and owns no count of it.
+pub struct WeakBuffer(*mut Header);
+
+impl WeakBuffer {
+    /// # Safety
+    /// The buffer must not have been freed.
+    pub unsafe fn upgrade(&self) -> Value {
+        Value::clone(&std::mem::ManuallyDrop::new(Value(self.0)))
     }
 }
 
@@ -368,6 +415,9 @@ unsafe fn free(first: *mut Header) {
             {
                 (Kind::TEXT, it) => (ptr::null_mut(), 0, extent_bytes(Kind::TEXT, (*it).capacity)),
                 (Kind::BUFFER, it) => {
+                    if (*it).is_suspect {
+                        cycles::forget(object.addr());
+                    }
                     (it.add(1).cast(), (*it).used as usize, extent_bytes(Kind::BUFFER, (*it).capacity))
                 }
                 _ => {

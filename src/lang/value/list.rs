@@ -2,11 +2,11 @@
 //!
 //! A cell is `[head, tail, length]` and a slice `[buffer, start, length]`. So `::`, taking the head
 //! and `length` are always constant time. Appending writes into the buffer's spare room even when that
-//! is shared, so it is linear in a loop, wherever the list is kept.
+//! is shared, so it is linear in a loop, wherever the list is kept. `cycles` frees what that can leak.
 
 use std::cell::Cell;
 
-use super::{Kind, Result, Stop, Value, interrupt};
+use super::{Kind, Result, Stop, Value, cycles, interrupt};
 
 const LENGTH: usize = 2;
 
@@ -176,6 +176,7 @@ impl Value {
             && let Some([buffer, start, length]) = self.unique_slots()
             && number(start) + number(length) == buffer.buffer_items().len()
             && buffer.buffer_room() > 0
+            && buffer.is_unique()
         {
             buffer.buffer_push(item);
             *length = Self::count(number(length) + 1);
@@ -193,7 +194,13 @@ impl Value {
             && number(start) + length == buffer.buffer_items().len()
             && added <= buffer.buffer_room()
         {
-            more.for_each(|item| buffer.buffer_push(item));
+            let is_shared = !self.is_unique() || !buffer.is_unique();
+            more.for_each(|item| {
+                if is_shared && cycles::may_lead_to_buffer(&item) {
+                    cycles::suspect(buffer);
+                }
+                buffer.buffer_push(item);
+            });
             return Ok(std::mem::take(self).narrowed(0, length + added));
         }
         let mut list = ListBuilder::with_room((2 * length + added).max(4))?;

@@ -2,7 +2,7 @@
 
 use std::cell::Cell;
 
-use super::{Result, Stop};
+use super::{Result, Stop, cycles};
 use crate::limits;
 
 /// Gives the limit in bytes. Finding it out can be slow, so only a run that needs to know asks.
@@ -30,15 +30,28 @@ pub fn charge(bytes: isize) {
     LEFT.set(LEFT.get() - bytes);
 }
 
+pub fn used() -> usize {
+    ALLOWED.get().saturating_add_signed(-LEFT.get())
+}
+
 /// Fails unless `bytes` more would fit.
 #[inline]
 pub fn check(bytes: usize) -> Result<()> {
-    if isize::try_from(bytes).is_ok_and(|bytes| bytes <= LEFT.get()) { Ok(()) } else { ask(bytes) }
+    if fits(bytes) { Ok(()) } else { ask(bytes) }
+}
+
+#[inline]
+fn fits(bytes: usize) -> bool {
+    isize::try_from(bytes).is_ok_and(|bytes| bytes <= LEFT.get())
 }
 
 #[cold]
 fn ask(bytes: usize) -> Result<()> {
     let Some(limit) = LIMIT.take() else {
+        cycles::collect();
+        if fits(bytes) {
+            return Ok(());
+        }
         let (allowed, advice) = (ALLOWED.get() >> 20, "keep large data in the store, and pass it by hash");
         return Err(Stop::fatal(format!(
             "the workflow needs more than its {allowed} MiB of memory\n{advice}"

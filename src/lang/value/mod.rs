@@ -7,6 +7,7 @@
 //! and stored like anything else. Only an accessor that has to look inside one stops with
 //! [`Reason::Pending`].
 
+pub mod cycles;
 mod dict;
 mod heap;
 pub mod interrupt;

@@ -30,6 +30,7 @@ use crate::host::{Data, Interface};
 use crate::limits;
 use crate::program::Program;
 use crate::source::Span;
+use crate::value::cycles::CollectOnDrop;
 use crate::value::{Reason, Result, Stop, Value, interrupt, memory};
 
 /// One evaluation. It stays on its thread, and never waits: the host runs the calls.
@@ -49,6 +50,8 @@ pub struct Machine<'a> {
     failures: Vec<Report>,
     failures_told: usize,
     interrupt: Arc<AtomicBool>,
+    /// Last, so that the fields above have let go of their values.
+    _cycles: CollectOnDrop,
 }
 
 enum Stage {
@@ -109,6 +112,7 @@ impl<'a> Machine<'a> {
             failures: vec![],
             failures_told: 0,
             interrupt: Arc::default(),
+            _cycles: CollectOnDrop,
         }
     }
 

@@ -1,22 +1,11 @@
 //! The end of a body: deciding what its own text left open, and reporting what cannot be decided.
 
-use rustc_hash::{FxHashMap, FxHashSet};
+use rustc_hash::FxHashSet;
 
 use crate::check::{Checker, error};
-use crate::host::Primitive;
 use crate::source::Span;
-use crate::typed::{Constraint, InstanceId, Known, Literal};
-use crate::types::{Bound, Con, Fit, Node, Ty, Variance};
-
-/// What is asked of one open variable.
-#[derive(Default)]
-struct Demands {
-    constraints: Vec<Constraint>,
-    /// The classes that are directly on it.
-    classes: Vec<Option<Known>>,
-    least: i128,
-    greatest: i128,
-}
+use crate::typed::{Constraint, InstanceId};
+use crate::types::{Bound, Fit, Node, Ty, Variance};
 
 impl Checker<'_> {
     /// `mark` is the first type that the body made, and `errors` the count before it.
@@ -88,99 +77,6 @@ impl Checker<'_> {
         self.constrain_literal_params(span);
     }
 
-    fn default_numbers(&mut self, mark: Ty) {
-        let open = self.types.open_since(mark);
-        if self.body.wanted.is_empty() && open.iter().all(|(.., bound)| *bound == Bound::Free) {
-            return;
-        }
-        let (mut demands, candidates) = (self.demands(), self.candidates());
-        for (var, level, bound) in open {
-            let demands = demands.remove(&var).unwrap_or_default();
-            let has = |class| demands.classes.contains(&Some(class));
-            let literal = match bound {
-                _ if bound == Bound::Integer || (bound == Bound::Free && has(Known::Integral)) => {
-                    Some(Primitive::I32)
-                }
-                _ if bound == Bound::Float || has(Known::Field) => Some(Primitive::F32),
-                _ => None,
-            };
-            let is_numeric = |class: &Option<Known>| class.is_some_and(Known::is_numeric);
-            let is_eligible = (literal.is_some() || demands.classes.iter().any(is_numeric))
-                && demands
-                    .classes
-                    .iter()
-                    .all(|it| is_numeric(it) || matches!(it, Some(Known::Eq | Known::Ord)));
-            let mut candidates = candidates.iter().copied().filter(|_| is_eligible);
-            let chosen = candidates.find(|it| self.suits(*it, var, Node::Var { level, bound }, &demands));
-            if let Some(ty) = chosen.or(literal.map(Ty::of)) {
-                self.types.set(var, Node::Link(ty));
-            }
-        }
-        self.solve_from(0);
-    }
-
-    fn demands(&mut self) -> FxHashMap<Ty, Demands> {
-        let mut all = FxHashMap::<Ty, Demands>::default();
-        for wanted in &self.body.wanted {
-            let whole = self.types.resolve(wanted.ty).0;
-            self.types.each_variable(whole, &mut |_, var, _| {
-                let demands = all.entry(var).or_default();
-                demands.constraints.push(Constraint { class: wanted.class, ty: whole });
-                demands.classes.extend((var == whole).then_some(self.definitions[wanted.class].known));
-            });
-        }
-        for (literal, _) in &self.body.literals {
-            if let Literal::Integer(value, ty) = literal
-                && let (var, Node::Var { .. }) = self.types.resolve(*ty)
-            {
-                let demands = all.entry(var).or_default();
-                (demands.least, demands.greatest) = (demands.least.min(*value), demands.greatest.max(*value));
-            }
-        }
-        all
-    }
-
-    /// The body's own plain types, outermost and leftmost first, and then the usual ones.
-    fn candidates(&mut self) -> Vec<Ty> {
-        let mut firsts = FxHashMap::<Con, (_, Ty)>::default();
-        for (span, ty) in &self.body.seen {
-            if let Some((con @ (Con::Primitive(_) | Con::Adt(_)), _)) =
-                self.types.as_con(*ty).filter(|it| it.1.len() == 0)
-            {
-                let place = (span.start, std::cmp::Reverse(span.end));
-                let first = firsts.entry(con).or_insert((place, *ty));
-                first.0 = first.0.min(place);
-            }
-        }
-        let mut firsts: Vec<_> = firsts.into_values().collect();
-        firsts.sort_unstable();
-        let usual = [Primitive::F32, Primitive::I32, Primitive::String].map(Ty::of);
-        firsts.into_iter().map(|(_, ty)| ty).chain(usual).collect()
-    }
-
-    fn suits(&mut self, candidate: Ty, var: Ty, open: Node, demands: &Demands) -> bool {
-        let (Some((con, _)), Node::Var { bound, .. }) = (self.types.as_con(candidate), open) else {
-            return false;
-        };
-        if let Some(range) = self.types.as_primitive(candidate).and_then(Primitive::integer_range) {
-            let may_go_negative = demands.classes.contains(&Some(Known::Subtractive));
-            if !range.contains(&demands.least)
-                || !range.contains(&demands.greatest)
-                || (may_go_negative && *range.start() == 0)
-            {
-                return false;
-            }
-        }
-        bound.admits(con)
-            && demands.constraints.iter().all(|constraint| {
-                // As a parameter for a moment, the variable can be replaced without being solved.
-                self.types.set(var, Node::Param { index: 0, level: 0, bound: Bound::Free });
-                let ty = self.types.substitute(constraint.ty, &[var], &[candidate]);
-                self.types.set(var, open);
-                self.holds(Constraint { ty, ..*constraint })
-            })
-    }
-
     /// A partly known type that only one instance could fit takes that instance's head.
     fn take_only_instance(&mut self) -> bool {
         let (mut changed, mut tried) = (false, FxHashSet::default());
@@ -203,27 +99,5 @@ impl Checker<'_> {
         }
         self.solve_from(0);
         changed
-    }
-
-    fn check_literal(&mut self, literal: &Literal, span: Span) {
-        let (Literal::Integer(_, ty) | Literal::Float(_, ty)) = *literal else { return };
-        let Some(primitive) = self.types.as_primitive(ty) else {
-            // Its type is a parameter, so it is checked at each type that it is used at.
-            self.needs_specialising |=
-                matches!(literal, Literal::Integer(value, _) if !(0..=127).contains(value));
-            return;
-        };
-        // A negative number of an unsigned type has its own error.
-        let is_reported = matches!(literal, Literal::Integer(..0, _)) && !primitive.is_signed();
-        if let Some(message) = literal.range_fault(primitive).filter(|_| !is_reported) {
-            let help = matches!(primitive, Primitive::I32 | Primitive::F32).then(|| {
-                format!(
-                    "without an annotation a number is an `{0}`: add `is {1}64`",
-                    primitive.name(),
-                    &primitive.name()[..1]
-                )
-            });
-            self.report(error(span, message).help(help));
-        }
     }
 }

@@ -113,6 +113,7 @@ impl<'a> Checker<'a> {
         if negative {
             self.want(self.prelude_class("AdditiveGroup"), ty, span);
         }
+        self.body.large.note(&literal);
         self.body.literals.push((literal.clone(), span));
         (literal, ty)
     }

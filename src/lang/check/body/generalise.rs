@@ -5,7 +5,6 @@ use std::sync::Arc;
 use rustc_hash::FxHashSet;
 
 use crate::check::Checker;
-use crate::host::Primitive;
 use crate::typed::{Constraint, Known, Projection, Scheme};
 use crate::types::{Bound, Node, Ty};
 
@@ -14,6 +13,7 @@ pub struct Start {
     types: Ty,
     pub type_variables: usize,
     wanted: usize,
+    large: usize,
     projections: usize,
     overloads: usize,
     braces: usize,
@@ -33,6 +33,7 @@ impl Checker<'_> {
             types: self.types.mark(),
             type_variables: self.type_variables.len(),
             wanted: self.body.wanted.len(),
+            large: self.body.large.mark(),
             projections: self.body.projections.len(),
             overloads: self.body.overloads.len(),
             braces: self.body.braces.len(),
@@ -58,6 +59,7 @@ impl Checker<'_> {
                 self.types.set(*param, Node::Param { index: index as u32, level: 0, bound });
             }
         }
+        self.body.large.generalise(start.large, &mut self.types);
         // What is left is the enclosing definition's to decide.
         for (var, ..) in self.types.open_since(start.types) {
             self.types.lower(var, self.body.level);
@@ -143,17 +145,10 @@ impl Checker<'_> {
                 _ => (wanted.ty, Bound::Free),
             }
         });
-        for (var, bound) in bounded.chain(constrained).collect::<Vec<_>>() {
-            match bound {
-                Bound::Integer if is_unseen(self, var) => {
-                    self.types.set(var, Node::Link(Ty::of(Primitive::I32)))
-                }
-                Bound::Float if is_unseen(self, var) => {
-                    self.types.set(var, Node::Link(Ty::of(Primitive::F32)))
-                }
-                _ => {}
-            }
-        }
+        let mut numbers: Vec<_> = bounded.chain(constrained).collect();
+        numbers
+            .retain(|(var, bound)| matches!(bound, Bound::Integer | Bound::Float) && is_unseen(self, *var));
+        self.default_unseen_numbers(&numbers, start.wanted, start.large);
         self.solve_from(start.wanted);
     }
 

@@ -140,7 +140,7 @@ impl Checker<'_> {
     fn advice(&mut self, expected: Ty, found: Ty) -> Option<String> {
         let number = |node| match node {
             Node::Var { bound: Bound::Integer, .. } => Some(Primitive::I32),
-            Node::Var { bound: Bound::Float, .. } => Some(Primitive::F32),
+            Node::Var { bound: Bound::Float, .. } => Some(Primitive::F64),
             Node::Con { con: Con::Primitive(it), .. } if it <= Primitive::F64 => Some(it),
             _ => None,
         };

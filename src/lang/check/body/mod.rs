@@ -11,6 +11,7 @@ mod expressions;
 mod generalise;
 mod mismatch;
 mod names;
+mod numbers;
 mod patterns;
 mod projections;
 mod records;
@@ -61,6 +62,7 @@ pub struct State<'a> {
     /// The type of each subexpression: the candidates for defaulting.
     seen: Vec<(Span, Ty)>,
     literals: Vec<(crate::typed::Literal, Span)>,
+    large: numbers::LargeLiterals,
     braces: Vec<(Ty, Span)>,
     holes: Vec<(Ty, Span)>,
 }

@@ -88,6 +88,7 @@ impl<'a> Checker<'a> {
 
     fn instantiate(&mut self, scheme: &Scheme, span: Span) -> (Ty, Args) {
         let vars = self.types.instantiate(&scheme.params, self.body.level);
+        self.body.large.instantiate(&scheme.params, &vars);
         for var in &vars {
             if let Node::Var { bound: Bound::Braces(_), .. } = self.types.node(*var) {
                 self.body.braces.push((*var, span));

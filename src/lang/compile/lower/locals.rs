@@ -158,14 +158,14 @@ impl<'p, 'i> Lowering<'_, 'p, 'i> {
     }
 
     /// The versions that uses asked for. Evaluation is strict, so an unused value gets one all the same,
-    /// at `i32` or `f32`, if those will do.
+    /// at `i64` or `f64`, if those will do.
     fn chosen_versions(&mut self, versions: usize, scheme: &Scheme) -> Vec<(Vec<Ty>, Variable)> {
         if self.versions[versions].chosen.is_empty() && scheme.projections.is_empty() {
             let types = &mut self.compiler.types;
             let mut usual = |param: &Ty| {
                 let bound =
                     if let TypeNode::Param { bound, .. } = types.node(*param) { bound } else { Bound::Free };
-                [Primitive::I32, Primitive::F32].into_iter().find(|number| {
+                [Primitive::I64, Primitive::F64].into_iter().find(|number| {
                     let mut on_param = scheme
                         .constraints
                         .iter()

@@ -50,6 +50,20 @@ impl<'a> Typed<'a> {
         object.end()
     }
 
+    /// Whether it is `None`, perhaps inside types of one variant, whose names are not written.
+    fn is_null(self) -> bool {
+        match (self.data, self.ty) {
+            (Data::Option(inner), _) => inner.is_none(),
+            (Data::Variant(_, values), Type::Adt(adt, args)) if values.len() == 1 => {
+                match self.adts.variants(adt, args).as_deref() {
+                    Some([only]) => only.args.first().is_some_and(|ty| self.part((&values[0], ty)).is_null()),
+                    _ => false,
+                }
+            }
+            _ => false,
+        }
+    }
+
     fn ill_typed<E: Error>(self) -> E {
         E::custom(format!("the value is not of type {}", self.ty))
     }
@@ -71,6 +85,12 @@ impl Serialize for Typed<'_> {
             (Data::DateTime(time), _) => json.serialize_str(&time.rfc3339()),
             (Data::Bytes(bytes), _) => bytes.serialize(json),
             (Data::Option(None), _) => json.serialize_none(),
+            (Data::Option(Some(value)), Type::Option(ty)) if self.part((value, ty)).is_null() => {
+                Err(S::Error::custom(
+                    "JSON cannot hold `Some None`, which would be read back as `None`; \
+                     join the two options with `bind`, or use a type with three variants",
+                ))
+            }
             (Data::Option(Some(value)), Type::Option(ty)) => self.part((value, ty)).serialize(json),
             (Data::Result(Ok(value)), Type::Result(ty, _)) => {
                 self.object(json, [("Ok", self.part((value, ty)))])

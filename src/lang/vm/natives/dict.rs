@@ -1,6 +1,8 @@
 //! Dictionaries.
 
-use crate::value::{Dict, Kind, Result, Value, interrupt};
+use rustc_hash::FxHashMap;
+
+use crate::value::{Dict, Kind, Result, Stop, Value, interrupt};
 
 pub fn dict_length(dict: &mut Value) -> Result<Value> {
     Ok(Value::count(Dict::take(dict)?.len()))
@@ -44,4 +46,23 @@ pub fn dict_from_entries(entries: &mut Value) -> Result<Value> {
         dict.insert(key, value.clone())?;
     }
     Ok(dict.into_value())
+}
+
+/// The entries `new`, each made from the one of `old` at its position. No two may have one key.
+pub fn dict_from_renamed(old: &mut Value, new: &mut Value) -> Result<Value> {
+    let dict = dict_from_entries(new)?;
+    if Dict::of(&dict)?.len() == new.items()?.len() {
+        return Ok(dict);
+    }
+    let mut sources = FxHashMap::default();
+    for (old, new) in old.items()?.zip(new.items()?) {
+        let (source, key) = (old.as_pair()?.0.as_text()?, new.as_pair()?.0.as_text()?);
+        if let Some(earlier) = sources.insert(key, source) {
+            return Err(Stop::failed(format!(
+                "`dict_map` gives both {earlier:?} and {source:?} the key {key:?}\n\
+                 one would be lost: give them different keys, or keep both with `group_by`"
+            )));
+        }
+    }
+    Err(Stop::ill_typed())
 }
