@@ -13,6 +13,7 @@ mod packages;
 mod run;
 mod store;
 mod support;
+mod tables;
 mod tools;
 
 use std::process::Termination;
@@ -37,6 +38,7 @@ fn main() -> std::process::ExitCode {
         ordinary_files::trials(),
         packages::trials(),
         store::trials(),
+        tables::trials(),
         tools::trials(),
     ];
     libtest_mimic::run(&Arguments::from_args(), suites.into_iter().flatten().collect()).exit_code()

@@ -92,7 +92,7 @@ fn files_that_are_not_utf8_text_are_named() {
     let sandbox = Sandbox::new();
     assert_eq!(sandbox.run("\u{feff}// note\r\n1 +\r\n2\r\n", &[]).exits(0).json(), 3);
     for (bytes, text) in
-        [(&b"\xff\xfe1\x00"[..], "line 1 is not UTF-8"), (b"\n\"caf\xe9\"", "line 2 is not UTF-8")]
+        [(&b"\xff\xfe1\x00\x00\xd8"[..], "line 1 is not UTF-16"), (b"\n\"caf\xe9\"", "line 2 is not UTF-8")]
     {
         sandbox.write("odd.rex", bytes);
         sandbox.rex(&["run", "odd.rex"]).exits(2).says(text).says("save it as UTF-8");

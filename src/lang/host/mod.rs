@@ -1,10 +1,11 @@
 //! The border between Rex and the program that hosts it: plain, `Send` descriptions of types and
-//! values, and their JSON form.
+//! values, and their forms as JSON and as tables.
 
 mod data;
 mod interface;
 pub mod json;
 mod loader;
+pub mod table;
 mod time;
 
 pub use data::Data;

@@ -188,7 +188,7 @@ impl Driver<'_> {
         let result = result.map_err(|error| {
             let Interface { name: module, functions, .. } = &*queue.interface;
             let message = format!("`{module}.{}`: {}", functions[ticket.function].name, error.message());
-            self.program.error_at(ticket.span, &message, error.help())
+            self.program.error_at(ticket.span, &self.session.journal.name_objects(&message), error.help())
         })?;
         machine.answer(ticket.id, result);
         Ok(())

@@ -56,6 +56,16 @@ impl Journal {
         }
     }
 
+    /// Calls the user's files by their paths in a message that has their hashes.
+    pub fn name_objects(&self, message: &str) -> String {
+        match &*self.progress() {
+            _ if !message.contains("object ") => message.into(),
+            Progress::NoJobYet { imports, .. } => Subjects::new(&self.store, imports).name_objects(message),
+            Progress::Open(_, subjects) => subjects.name_objects(message),
+            Progress::Closed => message.into(),
+        }
+    }
+
     pub fn backlog(&self) -> Backlog {
         self.backlog.clone()
     }

@@ -30,7 +30,7 @@ pub use rex_lang::host::json;
 pub use rex_oci::Recipe;
 pub use script::Script;
 pub use session::{RunOptions, Session};
-pub(crate) use source::line_of;
+pub(crate) use source::decode_text;
 pub use source::{inline_source, read_source, read_text};
 pub use state::{Origin, State};
 pub use tool::Tool;

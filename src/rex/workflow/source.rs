@@ -3,7 +3,6 @@
 use std::fs::File;
 use std::io::Read;
 use std::path::{Component, Path, PathBuf};
-use std::string::FromUtf8Error;
 
 use rex_lang::host::SourceFile;
 
@@ -11,7 +10,7 @@ use crate::engine::EngineError;
 
 pub(super) const LARGEST_SOURCE: u64 = 64 << 20;
 
-/// A UTF-8 file of at most `limit` bytes, without its byte-order mark.
+/// A text file of at most `limit` bytes, without its byte-order mark.
 pub fn read_text(path: &Path, limit: u64) -> Result<String, EngineError> {
     let refuse =
         |why: &dyn std::fmt::Display| EngineError::new(format!("cannot read {}: {why}", path.display()));
@@ -29,14 +28,18 @@ pub fn read_text(path: &Path, limit: u64) -> Result<String, EngineError> {
     if bytes.starts_with("\u{feff}".as_bytes()) {
         bytes.drain(..3);
     }
-    String::from_utf8(bytes).map_err(|error| {
-        refuse(&format_args!("line {} is not UTF-8", line_of(&error))).hint("save it as UTF-8")
-    })
+    decode_text(bytes).map_err(|why| refuse(&why).hint("save it as UTF-8"))
 }
 
-/// The line of the first byte that is not UTF-8.
-pub(crate) fn line_of(error: &FromUtf8Error) -> usize {
-    error.as_bytes()[..error.utf8_error().valid_up_to()].split(|byte| *byte == b'\n').count()
+/// UTF-8 as it is, or UTF-16 that begins with a byte-order mark. An error says where it is neither.
+pub(crate) fn decode_text(bytes: Vec<u8>) -> Result<String, String> {
+    String::from_utf8(bytes).or_else(|error| match encoding_rs::UTF_8.decode(error.as_bytes()) {
+        (text, _, false) => Ok(text.into_owned()),
+        (text, encoding, true) => {
+            let line = text.split('\u{fffd}').next().unwrap_or_default().split('\n').count();
+            Err(format!("line {line} is not {}", encoding.name()))
+        }
+    })
 }
 
 /// A workflow or a module. Messages call it by `path` as given.

@@ -23,6 +23,19 @@ impl Subjects {
         Self(files.rev().map(|file| (file.hash, file.name.into())).collect())
     }
 
+    /// `message`, with the path of a file in place of each `object HASH` that came from one.
+    pub fn name_objects(&self, message: &str) -> String {
+        let mut named = message.to_owned();
+        for after in message.split("object ").skip(1) {
+            if let Some(hash) = after.get(..64).and_then(|hex| hex.parse::<Hash>().ok())
+                && let Some(path) = self.0.get(&hash)
+            {
+                named = named.replace(&format!("object {hash}"), path);
+            }
+        }
+        named
+    }
+
     pub fn name(&mut self, job: &mut JobReport) {
         let mut paths = job.inputs.iter().filter_map(|input| self.0.get(&input.hash));
         let Some(first) = paths.next().cloned() else { return };

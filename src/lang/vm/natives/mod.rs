@@ -7,7 +7,6 @@
 mod dict;
 mod list;
 mod number;
-mod table;
 mod text;
 mod typed;
 

@@ -1,9 +1,9 @@
 //! The natives that are directed by a whole type, and so work on `Data`.
 
-use super::table;
+use crate::host::table::{self, Layout};
 use crate::host::{Data, Type, json};
 use crate::value::{Reason, Result, Stop, Value};
-use crate::vm::convert::{Signature, TypedNative, to_value};
+use crate::vm::convert::{Signature, TypedNative, to_data, to_value};
 
 pub fn typed_native(name: &str) -> Option<TypedNative> {
     Some(match name {
@@ -23,18 +23,8 @@ pub fn typed_native(name: &str) -> Option<TypedNative> {
                 json::encode_pretty(data, ty, &signature.adts).map_err(|it| it.to_string())
             })
         },
-        "read_csv" => {
-            |signature, args| read(signature, args, |text, ty| table::read(text, b',', ty, &signature.adts))
-        }
-        "read_tsv" => {
-            |signature, args| read(signature, args, |text, ty| table::read(text, b'\t', ty, &signature.adts))
-        }
-        "write_csv" => {
-            |signature, args| write(signature, args, |data, ty| table::write(data, b',', ty, &signature.adts))
-        }
-        "write_tsv" => |signature, args| {
-            write(signature, args, |data, ty| table::write(data, b'\t', ty, &signature.adts))
-        },
+        "read_with" => read_table,
+        "write_with" => write_table,
         _ => return None,
     })
 }
@@ -47,7 +37,9 @@ fn read(
     args: &[Value],
     reader: impl Fn(&str, &Type) -> Outcome<Data>,
 ) -> Result<Value> {
-    let (Type::Result(wanted, _), [text]) = (&signature.result, args) else { return Err(Stop::ill_typed()) };
+    let (Type::Result(wanted, _), [.., text]) = (&signature.result, args) else {
+        return Err(Stop::ill_typed());
+    };
     let outcome =
         reader(text.as_text()?, wanted).map(Box::new).map_err(|message| Box::new(Data::String(message)));
     to_value(Data::Result(outcome), &signature.result, &signature.adts)
@@ -59,6 +51,46 @@ fn write(
     writer: impl Fn(&Data, &Type) -> Outcome<String>,
 ) -> Result<Value> {
     Value::text(&writer(&signature.arguments(args)?[0], &signature.params[0]).map_err(Stop::failed)?)
+}
+
+fn read_table(signature: &Signature, args: &[Value]) -> Result<Value> {
+    let layout = layout(to_data(&args[0], &signature.params[0], &signature.adts)?)?;
+    read(signature, args, |text, list| {
+        table::read(text, &layout, list.parts()[0], &signature.adts).map(Data::List)
+    })
+}
+
+fn write_table(signature: &Signature, args: &[Value]) -> Result<Value> {
+    let Ok([given, rows]) = <[Data; 2]>::try_from(signature.arguments(args)?) else {
+        return Err(Stop::ill_typed());
+    };
+    let (rows, row) = (rows.into_list().unwrap_or_default(), signature.params[1].parts()[0]);
+    Value::text(&table::write(&rows, &layout(given)?, row, &signature.adts).map_err(Stop::failed)?)
+}
+
+fn layout(data: Data) -> Result<Layout> {
+    let Data::Variant(_, mut args) = data else { return Err(Stop::ill_typed()) };
+    let Some(Data::Record(fields)) = args.pop() else { return Err(Stop::ill_typed()) };
+    let mut layout = Layout::default();
+    for (name, value) in fields {
+        match (&*name, if let Data::Option(Some(inner)) = value { *inner } else { value }) {
+            ("separator", Data::Char(it)) if it.is_ascii() && !"\"\r\n".contains(it) => {
+                layout.separator = it as u8
+            }
+            ("decimal_mark", Data::Char(it @ ('.' | ','))) => layout.decimal_mark = Some(it),
+            (_, Data::Char(it)) => return Err(Stop::failed(format!("a layout's `{name}` cannot be {it:?}"))),
+            ("plain", Data::Bool(it)) => layout.plain = it,
+            ("all_rows", Data::Bool(it)) => layout.all_rows = it,
+            ("day_first", Data::Bool(it)) => layout.day_first = Some(it),
+            ("section", Data::String(it)) => layout.section = Some(it),
+            ("headings", Data::Dict(it)) => {
+                layout.headings =
+                    it.into_iter().filter_map(|(field, it)| Some((field, it.to_text()?))).collect();
+            }
+            _ => {}
+        }
+    }
+    Ok(layout)
 }
 
 /// Any value as text for an error message: a string as it is, and anything else as JSON.

@@ -71,12 +71,11 @@ pub(crate) mod api {
         Ok(with(store, |store| store.put_tree(children)).await?.hash)
     }
 
-    /// Reads UTF-8 text of up to 1 GiB.
+    /// Reads up to 1 GiB of text: UTF-8, or UTF-16 with a byte-order mark.
     #[crate::export]
     pub async fn get_string(store: &Store, hash: Hash) -> Result<String, EngineError> {
-        String::from_utf8(get_bytes(store, hash).await?).map_err(|error| {
-            let line = crate::workflow::line_of(&error);
-            EngineError::new(format!("object {hash} is not UTF-8 text, from line {line}")).hint(
+        crate::workflow::decode_text(get_bytes(store, hash).await?).map_err(|why| {
+            EngineError::new(format!("cannot read object {hash} as text: {why}")).hint(
                 "save the file as UTF-8 (in a spreadsheet, as \"CSV UTF-8\"), or read it with `get_bytes`",
             )
         })

@@ -20,3 +20,8 @@ pub fn restore(text: &str) -> String {
     let parts = text.split_inclusive(BREAKS);
     parts.map(|part| part.strip_prefix('\'').filter(|rest| is_formula(rest)).unwrap_or(part)).collect()
 }
+
+/// In quotes, such text has one `'` more than it means. That tells `Some ""` from `None`.
+pub fn is_only_guards(text: &str) -> bool {
+    !text.is_empty() && text.bytes().all(|it| it == b'\'')
+}
