@@ -60,6 +60,14 @@ impl Diagnostic {
     }
 }
 
+impl From<rex_syntax::SyntaxError> for Diagnostic {
+    fn from(error: rex_syntax::SyntaxError) -> Self {
+        let mut diagnostic = Self::new(Kind::Parse, error.span, error.message).help(error.help);
+        diagnostic.labels.extend(error.label);
+        diagnostic
+    }
+}
+
 /// Errors and warnings, with the sources that they point into.
 #[derive(Clone, Debug)]
 pub struct Report {

@@ -1,15 +1,9 @@
-//! Every limit of the language. Each is far above real use, and passing one is a plain error.
+//! Every limit of the language beyond its syntax. Each is far above real use, and passing one is a plain error.
 
-/// Bytes in one source file.
-pub const SOURCE_BYTES: usize = 64 << 20;
+pub use rex_syntax::limits::{ERRORS, SOURCE_BYTES, WIDTH};
+
 /// Modules in one program.
 pub const MODULES: usize = 10_000;
-/// Brackets, lambdas and the like, inside one another.
-pub const NESTING: usize = 1000;
-/// Operators, `else` branches, `let`s and the like, in one declaration.
-pub const CHAIN_LINKS: usize = 500_000;
-/// Items of a tuple, fields of a record, variants of a type, or parameters or arguments of a function.
-pub const WIDTH: usize = 10_000;
 /// Types in one module that have a variant of one name.
 pub const SHARED_NAME: usize = 1000;
 /// Steps of work on types for a whole program, before `TYPE_STEPS_PER_BYTE` is added.
@@ -17,8 +11,6 @@ pub const TYPE_STEPS: u64 = 5_000_000;
 pub const TYPE_STEPS_PER_BYTE: u64 = 50;
 /// Instances that depend on instances.
 pub const INSTANCE_DEPTH: usize = 2000;
-/// Errors in one report.
-pub const ERRORS: usize = 50;
 /// Run-time errors after which a run that keeps going stops all the same.
 pub const FAILURES: usize = 100_000;
 /// Calls that have not returned.

@@ -2,6 +2,7 @@
 
 use std::sync::Arc;
 
+use crate::analysis::{Analysis, Index};
 use crate::check::{Checked, Entries, check};
 use crate::diagnostic::{Diagnostic, Kind, Report};
 use crate::host::{Adts, Data, Interface, Loader, SourceFile};
@@ -24,16 +25,42 @@ pub enum Goal {
 
 /// Checks `source` and all that it imports.
 pub fn compile(source: SourceFile, goal: Goal, loader: &mut dyn Loader) -> Result<Program, Report> {
-    let Checked { sources, mut diagnostics, types, definitions, entries, needs_specialising } =
-        crate::grow_stack(|| check(source, goal, loader));
+    let (outcome, _) = verify(source, goal, loader, None);
+    outcome.map_err(|rejected| rejected.report)
+}
+
+/// Checks as `compile` does, and keeps what it learns of each place, whatever errors there are.
+pub fn analyse(source: SourceFile, goal: Goal, loader: &mut dyn Loader) -> Analysis {
+    let (outcome, index) = verify(source, goal, loader, Some(Index::default()));
+    let (Ok(Program { warnings: report, types, definitions, .. })
+    | Err(Rejected { report, types, definitions })) = outcome;
+    Analysis::new(report, types, definitions, index.unwrap_or_default())
+}
+
+struct Rejected {
+    report: Report,
+    types: Types,
+    definitions: Definitions,
+}
+
+fn verify(
+    source: SourceFile,
+    goal: Goal,
+    loader: &mut dyn Loader,
+    index: Option<Index>,
+) -> (Result<Program, Rejected>, Option<Index>) {
+    let Checked { sources, mut diagnostics, types, definitions, entries, needs_specialising, index } =
+        crate::grow_stack(|| check(source, goal, loader, index));
     diagnostics.sort_by_key(Diagnostic::span);
     let report = Report { diagnostics, sources: Arc::new(sources) };
-    let Some(entries) = entries else { return Err(report) };
+    let Some(entries) = entries else { return (Err(Rejected { report, types, definitions }), index) };
     let program = Program { types, definitions, entries, warnings: report };
-    match needs_specialising.then(|| crate::compile::latent_errors(&program)) {
-        Some(diagnostics) if !diagnostics.is_empty() => Err(Report { diagnostics, ..program.warnings }),
-        _ => Ok(program),
+    let diagnostics = if needs_specialising { crate::compile::latent_errors(&program) } else { vec![] };
+    if diagnostics.is_empty() {
+        return (Ok(program), index);
     }
+    let Program { types, definitions, warnings, .. } = program;
+    (Err(Rejected { report: Report { diagnostics, ..warnings }, types, definitions }), index)
 }
 
 pub struct Program {
@@ -52,6 +79,11 @@ impl Program {
     /// Every declared type that the entry points mention.
     pub fn adts(&self) -> &Adts {
         &self.entries.adts
+    }
+
+    /// The value that a parameter of a workflow's `main` takes when it is given none.
+    pub fn default_input(&self, name: &str) -> Option<&Data> {
+        self.entries.defaults.iter().find(|(param, _)| **param == *name).map(|(_, value)| value)
     }
 
     pub fn warnings(&self) -> &Report {

@@ -2,18 +2,7 @@
 
 use std::fmt;
 
-/// A range of bytes. Every file has its own stretch of one shared address space.
-#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Hash, PartialOrd, Ord)]
-pub struct Span {
-    pub(crate) start: u32,
-    pub(crate) end: u32,
-}
-
-impl Span {
-    pub(crate) fn to(self, last: Self) -> Self {
-        Self { start: self.start, end: last.end.max(self.start) }
-    }
-}
+pub use rex_syntax::Span;
 
 /// A place for people: lines and columns count from 1, columns in characters.
 #[derive(Clone, Debug, PartialEq, Eq, serde::Serialize)]
@@ -65,6 +54,15 @@ impl Sources {
         &file.text[file.range(span)]
     }
 
+    /// The address of a place. A column past the end of its line means that end.
+    pub fn address(&self, place: &Location) -> Option<u32> {
+        let file = self.files.iter().find(|file| file.name == place.file)?;
+        let start = *file.line_starts().get(place.line.checked_sub(1)?)?;
+        let line = file.text[start..].lines().next().unwrap_or_default();
+        let column = line.char_indices().nth(place.column.checked_sub(1)?).map_or(line.len(), |(at, _)| at);
+        Some(file.base + (start + column) as u32)
+    }
+
     pub fn locate(&self, span: Span) -> Location {
         let file = self.file(span);
         let offset = file.range(span).start;
@@ -80,10 +78,14 @@ impl File {
 
     /// The number of the line that holds `offset`, and where that line starts.
     pub fn line_at(&self, offset: usize) -> (usize, usize) {
-        let starts = self.line_starts.get_or_init(|| {
-            std::iter::once(0).chain(self.text.match_indices('\n').map(|(at, _)| at + 1)).collect()
-        });
+        let starts = self.line_starts();
         let line = starts.partition_point(|start| *start <= offset);
         (line, starts[line - 1])
+    }
+
+    fn line_starts(&self) -> &[usize] {
+        self.line_starts.get_or_init(|| {
+            std::iter::once(0).chain(self.text.match_indices('\n').map(|(at, _)| at + 1)).collect()
+        })
     }
 }

@@ -121,6 +121,10 @@ pub struct Constructor {
 impl Constructor {
     pub const EMPTY: Self = Self { adt: AdtId::LIST, tag: 0 };
     pub const CONS: Self = Self { adt: AdtId::LIST, tag: 1 };
+    pub const SOME: Self = Self { adt: AdtId::OPTION, tag: 0 };
+    pub const NONE: Self = Self { adt: AdtId::OPTION, tag: 1 };
+    pub const OK: Self = Self { adt: AdtId::RESULT, tag: 0 };
+    pub const ERR: Self = Self { adt: AdtId::RESULT, tag: 1 };
 }
 
 impl std::ops::Index<Constructor> for Definitions {

@@ -5,7 +5,7 @@ use std::sync::Arc;
 use rex_lang::host::{
     Data, Field, Function, Interface, Loader, ModuleSource, Primitive, SourceFile, Type, json,
 };
-use rex_lang::{CallId, Goal, Program, Report, Step};
+use rex_lang::{Analysis, CallId, Goal, Program, Report, Step};
 
 /// `import host (echo);` gives `echo : i64 -> i64`, which is answered with its argument, and
 /// `send : List String -> i64`.
@@ -13,6 +13,11 @@ struct Echo;
 
 impl Loader for Echo {
     fn module(&mut self, id: &str) -> Result<Option<ModuleSource>, String> {
+        // Only the type, for the checker to know it by.
+        if id == "std.file" {
+            let text = "pub type File = File { name: String, content: Hash };".into();
+            return Ok(Some(ModuleSource::Rex(SourceFile { identity: id.into(), name: id.into(), text })));
+        }
         let number = Type::Primitive(Primitive::I64);
         let function = |name: &str, ty| {
             let params = vec![Field { name: "n".into(), ty, docs: String::new() }];
@@ -39,12 +44,16 @@ pub struct Call {
     args: Vec<Data>,
 }
 
+fn source(text: &str) -> SourceFile {
+    SourceFile { identity: "main".into(), name: "main.rex".into(), text: text.into() }
+}
+
 pub fn compile(text: &str) -> Result<Program, Report> {
-    rex_lang::compile(
-        SourceFile { identity: "main".into(), name: "main.rex".into(), text: text.into() },
-        Goal::Workflow,
-        &mut Echo,
-    )
+    rex_lang::compile(source(text), Goal::Workflow, &mut Echo)
+}
+
+pub fn analyse(text: &str) -> Analysis {
+    rex_lang::analyse(source(text), Goal::Workflow, &mut Echo)
 }
 
 /// Runs to the result as JSON, or to the first error. Whenever the machine waits, `choose` takes some

@@ -21,7 +21,7 @@ pub fn trials() -> Vec<Trial> {
         .collect()
 }
 
-fn seeds(count: u64) -> Range<u64> {
+pub fn seeds(count: u64) -> Range<u64> {
     0..count * std::env::var("REX_TEST_SCALE").map_or(1, |scale| scale.parse().unwrap())
 }
 
@@ -82,20 +82,30 @@ fn what_checks_never_meets_a_type_error() {
     );
 }
 
-fn damaged_programs_never_panic() {
+/// The text of every conformance case, and of the transcripts about the language itself.
+pub fn corpus() -> Vec<String> {
     let cases = super::conformance::cases();
-    let transcripts =
-        [include_str!("transcripts/additions.txt"), include_str!("transcripts/type_errors.txt")];
+    let transcripts = [
+        include_str!("transcripts/additions.txt"),
+        include_str!("transcripts/pipelines.txt"),
+        include_str!("transcripts/type_errors.txt"),
+    ];
     let transcripts = transcripts
         .iter()
         .flat_map(|text| text.split("=== "))
         .filter_map(|case| case.split_once('\n')?.1.split("\n--- ").next());
-    let sources = cases.iter().map(|case| case["source"].as_str().unwrap()).chain(transcripts);
+    cases.iter().map(|case| case["source"].as_str().unwrap()).chain(transcripts).map(String::from).collect()
+}
+
+/// Programs of the corpus with pieces cut out and pasted in, each with its seed.
+pub fn damaged_programs(count: u64) -> Vec<(u64, String)> {
+    let sources = corpus();
     let corpus: Vec<Vec<&str>> = sources
+        .iter()
         .map(|it| it.split_inclusive(|it: char| !it.is_alphanumeric()).collect())
         .filter(|it: &Vec<_>| it.len() > 1)
         .collect();
-    for seed in seeds(6000) {
+    let damaged = |seed| {
         let mut rng = Rng::with_seed(seed);
         let mut pieces = rng.choice(&corpus).unwrap().clone();
         for _ in 0..rng.usize(1..4) {
@@ -104,7 +114,13 @@ fn damaged_programs_never_panic() {
             let (cut, pasted) = (rng.usize(..3).min(pieces.len() - 1 - at), rng.usize(..4));
             pieces.splice(at..at + cut, donor[from..].iter().take(pasted).copied());
         }
-        let source = pieces.concat();
+        (seed, pieces.concat())
+    };
+    seeds(count).map(damaged).collect()
+}
+
+fn damaged_programs_never_panic() {
+    for (seed, source) in damaged_programs(6000) {
         let checked = std::panic::catch_unwind(|| match machine::compile(&source) {
             Err(report) => report.to_string().contains("--> main.rex:") && report.to_json().is_array(),
             // Recursion that has lost its base case might never end.

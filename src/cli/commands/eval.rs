@@ -28,7 +28,8 @@ pub struct Command {
 impl Command {
     pub fn run(self, places: &Places) -> Result {
         let workflow = workflow::compile(places, inline_source("<eval>", self.expression))?;
-        if let [first, ..] = &workflow.program.interface().functions[0].params[..] {
+        let (program, params) = (&workflow.program, &workflow.program.interface().functions[0].params);
+        if let Some(first) = params.iter().find(|param| program.default_input(&param.name).is_none()) {
             let error = crate::error::Error::rejected(format!(
                 "`rex eval` has no value for the input `{}`",
                 first.name
@@ -37,7 +38,9 @@ impl Command {
                 error.hint("put the program in a file, and use `rex run FILE --input NAME=VALUE`".to_owned())
             );
         }
-        let result = workflow::run(&workflow, &workflow::session(places, RunOptions::default())?, vec![])?;
+        let defaults =
+            params.iter().filter_map(|param| program.default_input(&param.name).cloned()).collect();
+        let result = workflow::run(&workflow, &workflow::session(places, RunOptions::default())?, defaults)?;
         workflow::print(&workflow, &result, self.raw_output)
     }
 }

@@ -4,10 +4,11 @@
 
 use super::scope::TypeName;
 use super::{Checker, counted, error};
+use crate::analysis::Symbol;
 use crate::source::Span;
-use crate::syntax::ast::{self, Ident, Path, TypeKind, path_span};
 use crate::typed::{AdtId, ClassId, Constraint};
 use crate::types::{Con, Ty};
+use rex_syntax::ast::{self, Ident, Path, TypeKind, path_span};
 
 /// How many more arguments a type must be able to take, where that is known.
 pub type Arity = Option<usize>;
@@ -30,6 +31,7 @@ impl<'a> Checker<'a> {
             let param = self.types.param(first + index, level);
             self.definitions.param_names.insert(param, name.text.into());
             self.type_variables.push((name.text, param));
+            self.note_definition(*name, Symbol::TypeVariable(param));
             param
         };
         names.iter().enumerate().map(declare).collect()
@@ -47,6 +49,7 @@ impl<'a> Checker<'a> {
 
     fn written_with(&mut self, ty: &ast::Type<'a>, arity: Arity) -> Ty {
         let lowered = match ty.kind {
+            TypeKind::Damaged => return Ty::ERROR,
             TypeKind::Name(path) => return self.named_type(path, &[], ty.span, arity),
             TypeKind::Apply(ast::Type { kind: TypeKind::Name(path), .. }, args) => {
                 return crate::grow_stack(|| self.named_type(path, args, ty.span, arity));
@@ -76,6 +79,7 @@ impl<'a> Checker<'a> {
                     let written = || fields.iter().map(|(name, _)| name.text.into()).collect();
                     self.definitions.written_orders.entry(shape).or_insert_with(written);
                 }
+                self.note_field_definitions(fields.iter().map(|it| it.0), record);
                 record
             }
         };
@@ -94,6 +98,7 @@ impl<'a> Checker<'a> {
         if let Some(&(_, variable)) =
             self.type_variables.iter().rfind(|it| path.len() == 1 && it.0 == path[0].text)
         {
+            self.note_mention(path[0], Symbol::TypeVariable(variable));
             if let Some(arity) = arity {
                 let takes = *self.declared.arities.entry(variable).or_insert(args.len() + arity);
                 if !self.has_arity(span, name, takes, args.len(), Some(arity)) {

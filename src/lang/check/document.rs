@@ -10,8 +10,8 @@ use super::scope::{ModuleId, Origin};
 use crate::diagnostic::Report;
 use crate::host::{self, Adts, Interface, Loader, SourceFile, json};
 use crate::source::Span;
-use crate::syntax::ast::{Declaration, DeclarationKind};
-use crate::syntax::{docs_above, module_docs};
+use rex_syntax::ast::{Declaration, DeclarationKind};
+use rex_syntax::{docs_above, module_docs};
 
 pub struct ModuleDocs {
     pub name: String,
@@ -58,13 +58,13 @@ pub fn document(subject: Subject, loader: &mut dyn Loader) -> Result<ModuleDocs,
     }
 }
 
-/// The standard module with a function of this name.
-pub(super) fn built_in_with(name: &str) -> Option<&'static str> {
+/// The standard module that declares this name after `keyword`, which is `fn` or `type`.
+pub(super) fn built_in_with(keyword: &str, name: &str) -> Option<&'static str> {
     let declares = |line: &str| {
         let rest = line
             .strip_prefix("pub ")
             .map(|it| it.trim_start_matches("declare "))
-            .and_then(|it| it.strip_prefix("fn "));
+            .and_then(|it| it.strip_prefix(keyword)?.strip_prefix(' '));
         rest.and_then(|it| it.strip_prefix(name)).is_some_and(|it| it.starts_with([' ', '<', ':', '(']))
     };
     BUILT_IN.iter().find(|(_, text)| text.lines().any(declares)).map(|(id, _)| *id)
@@ -97,10 +97,10 @@ impl Checker<'_> {
                 (it.name, it.methods.iter().map(|it| it.name.text.into()).collect(), whole)
             }
             DeclarationKind::Type(it) => match it.body {
-                crate::syntax::ast::TypeBody::Variants([(only, _)]) if only.text == "BuiltIn" => {
+                rex_syntax::ast::TypeBody::Variants([(only, _)]) if only.text == "BuiltIn" => {
                     (it.name, vec![], whole.replace(" = BuiltIn", ""))
                 }
-                crate::syntax::ast::TypeBody::Variants(variants) => {
+                rex_syntax::ast::TypeBody::Variants(variants) => {
                     (it.name, variants.iter().map(|(name, _)| name.text.into()).collect(), whole)
                 }
                 _ => (it.name, vec![], whole),

@@ -5,25 +5,30 @@ use std::sync::Arc;
 use super::scope::{ModuleId, Value};
 use super::{Checker, error};
 use crate::diagnostic::{Diagnostic, Kind};
-use crate::host::{self, Adts, Field, Interface};
+use crate::host::{self, Adts, Data, Field, Interface, Name};
 use crate::program::Goal;
 use crate::source::Span;
-use crate::syntax::ast::{DeclarationKind, Expr};
-use crate::syntax::{docs_above, module_docs};
 use crate::typed::{Body, Define, Function, FunctionId, Scheme};
 use crate::types::{Reflector, Ty};
+use rex_syntax::ast::{DeclarationKind, Expr};
+use rex_syntax::{docs_above, module_docs};
 
 pub struct Entries {
     pub interface: Interface,
     pub adts: Adts,
     /// The definition of each function of the interface.
     pub functions: Vec<FunctionId>,
+    /// For those parameters of `main` that have one.
+    pub defaults: Vec<(Name, Data)>,
 }
 
 impl<'a> Checker<'a> {
     pub(super) fn check_entries(&mut self, root: ModuleId, goal: Goal) -> Option<Entries> {
         for module in (0..self.modules.len()).filter(|it| *it != root || goal != Goal::Workflow) {
-            if let Some(result) = self.modules[module].file.result {
+            // With a syntax error, what looks like an expression may be a misspelt declaration.
+            if let Some(result) =
+                self.modules[module].file.result.filter(|_| !self.modules[module].has_syntax_errors)
+            {
                 let message = "a module has only declarations, but this one ends in an expression";
                 self.report(Diagnostic::new(Kind::Module, result.span, message));
             }
@@ -34,8 +39,9 @@ impl<'a> Checker<'a> {
             Goal::Library => self.public_functions(),
             Goal::Module => vec![],
         };
+        let defaults = self.own_function("main").map(|main| self.check_defaults(main)).unwrap_or_default();
         self.check_bodies();
-        (!self.failed()).then(|| self.describe_entries(root, &functions, goal))
+        (!self.failed()).then(|| Entries { defaults, ..self.describe_entries(root, &functions, goal) })
     }
 
     fn own_function(&self, name: &str) -> Option<FunctionId> {
@@ -50,6 +56,7 @@ impl<'a> Checker<'a> {
         let fault = match (self.own_function("main"), module.file.result) {
             (None, Some(result)) => return Some(self.final_expression(result)),
             (Some(main), None) => return Some(main),
+            (main, _) if module.has_syntax_errors => return main,
             (Some(main), Some(result)) => Diagnostic::new(
                 Kind::Module,
                 result.span,
@@ -119,7 +126,7 @@ impl<'a> Checker<'a> {
             String::new()
         };
         let interface = Interface { name: module.name.clone(), docs, functions, adts: own, defaults: vec![] };
-        Entries { interface, adts, functions: ids.to_vec() }
+        Entries { interface, adts, functions: ids.to_vec(), defaults: vec![] }
     }
 
     fn docs_of(&self, module: ModuleId, name: &str) -> String {
@@ -135,7 +142,7 @@ impl<'a> Checker<'a> {
         })
     }
 
-    fn split_signature(&mut self, id: FunctionId) -> (FunctionId, Vec<Ty>, Ty) {
+    pub(super) fn split_signature(&mut self, id: FunctionId) -> (FunctionId, Vec<Ty>, Ty) {
         let (mut params, mut result) = (vec![], self.definitions[id].scheme.ty);
         for _ in self.declared.param_names.get(&id).copied().unwrap_or_default() {
             let (from, to) = self.types.as_function(result).unwrap_or((Ty::ERROR, Ty::ERROR));

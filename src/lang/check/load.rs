@@ -9,7 +9,7 @@ use crate::diagnostic::{Diagnostic, Kind, did_you_mean};
 use crate::host::{self, Interface, ModuleSource, SourceFile};
 use crate::limits;
 use crate::source::Span;
-use crate::syntax::ast::{DeclarationKind, File, Import};
+use rex_syntax::ast::{DeclarationKind, File, Import};
 
 macro_rules! built_in {
     ($($name:literal)+) => {
@@ -18,14 +18,15 @@ macro_rules! built_in {
     };
 }
 
+pub const RESULT_MODULE: &str = "std.result";
+
 built_in!("prelude" "json" "list" "math" "result" "table" "text");
 
 impl<'a> Checker<'a> {
     pub(super) fn add_built_in(&mut self, id: &str) -> Option<ModuleId> {
         let (id, text) = BUILT_IN.iter().find(|(known, _)| *known == id)?;
         let base = self.sources.add(id.to_string(), Cow::Borrowed(text), true).base;
-        let file = self.parse(text, base);
-        Some(self.add_module(id, id, Origin::BuiltIn, file, Span { start: base, end: base }))
+        Some(self.add_text(id, id, Origin::BuiltIn, text, base))
     }
 
     pub(super) fn add_file(&mut self, source: SourceFile, imported_at: Span) -> ModuleId {
@@ -46,17 +47,18 @@ impl<'a> Checker<'a> {
             self.report(
                 Diagnostic::new(Kind::Parse, place, message).help("pass data with `--inputs`".to_string()),
             );
+            self.is_muted = true;
         }
-        let file = self.parse(text, base);
         let handle = SourceFile { text: String::new(), ..source };
-        self.add_module(&handle.identity.clone(), &handle.name.clone(), Origin::File(handle), file, start)
+        self.add_text(&handle.identity.clone(), &handle.name.clone(), Origin::File(handle), text, base)
     }
 
-    fn parse(&mut self, text: &'a str, base: u32) -> File<'a> {
-        crate::syntax::parse(text, base, self.arena).unwrap_or_else(|errors| {
-            errors.into_iter().for_each(|error| self.report(error));
-            File::default()
-        })
+    fn add_text(&mut self, key: &str, name: &str, origin: Origin, text: &'a str, base: u32) -> ModuleId {
+        let (file, errors) = rex_syntax::parse(text, base, self.arena);
+        let module = self.add_module(key, name, origin, file, Span::at(base));
+        self.modules[module].has_syntax_errors = !errors.is_empty();
+        errors.into_iter().for_each(|error| self.report(error.into()));
+        module
     }
 
     fn add_module(&mut self, key: &str, name: &str, origin: Origin, file: File<'a>, span: Span) -> ModuleId {
@@ -76,10 +78,15 @@ impl<'a> Checker<'a> {
                 }
             }
             for declaration in file.declarations {
-                if let DeclarationKind::Import(import) = declaration.kind {
-                    let found = self.load_import(module, import);
-                    self.modules[module].imports.extend(found.map(|found| (import, found)));
+                let DeclarationKind::Import(import) = declaration.kind else { continue };
+                match self.load_import(module, import) {
+                    Some(found) => self.modules[module].imports.push((import, found)),
+                    None => self.modules[module].lose_import(import),
                 }
+            }
+            // Mixed errors become a `Failure`, whether or not the file names that type.
+            if file.has_fallible_let {
+                self.load_named(RESULT_MODULE, span);
             }
             module += 1;
         }

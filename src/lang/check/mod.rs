@@ -1,12 +1,16 @@
 //! Syntax to a typed program: modules, declarations, then each body.
 //!
-//! Checking goes on after an error. The faulty part gets `Ty::ERROR`, which agrees with everything.
+//! Checking goes on after an error. The faulty part gets `Ty::ERROR`, which agrees with everything. So
+//! does a part with a syntax error, and a name that such a part may have declared.
 
 mod annotation;
 mod body;
 mod declare;
+mod defaults;
 mod document;
 mod entry;
+mod imports;
+mod index;
 mod load;
 mod scope;
 
@@ -16,14 +20,15 @@ use rustc_hash::FxHashMap;
 pub use document::{ItemDocs, ModuleDocs, Subject, document, standard_modules};
 pub use entry::Entries;
 
+use crate::analysis::Index;
 use crate::diagnostic::{Diagnostic, Kind};
 use crate::host::{Loader, SourceFile};
 use crate::limits;
 use crate::program::Goal;
 use crate::source::{Sources, Span};
-use crate::syntax::ast::Ident;
-use crate::typed::{Define, Definitions, FunctionId, ShapeId};
+use crate::typed::{AdtId, Define, Definitions, FunctionId, ShapeId};
 use crate::types::{Printer, Ty, Types};
+use rex_syntax::ast::Ident;
 
 pub struct Checked {
     pub sources: Sources,
@@ -34,16 +39,18 @@ pub struct Checked {
     pub entries: Option<Entries>,
     /// Some error can be found only by following generic code at the types it is used with.
     pub needs_specialising: bool,
+    pub index: Option<Index>,
 }
 
-pub fn check(source: SourceFile, goal: Goal, loader: &mut dyn Loader) -> Checked {
+/// Fills in `index`, if there is one.
+pub fn check(source: SourceFile, goal: Goal, loader: &mut dyn Loader, index: Option<Index>) -> Checked {
     let arena = Bump::with_capacity(64 << 10);
-    let mut checker = Checker::new(&arena, loader);
+    let mut checker = Checker { index, ..Checker::new(&arena, loader) };
     let root = checker.add_file(source, Span::default());
-    let entries = checker.declare_all().then(|| checker.check_entries(root, goal)).flatten();
-    let entries = entries.filter(|_| !checker.failed());
-    let Checker { sources, diagnostics, types, definitions, needs_specialising, .. } = checker;
-    Checked { sources, diagnostics, types, definitions, entries, needs_specialising }
+    checker.declare_all();
+    let entries = checker.check_entries(root, goal).filter(|_| !checker.failed());
+    let Checker { sources, diagnostics, types, definitions, needs_specialising, index, .. } = checker;
+    Checked { sources, diagnostics, types, definitions, entries, needs_specialising, index }
 }
 
 struct Checker<'a> {
@@ -51,7 +58,12 @@ struct Checker<'a> {
     loader: &'a mut dyn Loader,
     sources: Sources,
     diagnostics: Vec<Diagnostic>,
+    /// Counts those that are not shown too.
     errors: usize,
+    errors_shown: usize,
+    /// What is found now would only follow from an error that is already reported.
+    is_muted: bool,
+    index: Option<Index>,
     types: Types,
     definitions: Definitions,
     needs_specialising: bool,
@@ -63,6 +75,8 @@ struct Checker<'a> {
     declared: declare::Declared<'a>,
     /// Functions whose bodies are to be checked.
     unchecked: Vec<FunctionId>,
+    /// `std.result.Failure`, if that module is loaded.
+    failure: Option<AdtId>,
 
     /// The module that names are looked up in, and the type variables in scope.
     module: scope::ModuleId,
@@ -78,6 +92,9 @@ impl<'a> Checker<'a> {
             sources: Sources::default(),
             diagnostics: vec![],
             errors: 0,
+            errors_shown: 0,
+            is_muted: false,
+            index: None,
             types: Types::default(),
             definitions: Definitions::default(),
             needs_specialising: false,
@@ -86,6 +103,7 @@ impl<'a> Checker<'a> {
             shapes: FxHashMap::default(),
             declared: declare::Declared::default(),
             unchecked: vec![],
+            failure: None,
             module: scope::PRELUDE,
             type_variables: vec![],
             body: body::State::default(),
@@ -94,22 +112,15 @@ impl<'a> Checker<'a> {
         checker
     }
 
-    /// Loads and declares every module. False if checking the bodies would only repeat the errors.
-    fn declare_all(&mut self) -> bool {
+    /// Loads and declares every module.
+    fn declare_all(&mut self) {
         self.load_imports();
-        if self.failed() {
-            return false;
-        }
         let steps = limits::TYPE_STEPS + limits::TYPE_STEPS_PER_BYTE * u64::from(self.sources.end());
         self.types.allow_steps(steps);
         self.in_each_module(Self::declare_names);
-        let errors = self.errors;
         self.in_each_module(Self::import_names);
-        if self.errors > errors {
-            return false;
-        }
+        self.failure = self.standard_type(load::RESULT_MODULE, "Failure");
         self.declare_signatures();
-        true
     }
 
     fn in_each_module(&mut self, step: fn(&mut Self)) {
@@ -125,7 +136,7 @@ impl<'a> Checker<'a> {
 
     /// Whether a further diagnostic would be dropped, so that costly suggestions can be skipped.
     fn report_is_full(&self) -> bool {
-        self.errors >= limits::ERRORS || self.types.exhausted()
+        self.is_muted || self.errors_shown >= limits::ERRORS || self.types.exhausted()
     }
 
     fn report(&mut self, diagnostic: Diagnostic) {
@@ -133,8 +144,23 @@ impl<'a> Checker<'a> {
         let has_room = is_error || self.diagnostics.len() < limits::ERRORS;
         if has_room && !self.report_is_full() {
             self.diagnostics.push(diagnostic);
+            self.errors_shown += usize::from(is_error);
         }
         self.errors += usize::from(is_error);
+    }
+
+    /// Runs `step`, and shows nothing that it reports.
+    fn muted<T>(&mut self, step: impl FnOnce(&mut Self) -> T) -> T {
+        let outer = std::mem::replace(&mut self.is_muted, true);
+        let result = step(self);
+        self.is_muted = outer;
+        result
+    }
+
+    /// Notes that something here is missing because of an error that is reported elsewhere.
+    fn note_damage(&mut self) {
+        self.errors += 1;
+        self.body.is_damaged = true;
     }
 
     /// Reports each name that repeats an earlier one.

@@ -2,14 +2,15 @@
 
 use std::sync::Arc;
 
-use rustc_hash::FxHashMap;
+use rustc_hash::{FxHashMap, FxHashSet};
 
 use super::{Checker, error, listed};
-use crate::diagnostic::{Diagnostic, Kind, did_you_mean};
+use crate::analysis::Symbol;
+use crate::diagnostic::did_you_mean;
 use crate::host::{Interface, Name, Primitive, SourceFile};
 use crate::source::Span;
-use crate::syntax::ast::{File, Ident, Import, ImportedNames, Path, path_span};
 use crate::typed::{AdtId, ClassId, Constructor, FunctionId, MethodId};
+use rex_syntax::ast::{File, Ident, Import, Path, path_span};
 
 pub type ModuleId = usize;
 pub const PRELUDE: ModuleId = 0;
@@ -24,6 +25,13 @@ pub struct Module<'a> {
     pub own: Scope<'a>,
     pub imported: Scope<'a>,
     pub aliases: FxHashMap<&'a str, (ModuleId, Span)>,
+    /// The two `(*)` imports that bring each of these names, which go with the noun of their namespace.
+    pub ambiguous: FxHashMap<(&'static str, &'a str), [(ModuleId, Span); 2]>,
+    pub has_syntax_errors: bool,
+    /// Names that may have been declared, but for an error that is already reported. `*` means any.
+    pub lost_names: FxHashSet<&'a str>,
+    /// Names whose import failed. They still hide those of the prelude.
+    pub lost_imports: FxHashSet<&'a str>,
 }
 
 pub enum Origin {
@@ -34,8 +42,24 @@ pub enum Origin {
 
 impl<'a> Module<'a> {
     pub fn new(name: Name, origin: Origin, file: File<'a>, span: Span) -> Self {
-        let (own, imported, aliases) = Default::default();
-        Self { name, origin, file, span, imports: vec![], own, imported, aliases }
+        Self {
+            name,
+            origin,
+            file,
+            span,
+            imports: vec![],
+            own: Scope::default(),
+            imported: Scope::default(),
+            aliases: FxHashMap::default(),
+            ambiguous: FxHashMap::default(),
+            has_syntax_errors: false,
+            lost_names: file.lost_names.iter().copied().collect(),
+            lost_imports: FxHashSet::default(),
+        }
+    }
+
+    pub fn may_have_lost(&self, name: &str) -> bool {
+        self.lost_names.contains(name) || self.lost_names.contains("*")
     }
 
     pub fn is_built_in(&self) -> bool {
@@ -75,7 +99,7 @@ pub enum TypeName {
 }
 
 /// One of the three kinds of thing that a name can stand for.
-pub trait Namespace<'a>: Copy {
+pub trait Namespace<'a>: Copy + Into<Option<Symbol>> {
     const NOUN: &'static str;
 
     fn names<'s>(scope: &'s Scope<'a>) -> &'s Names<'a, Self>;
@@ -102,105 +126,13 @@ namespace!(Value<'a>, values, "name");
 namespace!(TypeName, types, "type");
 namespace!(ClassId, classes, "class");
 
-fn module_error(span: Span, message: String) -> Diagnostic {
-    Diagnostic::new(Kind::Module, span, message)
-}
-
 impl<'a> Checker<'a> {
-    /// Brings the current module's imports into its scope.
-    pub(super) fn import_names(&mut self) {
-        for (import, from) in self.modules[self.module].imports.clone() {
-            match import.names {
-                ImportedNames::Alias(alias) => {
-                    if let Some((_, first)) =
-                        self.modules[self.module].aliases.insert(alias.text, (from, alias.span))
-                    {
-                        let message = format!("two imports are called `{}`", alias.text);
-                        self.report(module_error(alias.span, message).label(first, "first here"));
-                    }
-                }
-                ImportedNames::All => {
-                    // These two are in scope anyway, and programs older than they are may declare them.
-                    let is_new = |name: &&str| from == PRELUDE && matches!(*name, "not" | "Unwrap");
-                    for text in self.exported_names(from).into_iter().filter(|name| !is_new(name)) {
-                        self.import_name(from, text, Ident { text, span: import.span });
-                    }
-                }
-                ImportedNames::Items(items) => {
-                    for (name, local) in items {
-                        if !self.import_name(from, name.text, *local) {
-                            self.report_unexported(from, *name, &self.exported_names(from));
-                        }
-                    }
-                }
-            }
-        }
-    }
-
-    fn exported_names(&self, module: ModuleId) -> Vec<&'a str> {
-        let mut names: Vec<_> = (self.exported::<Value<'a>>(module))
-            .chain(self.exported::<TypeName>(module))
-            .chain(self.exported::<ClassId>(module))
-            .collect();
-        names.sort_unstable();
-        names.dedup();
-        names
-    }
-
     pub(super) fn exported<T: Namespace<'a> + 'a>(&self, module: ModuleId) -> impl Iterator<Item = &'a str> {
         T::names(&self.modules[module].own).iter().filter(|(_, item)| item.public).map(|(name, _)| *name)
     }
 
-    /// Imports `name` from every namespace that has it. False if none has.
-    fn import_name(&mut self, from: ModuleId, name: &str, local: Ident<'a>) -> bool {
-        let outcomes = [
-            self.import_one::<Value<'a>>(from, name, local),
-            self.import_one::<TypeName>(from, name, local),
-            self.import_one::<ClassId>(from, name, local),
-        ];
-        if let Some(Some(Err(other))) = outcomes.iter().find(|it| matches!(it, Some(Err(_)))) {
-            let help = format!(
-                "import it under another name, or use an alias: `import {} as M;`",
-                self.modules[from].name
-            );
-            let message = format!("importing `{}` gives that name two meanings", local.text);
-            self.report(module_error(local.span, message).label(*other, "the other one").help(help));
-        }
-        outcomes.iter().any(Option::is_some)
-    }
-
-    fn import_one<T: Namespace<'a>>(
-        &mut self,
-        from: ModuleId,
-        name: &str,
-        local: Ident<'a>,
-    ) -> Option<Result<(), Span>> {
-        let item = Item { target: self.export::<T>(from, name)?, public: false, span: local.span };
-        let module = &mut self.modules[self.module];
-        let earlier = T::names_mut(&mut module.imported).insert(local.text, item);
-        Some(
-            earlier
-                .or_else(|| T::names(&module.own).get(local.text).copied())
-                .map_or(Ok(()), |it| Err(it.span)),
-        )
-    }
-
-    fn export<T: Namespace<'a>>(&self, module: ModuleId, name: &str) -> Option<T> {
+    pub(super) fn export<T: Namespace<'a>>(&self, module: ModuleId, name: &str) -> Option<T> {
         T::names(&self.modules[module].own).get(name).filter(|item| item.public).map(|item| item.target)
-    }
-
-    fn report_unexported(&mut self, module: ModuleId, name: Ident<'a>, exported: &[&str]) {
-        let Module { own, name: id, origin, .. } = &self.modules[module];
-        let text = name.text;
-        let declared =
-            own.values.contains_key(text) || own.types.contains_key(text) || own.classes.contains_key(text);
-        let help = match origin {
-            Origin::File(_) if declared && !exported.contains(&text) => Some("declare it with `pub`".into()),
-            Origin::File(_) => did_you_mean(text, exported.iter().copied()),
-            _ => did_you_mean(text, exported.iter().copied())
-                .or(Some(format!("`rex doc {id}` lists what it has"))),
-        };
-        self.report(module_error(name.span, format!("`{id}` does not export `{text}`")).help(help));
     }
 
     /// What an unqualified name means in the current module.
@@ -212,19 +144,47 @@ impl<'a> Checker<'a> {
         item.or_else(from_prelude).map(|item| item.target)
     }
 
+    /// The same for a name that is written in the source.
+    #[inline]
+    pub(super) fn look_up<T: Namespace<'a>>(&mut self, name: Ident<'a>) -> Option<T> {
+        let module = &self.modules[self.module];
+        if module.lost_imports.contains(name.text) {
+            return None;
+        }
+        if let Some(imports) = module.ambiguous.get(&(T::NOUN, name.text)) {
+            self.report_ambiguous(name, *imports);
+            return None;
+        }
+        self.find(name.text).inspect(|target: &T| self.note_mention(name, *target))
+    }
+
     pub(super) fn alias(&self, name: &str) -> Option<ModuleId> {
         self.modules[self.module].aliases.get(name).map(|(module, _)| *module)
     }
 
     /// What `name` or `Alias.name` means. If nothing, that is reported.
-    pub(super) fn resolve<T: Namespace<'a> + 'a>(&mut self, path: Path<'_>) -> Option<T> {
+    pub(super) fn resolve<T: Namespace<'a> + 'a>(&mut self, path: Path<'a>) -> Option<T> {
         match (path, self.alias(path[0].text)) {
-            ([name], _) => self.find(name.text).or_else(|| self.report_unknown::<T>(*name)),
-            ([_, name], Some(module)) => self.export(module, name.text).or_else(|| {
-                let name = Ident { text: self.arena.alloc_str(name.text), span: name.span };
-                self.report_unexported(module, name, &self.exported::<T>(module).collect::<Vec<_>>());
+            ([name], _) => self.look_up(*name).or_else(|| self.report_unknown::<T>(*name)),
+            ([alias, name], Some(module)) => {
+                let target = self.export(module, name.text);
+                self.note_mention(*alias, Symbol::Module(module));
+                match target {
+                    Some(target) => self.note_mention(*name, target),
+                    None => {
+                        self.report_unexported(module, *name, &self.exported::<T>(module).collect::<Vec<_>>())
+                    }
+                }
+                target
+            }
+            ([_, owner, ..], Some(module)) if self.modules[module].may_have_lost(owner.text) => {
+                self.note_damage();
                 None
-            }),
+            }
+            ([first, ..], None) if self.modules[self.module].may_have_lost(first.text) => {
+                self.note_damage();
+                None
+            }
             (_, alias) => {
                 let aliases = self.modules[self.module].aliases.keys().copied();
                 let help = alias.is_none().then(|| did_you_mean(path[0].text, aliases)).flatten();
@@ -235,7 +195,12 @@ impl<'a> Checker<'a> {
         }
     }
 
-    fn report_unknown<T: Namespace<'a> + 'a>(&mut self, name: Ident<'_>) -> Option<T> {
+    pub(super) fn report_unknown<T: Namespace<'a> + 'a>(&mut self, name: Ident<'a>) -> Option<T> {
+        let module = &self.modules[self.module];
+        if module.may_have_lost(name.text) || module.ambiguous.contains_key(&(T::NOUN, name.text)) {
+            self.note_damage();
+            return None;
+        }
         let help = if self.report_is_full() { None } else { self.suggest::<T>(name.text) };
         self.report(error(name.span, format!("unknown {} `{}`", T::NOUN, name.text)).help(help));
         None
@@ -252,7 +217,8 @@ impl<'a> Checker<'a> {
         let owner =
             (0..self.modules.len()).find(|it| *it != self.module && self.export::<T>(*it, name).is_some());
         let owner = owner.map(|it| &*self.modules[it].name).filter(|id| !id.ends_with(".rex"));
-        if let Some(id) = owner.or_else(|| is_value.then(|| super::document::built_in_with(name)).flatten()) {
+        let keyword = if is_value { "fn" } else { T::NOUN };
+        if let Some(id) = owner.or_else(|| super::document::built_in_with(keyword, name)) {
             return Some(format!("add `import {id} ({name});`"));
         }
         let declared = T::names(&module.own).keys().chain(T::names(&module.imported).keys()).copied();
@@ -267,7 +233,7 @@ impl<'a> Checker<'a> {
     }
 
     /// The variant that `Type.Variant` or `Alias.Type.Variant` means. `None` if the path has another form.
-    pub(super) fn typed_variant(&mut self, path: Path<'_>) -> Option<Option<Value<'a>>> {
+    pub(super) fn typed_variant(&mut self, path: Path<'a>) -> Option<Option<Value<'a>>> {
         let (owner, also_value, name) = match (path, self.alias(path[0].text)) {
             ([owner, name], None) => (self.find(owner.text)?, self.find(owner.text), name),
             ([_, owner, name], Some(from)) => {
@@ -278,7 +244,9 @@ impl<'a> Checker<'a> {
         let TypeName::Adt(adt) = owner else { return None };
         let names = || self.definitions[adt].variants.iter().map(|variant| &*variant.name);
         if let Some(tag) = names().position(|known| known == name.text) {
-            return Some(Some(Value::Constructors(self.arena.alloc([Constructor { adt, tag: tag as u16 }]))));
+            let constructor = Constructor { adt, tag: tag as u16 };
+            self.note_variant_path(path, constructor);
+            return Some(Some(Value::Constructors(self.arena.alloc([constructor]))));
         }
         if let Some(Value::Function(_) | Value::Method(_)) = also_value {
             return None;
@@ -291,6 +259,17 @@ impl<'a> Checker<'a> {
 
     pub(super) fn prelude_class(&self, name: &str) -> ClassId {
         self.modules[PRELUDE].own.classes[name].target
+    }
+
+    /// A declared type of a standard module, if the program has loaded that.
+    pub(super) fn standard_type(&self, module: &str, name: &str) -> Option<AdtId> {
+        let TypeName::Adt(adt) = self.export(*self.loaded.get(module)?, name)? else { return None };
+        Some(adt)
+    }
+
+    /// What the prelude means by a name, whatever hides it here.
+    pub(super) fn prelude_value(&self, name: &str) -> Value<'a> {
+        self.modules[PRELUDE].own.values[name].target
     }
 
     /// The `prim_` names of rex 4.0.0, each another name for a prelude value.
@@ -319,6 +298,6 @@ impl<'a> Checker<'a> {
             same @ ("foldl" | "foldr" | "fold" | "or_else" | "take" | "skip" | "zip" | "unzip") => same,
             _ => return None,
         };
-        Some(self.modules[PRELUDE].own.values[target].target)
+        Some(self.prelude_value(target))
     }
 }

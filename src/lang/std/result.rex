@@ -1,5 +1,11 @@
 //! Working with many results, and with errors.
 
+/// The error that all others can become. Where one is expected, or a `let` with `<-` mixes errors, the error of
+/// any tool, or a `String`, turns into it. `source` is the tool's name, or `workflow` for a `String`.
+pub type Failure = Failure { source: String, kind: FailureKind, exit_code: Option i64, message: String };
+/// The request was refused; the program ran and failed; or its output is missing or unreadable.
+pub type FailureKind = InvalidRequest | ProcessFailed | UnexpectedOutput;
+
 /// All the values, or else the first error in the list's order.
 pub fn collect<a, e> (results: List (Result a e)) -> Result (List a) e =
     let rec from = \done rest -> match rest with {

@@ -96,7 +96,7 @@ impl<'a> Printer<'a> {
             (Con::Record(_), []) => out.push_str("{}"),
             (Con::Record(shape), _) => {
                 let names = &self.definitions[shape];
-                self.listed(out, "{ ", &args, |at| format!("{}: ", names[at]), " }");
+                self.listed(out, "{ ", &args, |at| format!("{}: ", as_key(&names[at])), " }");
             }
             (Con::Adt(AdtId::RESULT), [err, ok]) => self.application(out, "Result", &[*ok, *err], place),
             (Con::Adt(adt), _) => {
@@ -152,4 +152,11 @@ impl<'a> Printer<'a> {
         }
         out.push_str(close);
     }
+}
+
+/// A field's name, in quotes if it needs them.
+fn as_key(name: &str) -> String {
+    let is_plain = name.starts_with(|first: char| !first.is_ascii_digit())
+        && name.chars().all(|it| it.is_ascii_alphanumeric() || it == '_');
+    if is_plain { name.into() } else { format!("{name:?}") }
 }

@@ -257,6 +257,10 @@ impl Types {
         matches!(self.node(ty), Node::Var { .. })
     }
 
+    pub fn is_error(&mut self, ty: Ty) -> bool {
+        self.resolve(ty).0 == Ty::ERROR
+    }
+
     /// Calls `visit` on each variable and parameter in `ty`, perhaps more than once.
     pub fn each_variable(&mut self, ty: Ty, visit: &mut impl FnMut(&mut Self, Ty, Node)) {
         let (ty, node) = self.resolve(ty);

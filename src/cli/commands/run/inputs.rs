@@ -17,6 +17,7 @@ use crate::progress::Progress;
 const LARGEST_FILE: u64 = 1 << 30;
 
 pub struct Inputs<'a> {
+    pub program: &'a rex_lang::Program,
     pub params: &'a [Field],
     pub adts: &'a Adts,
     pub session: &'a Session,
@@ -31,6 +32,9 @@ impl Inputs<'_> {
             file.map_or_else(|| Ok(vec![None; self.params.len()]), |file| self.read_file(file))?;
         let given = self.group(flags)?;
         for (value, param) in values.iter_mut().zip(self.params) {
+            if value.is_none() {
+                *value = self.program.default_input(&param.name).cloned();
+            }
             if value.is_none() && matches!(param.ty, Type::Option(_)) {
                 *value = Some(Data::Option(None));
             }

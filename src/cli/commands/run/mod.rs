@@ -117,6 +117,7 @@ impl Command {
             (&workflow.program.interface().functions[0], workflow.program.adts(), &session.store);
 
         let inputs = Inputs {
+            program: &workflow.program,
             params: &main.params,
             adts,
             session: &session,

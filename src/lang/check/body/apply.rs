@@ -1,19 +1,21 @@
 //! Calls and operators.
 
 use super::{Expect, Typed, Why};
-use crate::check::scope::{PRELUDE, Value};
+use crate::check::scope::Value;
 use crate::check::{Checker, counted, error};
 use crate::source::Span;
-use crate::syntax::ast::{CallForm, Expr, ExprKind as Syntax, Ident, Literal as Written};
 use crate::typed::{AdtId, ExprKind, Literal};
 use crate::types::{Bound, Con, Node, Ty, Variance};
+use rex_syntax::ast::{CallForm, Expr, ExprKind as Syntax, Literal as Written};
 
 impl<'a> Checker<'a> {
+    /// `next` is the type of one more argument that is known to be coming, as after `|>`.
     pub(super) fn apply(
         &mut self,
         callee: &'a Expr<'a>,
         args: &'a [Expr<'a>],
         form: CallForm,
+        next: Option<Ty>,
         span: Span,
     ) -> Typed {
         if let (Syntax::Name(operator @ ("&&" | "||")), CallForm::Infix, [left, right]) =
@@ -24,8 +26,9 @@ impl<'a> Checker<'a> {
         let args = self.ungroup(args);
         let (overloads, projections) = (self.body.overloads.len(), self.body.projections.len());
         // The language infers a last argument that is itself a call before anything else.
-        let mut early =
-            args.last().filter(|it| matches!(it.kind, Syntax::Apply(..))).map(|it| self.infer(it));
+        let is_early =
+            |last: &&Expr<'a>| next.is_none() && matches!(last.kind, Syntax::Apply(..) | Syntax::Pipe(_));
+        let mut early = args.last().filter(is_early).map(|it| self.infer(it));
         let own_overload = self.body.overloads.len();
         let function = self.infer(callee);
         let is_overloaded = self.body.overloads.get(own_overload).is_some_and(|it| it.expr == function.id);
@@ -36,15 +39,23 @@ impl<'a> Checker<'a> {
             return partial;
         }
         let (mut ty, mut checked) = (function.ty, Vec::with_capacity(args.len()));
+        let mut coming = next.and_then(|next| Some((self.later_parameter(ty, args.len())?, next)));
         for (at, arg) in args.iter().enumerate() {
             let is_undecided = is_overloaded && self.types.is_open(ty);
             let (from, to) = self.parameter(ty, callee.span, at, arg.span);
+            // Of two arguments that must have one type, the earlier still decides it, as it does without `|>`.
+            if let Some((parameter, next)) =
+                coming.take_if(|(parameter, _)| !self.types.same(*parameter, from))
+            {
+                self.anticipate(parameter, next);
+            }
             let why = match (form, at) {
                 (CallForm::Infix, 1) => Why::Operand(callee.span, args[0].span),
                 _ => Why::Argument(callee.span),
             };
             let typed = match early.take_if(|_| at + 1 == args.len()) {
                 Some(typed) => self.require_widening(typed, arg.span, Expect { ty: from, why }),
+                None if next.is_some() => self.argument_in_pipe(arg, Expect { ty: from, why }),
                 None => self.check_widening(arg, Expect { ty: from, why }),
             };
             if is_undecided {
@@ -54,13 +65,18 @@ impl<'a> Checker<'a> {
             checked.push(typed.id);
             ty = to;
         }
-        self.narrow_overloads(overloads.max(self.body.overloads.len().saturating_sub(RECENT)));
-        self.resolve_projections(projections.max(self.body.projections.len().saturating_sub(RECENT)));
+        self.revisit(overloads, projections);
         let variant = match self.definitions[function.id].kind {
             ExprKind::Constructor(it) if self.definitions[it].shape.is_some() => Some(it.tag),
             _ => None,
         };
         Typed { variant, ..self.node(span, ExprKind::Apply(function.id, checked.into()), ty) }
+    }
+
+    /// After a call, looks again at the overloads and projections that were opened from these on.
+    pub(super) fn revisit(&mut self, overloads: usize, projections: usize) {
+        self.narrow_overloads(overloads.max(self.body.overloads.len().saturating_sub(RECENT)));
+        self.resolve_projections(projections.max(self.body.projections.len().saturating_sub(RECENT)));
     }
 
     /// The next parameter of something of type `ty` that has had `taken` arguments, and what is left.
@@ -112,11 +128,11 @@ impl<'a> Checker<'a> {
         let negate = self
             .arena
             .alloc(Expr { span: Span { end: span.start + 1, ..span }, kind: Syntax::Name("negate") });
-        self.apply(negate, std::slice::from_ref(operand), CallForm::Prefix, span)
+        self.apply(negate, std::slice::from_ref(operand), CallForm::Prefix, None, span)
     }
 
     fn negate_is_built_in(&self) -> bool {
-        let built_in = self.modules[PRELUDE].own.values["negate"].target;
+        let built_in = self.prelude_value("negate");
         let same =
             matches!((self.find("negate"), built_in), (Some(Value::Method(a)), Value::Method(b)) if a == b);
         same && !self.body.scope.contains_key("negate")
@@ -140,11 +156,10 @@ impl<'a> Checker<'a> {
     }
 
     fn is_bare_variant(&mut self, name: &'a Expr<'a>) -> bool {
-        let (diagnostics, errors) = (self.diagnostics.len(), self.errors);
-        let path: Option<Vec<Ident<'a>>> = self.global_path(name);
-        let value = path.and_then(|path| self.typed_variant(&path).unwrap_or_else(|| self.resolve(&path)));
+        let Some(path) = self.global_path(name) else { return false };
         // Whatever is wrong with the name is reported when it is checked.
-        self.diagnostics.truncate(diagnostics);
+        let errors = self.errors;
+        let value = self.muted(|it| it.typed_variant(path).unwrap_or_else(|| it.resolve(path)));
         self.errors = errors;
         matches!(value, Some(Value::Constructors(all)) if all.iter().all(|it| self.definitions[*it].args.is_empty()))
     }

@@ -3,8 +3,8 @@
 use super::{Expect, Typed, Why};
 use crate::check::{Checker, error};
 use crate::source::Span;
-use crate::syntax::ast::{self, Expr, ExprKind as Syntax, Ident, PatternKind};
 use crate::typed::{ExprId, ExprKind, LocalId, Pattern};
+use rex_syntax::ast::{self, Expr, ExprKind as Syntax, Ident, PatternKind};
 
 impl<'a> Checker<'a> {
     pub(super) fn let_in(
@@ -19,7 +19,7 @@ impl<'a> Checker<'a> {
         self.node(span, ExprKind::Let(bindings, body.id), body.ty)
     }
 
-    fn binding(&mut self, binding: &'a ast::Binding<'a>) -> (Pattern, ExprId) {
+    pub(super) fn binding(&mut self, binding: &'a ast::Binding<'a>) -> (Pattern, ExprId) {
         let PatternKind::Bind(name) = binding.pattern.kind else {
             let value = self.annotated_value(binding);
             return (self.binding_pattern(&binding.pattern, value.ty, binding.value.span), value.id);
@@ -55,7 +55,9 @@ impl<'a> Checker<'a> {
             text: if let PatternKind::Bind(text) = it.pattern.kind { text } else { "_" },
             span: it.pattern.span,
         };
-        self.forbid_repeats("name", bindings.iter().map(name));
+        let whole: Vec<_> =
+            bindings.iter().filter(|it| !matches!(it.value.kind, Syntax::Damaged(_))).collect();
+        self.forbid_repeats("name", whole.into_iter().map(name));
         let start = self.enter_definition();
         let (mut declared, mut members) = (vec![], vec![]);
         for binding in bindings {

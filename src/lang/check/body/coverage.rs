@@ -8,8 +8,8 @@ use std::rc::Rc;
 use crate::check::{Checker, error, listed};
 use crate::diagnostic::{Diagnostic, Kind};
 use crate::source::Span;
-use crate::syntax::ast;
 use crate::typed::{AdtId, Constructor, Definitions, Literal, Pattern, ShapeId};
+use rex_syntax::ast;
 
 impl Checker<'_> {
     pub(super) fn check_coverage(&mut self, arms: &[(&ast::Pattern<'_>, &Pattern)], what: &str, span: Span) {

@@ -4,9 +4,9 @@ use super::{Expect, Typed, Why};
 use crate::check::Checker;
 use crate::host::Primitive;
 use crate::source::Span;
-use crate::syntax::ast::{self, Expr, ExprKind as Syntax};
 use crate::typed::{AdtId, Constructor, ExprId, ExprKind, Literal, Pattern};
 use crate::types::{Bound, Con, Ty};
+use rex_syntax::ast::{self, Expr, ExprKind as Syntax};
 
 impl<'a> Checker<'a> {
     pub(super) fn infer(&mut self, expr: &'a Expr<'a>) -> Typed {
@@ -16,7 +16,14 @@ impl<'a> Checker<'a> {
     pub(super) fn check(&mut self, expr: &'a Expr<'a>, expect: Expect) -> Typed {
         let known = !self.types.is_open(expect.ty);
         let typed = self.expr(expr, known.then_some(expect));
-        self.require(expect, typed.ty, expr.span, Some(typed.id));
+        self.accept(typed, expr.span, expect)
+    }
+
+    /// Requires that a value can stand where `expect` applies, if need be as a `Failure`.
+    #[inline]
+    pub(super) fn accept(&mut self, typed: Typed, span: Span, expect: Expect) -> Typed {
+        let typed = self.failure.and_then(|_| self.with_failure(typed, expect.ty)).unwrap_or(typed);
+        self.require(expect, typed.ty, span, Some(typed.id));
         Typed { ty: expect.ty, ..typed }
     }
 
@@ -33,10 +40,11 @@ impl<'a> Checker<'a> {
     pub(super) fn require_widening(&mut self, typed: Typed, span: Span, expect: Expect) -> Typed {
         let mut range = |ty| self.types.as_primitive(ty)?.integer_range();
         match (range(typed.ty), range(expect.ty)) {
-            (Some(from), Some(to)) if to.contains(from.start()) && to.contains(from.end()) => {}
-            _ => self.require(expect, typed.ty, span, Some(typed.id)),
+            (Some(from), Some(to)) if to.contains(from.start()) && to.contains(from.end()) => {
+                Typed { ty: expect.ty, ..typed }
+            }
+            _ => self.accept(typed, span, expect),
         }
-        Typed { ty: expect.ty, ..typed }
     }
 
     /// `expect` only guides. The caller compares it with the type that comes back.
@@ -44,12 +52,16 @@ impl<'a> Checker<'a> {
         let span = expr.span;
         let typed = crate::grow_stack(|| match expr.kind {
             Syntax::Literal(literal) => self.literal_expr(literal, false, span),
+            Syntax::Interpolated(pieces) => self.interpolation(pieces, span),
             Syntax::Name(text) => self.name(ast::Ident { text, span }),
             Syntax::Hole => self.hole(span),
             Syntax::Project(base, label) => {
                 self.qualified(expr).unwrap_or_else(|| self.project(base, *label, span))
             }
-            Syntax::Apply(callee, args, form) => self.apply(callee, args, form, span),
+            Syntax::Apply(callee, args, form) => self.apply(callee, args, form, None, span),
+            Syntax::Pipe([value, function]) => self.pipe(value, function),
+            Syntax::Accessor(labels) => self.accessor(labels, expect, span),
+            Syntax::Damaged(part) => self.damaged(part, expect, span),
             Syntax::Negate(operand) => self.negate(operand, span),
             Syntax::Cons([head, tail]) => self.cons(head, tail, expect, span),
             Syntax::Tuple(items) => self.tuple(items, expect, span),
@@ -57,6 +69,9 @@ impl<'a> Checker<'a> {
             Syntax::Fields(fields) => self.braces(fields, expect, span),
             Syntax::Update(base, fields) => self.update(base, fields, expect, span),
             Syntax::Lambda(lambda) => self.scoped(|checker| checker.lambda(lambda, expect, span)),
+            Syntax::Let(bindings, body) if bindings.iter().any(|it| it.is_fallible) => {
+                self.scoped(|checker| checker.fallible_let(bindings, body, expect, span))
+            }
             Syntax::Let(bindings, body) => {
                 self.scoped(|checker| checker.let_in(bindings, body, expect, span))
             }
@@ -207,7 +222,7 @@ impl<'a> Checker<'a> {
             })
         };
         let checked: Box<[(Pattern, ExprId)]> = arms.iter().map(arm).collect();
-        if self.errors == errors {
+        if self.errors == errors && !self.types.is_error(value.ty) {
             let patterns =
                 arms.iter().map(|(source, _)| source).zip(checked.iter().map(|(pattern, _)| pattern));
             self.check_coverage(
@@ -219,10 +234,15 @@ impl<'a> Checker<'a> {
         self.node(span, ExprKind::Match(value.id, checked), expect.map_or(Ty::ERROR, |expect| expect.ty))
     }
 
+    /// What a function that is to have this type takes and gives. An error stands for both.
+    pub(super) fn expected_function(&mut self, ty: Ty) -> Option<(Ty, Ty)> {
+        self.types.as_function(ty).or_else(|| self.types.is_error(ty).then_some((Ty::ERROR, Ty::ERROR)))
+    }
+
     fn lambda(&mut self, lambda: &'a ast::Lambda<'a>, mut expect: Option<Expect>, span: Span) -> Typed {
         let (mut locals, mut types, mut destructured) = (vec![], vec![], vec![]);
         for (pattern, written) in lambda.params {
-            let given = expect.and_then(|it| self.types.as_function(it.ty));
+            let given = expect.and_then(|it| self.expected_function(it.ty));
             expect = expect.zip(given).map(|(expect, (_, ty))| match expect.why {
                 Why::Argument(callee) => Expect { ty, why: Why::Callback(callee) },
                 why => Expect { ty, why },
@@ -251,12 +271,7 @@ impl<'a> Checker<'a> {
         let mut expect = expect.filter(|expect| !self.types.is_open(expect.ty));
         let mut body = self.one_of_many(&lambda.body, &mut expect, Why::Branch);
         for (pattern, local) in destructured {
-            self.definitions[local].mentions += 1;
-            let value = self.node(
-                self.definitions[local].span,
-                ExprKind::Local(local, Default::default()),
-                Ty::UNKNOWN,
-            );
+            let value = self.mention(local, self.definitions[local].span);
             body = self.node(span, ExprKind::Match(value.id, [(pattern, body.id)].into()), body.ty);
         }
         if locals.is_empty() {

@@ -43,6 +43,10 @@ pub enum Why {
     Pattern(Span),
     /// It is the annotation of a lambda's parameter.
     Parameter,
+    /// It is passed by `|>` to the function here.
+    Piped(Span),
+    /// It is the body of a `let`, or a later value in it, after the value here was bound with `<-`.
+    Fallible(Span),
 }
 
 impl Expect {
@@ -77,11 +81,18 @@ impl Checker<'_> {
     }
 
     #[cold]
-    fn explain(&mut self, expect: Expect, found: Ty, span: Span, mismatch: Mismatch) -> Diagnostic {
+    pub(super) fn explain(
+        &mut self,
+        expect: Expect,
+        found: Ty,
+        span: Span,
+        mismatch: Mismatch,
+    ) -> Diagnostic {
         let mut printer = self.printer();
         printer.qualified = printer.print(expect.ty) == printer.print(found);
         let (wanted, given) = (printer.noun(expect.ty), printer.noun(found));
         let here = format!("expected `{}`, found `{}`", printer.print(expect.ty), printer.print(found));
+        let is_option = matches!(self.types.as_con(expect.ty), Some((Con::Adt(AdtId::OPTION), _)));
         let callee = |span| self.quote(span, "the function");
         let (reason, cause) = match expect.why {
             Why::Argument(it) => (format!("{} expects {wanted}", callee(it)), None),
@@ -105,6 +116,13 @@ impl Checker<'_> {
                 (format!("an earlier item is {wanted}"), Some((it, "all items need this one's type")))
             }
             Why::Parameter => (format!("this parameter will be given {wanted}"), None),
+            Why::Piped(it) => {
+                (format!("{} expects {wanted}", callee(it)), Some((it, "`|>` passes it to this")))
+            }
+            Why::Fallible(it) => {
+                let kind = if is_option { "an Option" } else { "a Result" };
+                (format!("a `let` with `<-` must give {kind}"), Some((it, "because this may fail")))
+            }
             Why::Tail => (format!("`::` expects {wanted} on its right"), None),
             Why::Condition => (format!("a condition must be {wanted}"), None),
             Why::Field(it) => (format!("the field {} holds {wanted}", callee(it)), None),
@@ -168,7 +186,7 @@ impl Checker<'_> {
                     && self.types.may_unify(expected, self.types.item(args, args.len() - 1)) =>
             {
                 let wrapper = &self.definitions[adt].name.name;
-                return Some(format!("take the value out of the {wrapper} with `match`, `bind` or `unwrap`"));
+                return Some(format!("take the value out of the {wrapper} with `<-`, `match` or `unwrap`"));
             }
             (Node::Con { con: Con::Adt(adt @ (AdtId::OPTION | AdtId::RESULT)), args, .. }, ..)
                 if args.len() > 0 && self.types.may_unify(self.types.item(args, args.len() - 1), found) =>
@@ -210,7 +228,7 @@ impl Checker<'_> {
         let holds_results = success.is_some_and(|it| self.types.may_unify(wanted, it));
         Some(match (to, from) {
             (AdtId::RESULT, AdtId::RESULT) if !self.types.may_unify(wanted_error, given_error) => {
-                "the errors need one type: change them with `map_err` from `std.result`, as in `map_err (\\e -> e.message)`"
+                "the errors need one type: `let x <- ...` joins those of tools as a `Failure`, and `map_err` from `std.result` changes any"
             }
             (AdtId::LIST, AdtId::DICT) => "`dict_values` and `dict_entries` make a list of a `Dict`",
             (AdtId::LIST, AdtId::LIST) | (AdtId::DICT, AdtId::DICT) if holds_results => {

@@ -8,11 +8,16 @@ mod bindings;
 mod coverage;
 mod defaulting;
 mod expressions;
+mod failure;
+mod fallible;
 mod generalise;
+mod guards;
+mod interpolation;
 mod mismatch;
 mod names;
 mod numbers;
 mod patterns;
+mod pipes;
 mod projections;
 mod records;
 mod solve;
@@ -21,11 +26,13 @@ use rustc_hash::FxHashMap;
 
 use self::mismatch::{Expect, Why};
 use super::{Checker, error};
+use crate::analysis::Symbol;
 use crate::diagnostic::Diagnostic;
+use crate::limits;
 use crate::source::Span;
-use crate::syntax::ast;
 use crate::typed::{Body, Constraint, Define, Expr, ExprId, ExprKind, FunctionId, Local, LocalId, MethodId};
 use crate::types::{Bound, Node, Ty};
+use rex_syntax::ast;
 
 /// The most subexpressions that an inline body has.
 const INLINE_SIZE: usize = 32;
@@ -65,6 +72,20 @@ pub struct State<'a> {
     large: numbers::LargeLiterals,
     braces: Vec<(Ty, Span)>,
     holes: Vec<(Ty, Span)>,
+    /// The type of each value that is put into a string.
+    insertions: Vec<(Ty, Span)>,
+    /// Part of the body is missing, so what it leaves undecided is no fault.
+    pub is_damaged: bool,
+    /// Kept only for an `Analysis`.
+    damaged_parts: Vec<DamagedPart<'a>>,
+}
+
+/// What could be read of an expression with a syntax error, and the names that it sees.
+struct DamagedPart<'a> {
+    expr: &'a ast::Expr<'a>,
+    expect: Option<Expect>,
+    scope: FxHashMap<&'a str, Binding>,
+    type_variables: Vec<(&'a str, Ty)>,
 }
 
 impl<'a> State<'a> {
@@ -109,12 +130,27 @@ impl<'a> Checker<'a> {
         (id, ty)
     }
 
+    /// An expression outside any function, whose type is written at `annotation`.
+    pub(super) fn check_constant(&mut self, expr: &'a ast::Expr<'a>, ty: Ty, annotation: Span) -> ExprId {
+        self.type_variables.clear();
+        let expect = Expect { ty, why: Why::Annotation(annotation) };
+        self.body(vec![], expr.span, |checker| checker.check(expr, expect)).id
+    }
+
     fn body(&mut self, givens: Vec<Constraint>, span: Span, check: impl FnOnce(&mut Self) -> Typed) -> Typed {
         let (mark, errors, had_steps) = (self.types.mark(), self.errors, !self.types.exhausted());
         self.body.level = 1;
         self.body.givens = self.with_superclasses(givens);
+        self.body.is_damaged = false;
         let typed = check(self);
-        self.settle_body(mark, errors);
+        match self.body.is_damaged {
+            true => self.muted(|checker| checker.settle_body(mark, errors)),
+            false => self.settle_body(mark, errors),
+        }
+        self.forbid_files_in_text();
+        if let Some(index) = self.index.as_mut().filter(|_| !self.modules[self.module].is_built_in()) {
+            index.types.extend(&self.body.seen);
+        }
         self.body.seen.clear();
         self.body.mentions.clear();
         if self.types.exhausted() && (had_steps || self.diagnostics.is_empty()) {
@@ -123,7 +159,32 @@ impl<'a> Checker<'a> {
             self.diagnostics.push(Diagnostic::help(error(span, message), help.to_string()));
             self.errors += 1;
         }
+        self.explore_damaged_parts();
         typed
+    }
+
+    fn damaged(&mut self, part: Option<&'a ast::Expr<'a>>, expect: Option<Expect>, span: Span) -> Typed {
+        // Each keeps a copy of the scope, so their number is limited.
+        if let Some(expr) =
+            part.filter(|_| self.index.is_some() && self.body.damaged_parts.len() < limits::ERRORS)
+        {
+            let (scope, type_variables) = (self.body.scope.clone(), self.type_variables.clone());
+            self.body.damaged_parts.push(DamagedPart { expr, expect, scope, type_variables });
+        }
+        self.note_damage();
+        self.invalid(span)
+    }
+
+    /// Finds types and names inside the damaged parts. That comes last, so that it misleads nothing else.
+    fn explore_damaged_parts(&mut self) {
+        for DamagedPart { expr, expect, scope, type_variables } in
+            std::mem::take(&mut self.body.damaged_parts)
+        {
+            (self.body.scope, self.type_variables) = (scope, type_variables);
+            let explore = |checker: &mut Self| checker.body(vec![], expr.span, |it| it.expr(expr, expect));
+            crate::grow_stack(|| self.muted(explore));
+            self.body.scope.clear();
+        }
     }
 
     fn reach_function(&mut self, id: FunctionId) {
@@ -156,7 +217,18 @@ impl<'a> Checker<'a> {
         self.definitions.add(Local { span, ty, scheme: None, mentions: 0 })
     }
 
+    /// A mention of a local that the source does not write.
+    fn mention(&mut self, local: LocalId, span: Span) -> Typed {
+        self.definitions[local].mentions += 1;
+        self.node(span, ExprKind::Local(local, Default::default()), self.definitions[local].ty)
+    }
+
     fn bind(&mut self, name: &'a str, local: LocalId, variant: Option<u16>) {
+        if self.index.is_some() {
+            let Local { span, ty, .. } = self.definitions[local];
+            self.note_definition(ast::Ident { text: name, span }, Symbol::Local(local));
+            self.note_type(span, ty);
+        }
         let hidden = self.body.scope.insert(name, Binding { local, variant });
         self.body.hidden.push((name, hidden));
     }

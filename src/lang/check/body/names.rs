@@ -1,12 +1,13 @@
 //! Names used as values, and variant names that several types share.
 
 use super::{Expect, Typed, Why};
+use crate::analysis::Symbol;
 use crate::check::scope::Value;
 use crate::check::{Checker, error, listed};
 use crate::source::Span;
-use crate::syntax::ast::{Expr, ExprKind as Syntax, Ident};
 use crate::typed::{Body, Constructor, ExprId, ExprKind, Projection, Scheme};
 use crate::types::{Args, Bound, Node, Ty};
+use rex_syntax::ast::{Expr, ExprKind as Syntax, Ident, Path};
 
 /// A variant's name whose type the context has yet to decide.
 pub struct Overload {
@@ -19,11 +20,12 @@ impl<'a> Checker<'a> {
     pub(super) fn name(&mut self, name: Ident<'a>) -> Typed {
         let span = name.span;
         let Some(binding) = self.body.scope.get(name.text).copied() else {
-            let value = self.find(name.text).or_else(|| self.primitive_alias(name.text));
-            let value = value.or_else(|| self.resolve(&[name]));
+            let value = self.look_up(name).or_else(|| self.primitive_alias(name.text));
+            let value = value.or_else(|| self.report_unknown(name));
             return self.value(value, span);
         };
         self.body.mentions.push((binding.local, span));
+        self.note_mention(name, Symbol::Local(binding.local));
         let local = &mut self.definitions[binding.local];
         local.mentions += 1;
         let (ty, args) = match local.scheme.clone() {
@@ -34,7 +36,7 @@ impl<'a> Checker<'a> {
     }
 
     /// The parts of `a`, `a.b` or `a.b.c`, unless `a` is a local variable.
-    pub(super) fn global_path(&self, mut expr: &'a Expr<'a>) -> Option<Vec<Ident<'a>>> {
+    pub(super) fn global_path(&self, mut expr: &'a Expr<'a>) -> Option<Path<'a>> {
         let mut labels = [None; 2];
         for label in &mut labels {
             if let Syntax::Project(base, last) = expr.kind {
@@ -43,15 +45,19 @@ impl<'a> Checker<'a> {
         }
         let Syntax::Name(text) = expr.kind else { return None };
         let root = (!self.body.scope.contains_key(text)).then_some(Ident { text, span: expr.span })?;
-        Some([root].into_iter().chain(labels.into_iter().rev().flatten()).collect())
+        Some(match labels {
+            [Some(last), Some(middle)] => self.arena.alloc([root, middle, last]),
+            [Some(last), None] => self.arena.alloc([root, last]),
+            _ => self.arena.alloc([root]),
+        })
     }
 
     /// `M.name`, `Type.Variant` or `M.Type.Variant`. `None` if `expr` is a projection instead.
     pub(super) fn qualified(&mut self, expr: &'a Expr<'a>) -> Option<Typed> {
         let path = self.global_path(expr)?;
-        let value = match self.typed_variant(&path) {
+        let value = match self.typed_variant(path) {
             Some(variant) => variant,
-            None if path.len() == 2 && self.alias(path[0].text).is_some() => self.resolve(&path),
+            None if path.len() == 2 && self.alias(path[0].text).is_some() => self.resolve(path),
             None => return None,
         };
         Some(self.value(value, expr.span))
@@ -65,6 +71,9 @@ impl<'a> Checker<'a> {
                     let function = &self.definitions[id];
                     let message = format!("`{}` is declared, but has no body", function.name);
                     self.report(error(span, message).label(function.span, "declared here"));
+                }
+                if self.definitions[id].scheme.ty == Ty::ERROR {
+                    self.note_damage();
                 }
                 self.reach_function(id);
                 let (ty, args) = self.instantiate(&self.definitions[id].scheme.clone(), span);
@@ -146,6 +155,7 @@ impl<'a> Checker<'a> {
                 }
                 [only] => {
                     self.definitions[overload.expr].kind = ExprKind::Constructor(only);
+                    self.note_chosen_variant(span, only);
                     let ty = self.constructor_type(only);
                     self.require(Expect { ty: overload.ty, why: Why::Recursive(span) }, ty, span, None);
                 }

@@ -4,9 +4,9 @@ use super::{Expect, Why};
 use crate::check::scope::Value;
 use crate::check::{Checker, counted, error};
 use crate::source::Span;
-use crate::syntax::ast::{self, Ident, Path, PatternKind as Syntax, path_span};
 use crate::typed::{AdtId, Constructor, Pattern};
 use crate::types::{Con, Ty};
+use rex_syntax::ast::{self, Ident, Path, PatternKind as Syntax, path_span};
 
 impl<'a> Checker<'a> {
     /// Checks a pattern for the value at `subject`, and brings its names into scope.
@@ -38,7 +38,7 @@ impl<'a> Checker<'a> {
     ) -> Pattern {
         let errors = self.errors;
         let checked = self.whole_pattern(pattern, ty, subject);
-        if self.errors == errors {
+        if self.errors == errors && !self.types.is_error(ty) {
             self.check_coverage(&[(pattern, &checked)], "pattern", pattern.span);
         }
         checked
@@ -116,7 +116,7 @@ impl<'a> Checker<'a> {
         if decided.is_none() && self.types.resolve(ty).0 != Ty::ERROR {
             self.report_shared_name(span, candidates);
         }
-        decided
+        decided.inspect(|it| self.note_chosen_variant(span, *it))
     }
 
     fn variant_pattern(
@@ -148,6 +148,7 @@ impl<'a> Checker<'a> {
         if !self.forbid_repeats("field", fields.iter().map(|(name, _)| *name)) {
             return self.failed_pattern(fields.iter().map(|(_, pattern)| pattern));
         }
+        self.note_fields(fields.iter().map(|it| it.0), expect.ty, None);
         if let Some((Con::Record(shape), types)) = self.types.as_con(expect.ty) {
             let field = |(name, pattern): &'a (Ident<'a>, ast::Pattern<'a>)| {
                 let position = self.field_position(shape, *name, "the record");

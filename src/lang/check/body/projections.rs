@@ -5,9 +5,9 @@ use crate::check::scope::TypeName;
 use crate::check::{Checker, counted, error, listed};
 use crate::host::Name;
 use crate::source::Span;
-use crate::syntax::ast::{Expr, Ident};
 use crate::typed::{AdtId, Constructor, ExprKind, Label, Projection, Slot};
 use crate::types::{Bound, Con, Node, Ty};
+use rex_syntax::ast::{Expr, Ident, Path};
 
 /// A projection, or one field of an update, on a value whose type is not known yet.
 pub struct OpenProjection {
@@ -19,14 +19,29 @@ pub struct OpenProjection {
 
 impl<'a> Checker<'a> {
     pub(super) fn project(&mut self, base: &'a Expr<'a>, name: Ident<'a>, span: Span) -> Typed {
-        let base = self.infer(base);
-        let label = match name.text.starts_with(|first: char| first.is_ascii_digit()) {
-            true => Label::Position(name.text.parse().unwrap_or(usize::MAX)),
-            false => Label::Name(name.text.into()),
-        };
+        let (base, label) = (self.infer(base), label_of(name));
         let base_type = self.guess_owner(base.ty, std::slice::from_ref(&label), name.span);
-        let (slot, ty) = self.slot(Typed { ty: base_type, ..base }, label, name.span, false);
+        self.read_field(Typed { ty: base_type, ..base }, name, label, span)
+    }
+
+    fn read_field(&mut self, base: Typed, name: Ident<'a>, label: Label, span: Span) -> Typed {
+        self.note_fields([name].into_iter(), base.ty, base.variant);
+        let (slot, ty) = self.slot(base, label, name.span, false);
         self.node(span, ExprKind::Project(base.id, slot), ty)
+    }
+
+    /// `(.a.b)`. It has no parameter to annotate, so it waits for its argument's type and does not guess.
+    pub(super) fn accessor(&mut self, labels: Path<'a>, expect: Option<Expect>, span: Span) -> Typed {
+        let given = expect.and_then(|it| self.expected_function(it.ty));
+        let from = given.map_or_else(|| self.fresh(), |(from, _)| from);
+        let parameter = self.new_local(span, from);
+        let mut value = self.mention(parameter, span);
+        for name in labels {
+            value = self.read_field(value, *name, label_of(*name), span);
+            self.note_type(name.span, value.ty);
+        }
+        let ty = self.types.function(&[from], value.ty);
+        self.node(span, ExprKind::Lambda([parameter].into(), value.id), ty)
     }
 
     fn is_unknown(&mut self, ty: Ty) -> bool {
@@ -95,7 +110,7 @@ impl<'a> Checker<'a> {
                 )
             }
             Node::Con { con: Con::Adt(AdtId::OPTION | AdtId::RESULT), .. } => {
-                "take the value out first, with `match`, `map`, `bind` or `unwrap`".into()
+                "take the value out first, with `<-`, `match`, `map` or `unwrap`".into()
             }
             Node::Con { con: Con::Adt(adt), .. }
                 if self.definitions[adt].variants.iter().any(|it| it.shape.is_some()) =>
@@ -125,9 +140,34 @@ impl<'a> Checker<'a> {
     /// A value of unknown type gets the one type of this module that has these fields.
     pub(super) fn guess_owner(&mut self, base: Ty, labels: &[Label], span: Span) -> Ty {
         let (true, Label::Name(first)) = (self.is_unknown(base), &labels[0]) else { return base };
-        let named = self.declared.field_owners.get(&(self.module, first.clone())).into_iter().flatten();
-        let owners = self.owners(named.map(|adt| TypeName::Adt(*adt)), labels);
+        // The type that has this field may be one that a syntax error spoilt.
+        if self.modules[self.module].lost_names.contains(&**first) {
+            self.note_damage();
+            return base;
+        }
+        let owners = self.own_owners(labels);
         if owners.is_empty() || self.take_owner(base, &owners, span) { base } else { Ty::ERROR }
+    }
+
+    fn own_owners(&self, labels: &[Label]) -> Vec<AdtId> {
+        let Some(Label::Name(first)) = labels.first() else { return vec![] };
+        let named = self.declared.field_owners.get(&(self.module, first.clone())).into_iter().flatten();
+        self.owners(named.map(|adt| TypeName::Adt(*adt)), labels)
+    }
+
+    /// Of those with these fields, this module's own types, or else those that any module exports.
+    fn likely_owners(&self, labels: &[Label]) -> Vec<AdtId> {
+        let own = self.own_owners(labels);
+        if !own.is_empty() {
+            return own;
+        }
+        let exported = self.modules.iter().flat_map(|it| it.own.types.values()).filter(|it| it.public);
+        let mut owners = self.owners(exported.map(|item| item.target), labels);
+        // `Failure` has the fields of every tool's error, and is loaded by many programs that never name it.
+        if owners.len() > 1 {
+            owners.retain(|adt| Some(*adt) != self.failure);
+        }
+        owners
     }
 
     fn take_owner(&mut self, base: Ty, owners: &[AdtId], span: Span) -> bool {
@@ -186,10 +226,16 @@ impl<'a> Checker<'a> {
             let ty = self.types.con(Con::Tuple, &items);
             self.require(Expect { ty, why: Why::Field(span) }, base, span, None);
         } else {
-            let exported = self.modules.iter().flat_map(|it| it.own.types.values()).filter(|it| it.public);
-            let owners = self.owners(exported.map(|item| item.target), &labels);
+            let owners = self.likely_owners(&labels);
             self.take_owner(base, &owners, span);
         }
         self.resolve_projections(0)
+    }
+}
+
+fn label_of(name: Ident<'_>) -> Label {
+    match name.text.starts_with(|first: char| first.is_ascii_digit()) {
+        true => Label::Position(name.text.parse().unwrap_or(usize::MAX)),
+        false => Label::Name(name.text.into()),
     }
 }

@@ -5,9 +5,9 @@ use crate::check::scope::Value;
 use crate::check::{Checker, error, listed};
 use crate::diagnostic::{Diagnostic, did_you_mean};
 use crate::source::Span;
-use crate::syntax::ast::{Expr, ExprKind as Syntax, Fields, Ident};
 use crate::typed::{AdtId, ExprId, ExprKind, Label, ShapeId};
 use crate::types::{Args, Bound, Con, Ty};
+use rex_syntax::ast::{Expr, ExprKind as Syntax, Fields, Ident};
 
 /// With more fields than this, braces that are not expected to be a record are a `Dict` at once.
 const UNDECIDED_FIELDS: usize = 256;
@@ -44,6 +44,7 @@ impl<'a> Checker<'a> {
                 (values.iter().map(|value| value.id).collect(), ty)
             }
         };
+        self.note_fields(fields.iter().map(|it| it.0), ty, None);
         let mut entries: Vec<_> = fields.iter().map(|(name, _)| name.text).zip(values).collect();
         entries.sort_unstable_by_key(|(name, _)| *name);
         let (names, values): (Vec<_>, Vec<_>) = entries.into_iter().unzip();
@@ -98,7 +99,8 @@ impl<'a> Checker<'a> {
         let mut defaults =
             self.definitions[self.prelude_class("Default")].instances_for(Some(Con::Adt(constructor.adt)));
         let is_only_variant = self.definitions[constructor.adt].variants.len() == 1;
-        if fields.len() >= self.definitions[shape].len() || !is_only_variant || defaults.next().is_none() {
+        let has_default = defaults.next().is_some() || self.may_have_lost_instance("Default");
+        if fields.len() >= self.definitions[shape].len() || !is_only_variant || !has_default {
             return None;
         }
         drop(defaults);
@@ -128,6 +130,7 @@ impl<'a> Checker<'a> {
 
     fn update_fields(&mut self, base: Typed, fields: Fields<'a>, span: Span) -> Typed {
         self.forbid_repeats("field", fields.iter().map(|(name, _)| *name));
+        self.note_fields(fields.iter().map(|it| it.0), base.ty, base.variant);
         let labels: Vec<_> = fields.iter().map(|(name, _)| Label::Name(name.text.into())).collect();
         let base_type =
             if fields.is_empty() { base.ty } else { self.guess_owner(base.ty, &labels, fields[0].0.span) };

@@ -191,6 +191,9 @@ impl Checker<'_> {
             return self
                 .report(error(span, format!("the instances for `{needed}` depend on others without end")));
         };
+        if self.may_have_lost_instance(&self.definitions[missing.class].name) {
+            return self.note_damage();
+        }
         let (noun, lacking) = (self.printer().noun(goal.ty), self.constraint_text(missing));
         let class = &self.definitions[missing.class];
         let help = match (self.types.node(missing.ty), class.known) {
@@ -217,6 +220,11 @@ impl Checker<'_> {
         };
         let fault = if lacking == needed { fault } else { fault.note(format!("`{needed}` depends on it")) };
         self.report(fault.help(help));
+    }
+
+    /// Whether a declaration that a syntax error spoilt may have been an instance of this class.
+    pub(super) fn may_have_lost_instance(&self, class: &str) -> bool {
+        self.failed() && self.modules.iter().any(|module| module.lost_names.contains(class))
     }
 
     pub(super) fn constraint_text(&mut self, constraint: Constraint) -> String {

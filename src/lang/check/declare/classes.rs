@@ -7,12 +7,12 @@ use crate::check::{Checker, error, listed};
 use crate::diagnostic::did_you_mean;
 use crate::host::Primitive;
 use crate::source::Span;
-use crate::syntax::ast::{self, path_span};
 use crate::typed::{
     AdtId, Body, Class, ClassId, Constraint, Define, Function, FunctionId, Instance, Known, Method, MethodId,
     Scheme,
 };
 use crate::types::{Con, Ty, Variance, primitive_has};
+use rex_syntax::ast::{self, path_span};
 
 impl<'a> Checker<'a> {
     pub(super) fn declare_class(&mut self, source: &'a ast::Class<'a>, public: bool) {
@@ -121,7 +121,9 @@ impl<'a> Checker<'a> {
             );
         let mut instance = Instance { params, head, context, methods: vec![], is_fallback, span };
         if !built_in {
-            self.check_method_names(class, source, span);
+            if !source.is_damaged {
+                self.check_method_names(class, source, span);
+            }
             if let Some(Known::Numeric | Known::Json) = self.definitions[class].known {
                 let message = format!("the instances of `{}` are built in", self.definitions[class].name);
                 return self.report(error(span, message));
@@ -167,6 +169,7 @@ impl<'a> Checker<'a> {
         let Method { class, scheme: declared, name } = &self.definitions[method];
         let (class_params, declared, name) =
             (self.definitions[*class].params.len(), declared.clone(), name.clone());
+        self.note_mention(source.name, Value::Method(method));
         let mut args = match self.types.as_con(instance.head) {
             Some((Con::Tuple, items)) if class_params > 1 => self.types.items(items).to_vec(),
             _ => vec![instance.head; class_params],

@@ -8,9 +8,9 @@ use super::UncheckedBody;
 use crate::check::scope::{Item, Value};
 use crate::check::{Checker, error, repeated};
 use crate::source::Span;
-use crate::syntax::ast::{self, Declaration, DeclarationKind};
 use crate::typed::{AdtId, Body, Constraint, Define, Function, FunctionId, Projection, Scheme};
 use crate::types::{Bound, Con, Node, Ty};
+use rex_syntax::ast::{self, Declaration, DeclarationKind};
 
 impl<'a> Checker<'a> {
     pub(super) fn declare_functions(&mut self, declarations: &'a [Declaration<'a>]) {
@@ -34,7 +34,9 @@ impl<'a> Checker<'a> {
         let clash = match (earlier, source.body) {
             (Some(Item { target: Value::Function(id), public: exported, .. }), None) => {
                 *exported |= public;
-                return self.declared.signatures.push((self.module, *id, source));
+                let id = *id;
+                self.note_mention(name, Value::Function(id));
+                return self.declared.signatures.push((self.module, id, source));
             }
             (None | Some(Item { target: Value::Method(_), .. }), _) => None,
             (Some(earlier), _) => Some(earlier.span),
@@ -48,6 +50,7 @@ impl<'a> Checker<'a> {
             Function { name: name.text.into(), span: name.span, built_in, scheme: undefined.clone(), body };
         let id = self.definitions.add(function);
         self.declared.signatures.push((self.module, id, source));
+        self.note_definition(name, Value::Function(id));
         let item = Item { target: Value::Function(id), public, span: name.span };
         match clash {
             Some(first) => self.report(repeated("name", name, first)),
@@ -71,6 +74,10 @@ impl<'a> Checker<'a> {
                 self.forbid_repeats("parameter", source.params.iter().copied());
                 self.declared.param_names.insert(id, source.params);
                 self.keep_error_types(&mut scheme);
+                self.note_type(source.name.span, ty);
+            }
+            if !source.defaults.is_empty() {
+                self.declared.with_defaults.insert(id, source);
             }
             if let Some(expr) = &source.body {
                 let after_arrow = |ty: &'a ast::Type<'a>| {

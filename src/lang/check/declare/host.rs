@@ -7,9 +7,9 @@ use crate::check::scope::{Item, Origin, TypeName, Value};
 use crate::diagnostic::{Diagnostic, Kind};
 use crate::host::{self, Interface, Name};
 use crate::limits;
-use crate::syntax::ast::Ident;
 use crate::typed::{AdtId, Body, Define, Function, FunctionId, Instance, Scheme};
 use crate::types::{Con, Ty};
+use rex_syntax::ast::Ident;
 
 impl<'a> Checker<'a> {
     fn host_interface(&self) -> Option<Arc<Interface>> {
@@ -25,6 +25,7 @@ impl<'a> Checker<'a> {
     }
 
     fn host_fault(&mut self, fault: &str) -> Ty {
+        self.declared.has_faulty_host = true;
         let module = &self.modules[self.module];
         self.report(Diagnostic::new(
             Kind::Module,
@@ -54,7 +55,8 @@ impl<'a> Checker<'a> {
         for (index, function) in interface.functions.iter().enumerate() {
             let id =
                 self.host_function(function.name.clone(), Ty::ERROR, Body::Host(interface.clone(), index));
-            let Ident { text, span } = self.host_name(&function.name);
+            let name @ Ident { text, span } = self.host_name(&function.name);
+            self.note_definition(name, Value::Function(id));
             self.modules[self.module]
                 .own
                 .values
@@ -64,7 +66,9 @@ impl<'a> Checker<'a> {
 
     /// The variants' arguments and the functions, once every module's types have names.
     pub(super) fn define_host_types(&mut self) {
-        let Some(interface) = self.host_interface().filter(|_| !self.failed()) else { return };
+        let Some(interface) = self.host_interface().filter(|_| !self.declared.has_faulty_host) else {
+            return;
+        };
         for adt in &interface.adts {
             let Some(id) =
                 self.host_adt(&host::TypeName { module: interface.name.clone(), ..adt.name.clone() })
@@ -137,7 +141,9 @@ impl<'a> Checker<'a> {
             host::Type::Record(fields) => {
                 let names: Vec<_> = fields.iter().map(|field| self.host_name(&field.name)).collect();
                 self.forbid_repeats("field", names.iter().copied());
-                return self.record_type(names.iter().map(|name| name.text).zip(parts).collect());
+                let record = self.record_type(names.iter().map(|name| name.text).zip(parts).collect());
+                self.note_field_definitions(names.into_iter(), record);
+                return record;
             }
             host::Type::Adt(name, _) => match self.host_adt(name) {
                 Some(adt) if self.definitions[adt].params.len() == parts.len() => Con::Adt(adt),

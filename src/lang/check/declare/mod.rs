@@ -11,9 +11,9 @@ use super::scope::{Item, ModuleId, Namespace, Origin, PRELUDE, TypeName};
 use super::{Checker, repeated};
 use crate::host::{Name, Primitive};
 use crate::source::Span;
-use crate::syntax::ast::{self, DeclarationKind, Ident};
 use crate::typed::{AdtId, ClassId, Constraint, FunctionId, MethodId};
 use crate::types::Ty;
+use rex_syntax::ast::{self, DeclarationKind, Ident};
 
 /// What the later passes need to know of the source behind each definition.
 #[derive(Default)]
@@ -24,10 +24,13 @@ pub struct Declared<'a> {
     adts: FxHashMap<AdtId, (ModuleId, &'a ast::TypeDeclaration<'a>)>,
     aliases: Vec<types::Alias<'a>>,
     aliases_in_progress: usize,
+    has_faulty_host: bool,
     classes: Vec<(ModuleId, ClassId, &'a ast::Class<'a>)>,
     /// In source order. A function has more than one if it also has a `declare fn`.
     signatures: Vec<(ModuleId, FunctionId, &'a ast::Function<'a>)>,
     pub bodies: FxHashMap<FunctionId, UncheckedBody<'a>>,
+    /// Only a `main` has any.
+    pub with_defaults: FxHashMap<FunctionId, &'a ast::Function<'a>>,
     pub param_names: FxHashMap<FunctionId, &'a [Ident<'a>]>,
     /// The types of each module that have a field of each name.
     pub field_owners: FxHashMap<(ModuleId, Name), Vec<AdtId>>,
@@ -100,6 +103,7 @@ impl<'a> Checker<'a> {
         if first != name.span {
             self.report(repeated(T::NOUN, name, first));
         }
+        self.note_definition(name, target);
     }
 
     /// Runs `step` with another module's names, and no type variables, in scope.

@@ -1,13 +1,14 @@
 //! Declared types and record aliases.
 
+use crate::analysis::Symbol;
 use crate::check::scope::{Item, ModuleId, PRELUDE, TypeName, Value};
 use crate::check::{Checker, error};
 use crate::host;
 use crate::limits;
 use crate::source::Span;
-use crate::syntax::ast::{self, Ident, TypeBody};
 use crate::typed::{Adt, AdtId, Constructor, Define, Variant};
 use crate::types::{Con, Ty};
+use rex_syntax::ast::{self, Ident, TypeBody};
 
 pub struct Alias<'a> {
     module: ModuleId,
@@ -87,6 +88,7 @@ impl<'a> Checker<'a> {
             sharing.push(Constructor { adt, tag: tag as u16 });
             let target = Value::Constructors(self.arena.alloc_slice_copy(&sharing));
             values.insert(name.text, Item { target, public, span: name.span });
+            self.note_definition(*name, Symbol::Variant(Constructor { adt, tag: tag as u16 }));
         }
         adt
     }

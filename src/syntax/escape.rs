@@ -4,21 +4,29 @@ use std::borrow::Cow;
 use std::ops::Range;
 
 /// The text that the inside of a literal stands for, or the place of a bad escape and what is wrong.
-///
-/// A raw CRLF becomes LF, so that a program means the same whichever editor saved it.
 pub fn unescape(raw: &str) -> Result<Cow<'_, str>, (Range<usize>, &'static str)> {
     if !raw.contains(['\\', '\r']) {
         return Ok(Cow::Borrowed(raw));
     }
     let (mut text, mut rest) = (String::with_capacity(raw.len()), raw);
     while let Some((plain, after)) = rest.split_once('\\') {
-        text.push_str(&plain.replace("\r\n", "\n"));
+        text.push_str(&with_line_feeds(plain));
         let start = raw.len() - after.len() - 1;
         let (length, meaning) = escape(after);
         text.extend(meaning.map_err(|fault| (start..start + 1 + length, fault))?);
         rest = &after[length..];
     }
-    Ok(Cow::Owned(text + &rest.replace("\r\n", "\n")))
+    Ok(Cow::Owned(text + &with_line_feeds(rest)))
+}
+
+/// The text that a piece of a `"""` string stands for.
+pub fn unescape_block(raw: &str) -> String {
+    with_line_feeds(raw).replace(r"\\{", r"\{")
+}
+
+/// Every line end becomes LF, so that a program means the same whichever editor saved it.
+fn with_line_feeds(raw: &str) -> String {
+    raw.replace("\r\n", "\n").replace('\r', "\n")
 }
 
 /// How much of what follows a backslash belongs to it, and the character that it means.

@@ -1,6 +1,6 @@
-//! The syntax tree. It lives in an arena, so a chain of any length is freed without recursion.
+//! What a file means. The tree lives in an arena, so a chain of any length is freed without recursion.
 
-use crate::source::Span;
+use crate::Span;
 
 #[derive(Clone, Copy, Debug)]
 pub struct Ident<'a> {
@@ -19,6 +19,11 @@ pub fn path_span(path: Path<'_>) -> Span {
 pub struct File<'a> {
     pub declarations: &'a [Declaration<'a>],
     pub result: Option<&'a Expr<'a>>,
+    /// Every name in the declarations that could not be read to their end. Any of them may have been
+    /// meant to be declared. `*` stands for all that an import could have brought.
+    pub lost_names: &'a [&'a str],
+    /// Whether any `let` has a `<-`.
+    pub has_fallible_let: bool,
 }
 
 #[derive(Clone, Copy)]
@@ -73,6 +78,8 @@ pub struct Function<'a> {
     pub name: Ident<'a>,
     pub type_params: &'a [Ident<'a>],
     pub params: &'a [Ident<'a>],
+    /// The position of each parameter that has a default, and that default. Only `main` has any.
+    pub defaults: &'a [(usize, Expr<'a>)],
     /// The whole curried type.
     pub ty: Type<'a>,
     pub constraints: &'a [Constraint<'a>],
@@ -109,6 +116,8 @@ pub struct Instance<'a> {
     pub head: Constraint<'a>,
     pub context: &'a [Constraint<'a>],
     pub methods: &'a [MethodBody<'a>],
+    /// A syntax error may have swallowed some of its methods.
+    pub is_damaged: bool,
 }
 
 #[derive(Clone, Copy)]
@@ -132,6 +141,8 @@ pub enum TypeKind<'a> {
     Function(&'a Type<'a>, &'a Type<'a>),
     Tuple(&'a [Type<'a>]),
     Record(&'a [(Ident<'a>, Type<'a>)]),
+    /// Stands where a syntax error was reported.
+    Damaged,
 }
 
 #[derive(Clone, Copy)]
@@ -145,11 +156,17 @@ pub type Fields<'a> = &'a [(Ident<'a>, Expr<'a>)];
 #[derive(Clone, Copy)]
 pub enum ExprKind<'a> {
     Literal(Literal<'a>),
+    /// A string with at least one `\{...}`.
+    Interpolated(&'a [Piece<'a>]),
     Name(&'a str),
     Hole,
     /// A field, a tuple position (all digits), or the next part of a qualified name.
     Project(&'a Expr<'a>, &'a Ident<'a>),
+    /// `(.a.b)`.
+    Accessor(Path<'a>),
     Apply(&'a Expr<'a>, &'a [Expr<'a>], CallForm),
+    /// The value, then the function.
+    Pipe(&'a [Expr<'a>; 2]),
     Negate(&'a Expr<'a>),
     Cons(&'a [Expr<'a>; 2]),
     Tuple(&'a [Expr<'a>]),
@@ -162,6 +179,16 @@ pub enum ExprKind<'a> {
     If(&'a [Expr<'a>; 3]),
     Match(&'a Expr<'a>, &'a [(Pattern<'a>, Expr<'a>)]),
     Is(&'a Expr<'a>, &'a Type<'a>),
+    /// Stands where a syntax error was reported, with as much as could be read. That may not be what
+    /// was meant, so it serves an editor's questions and proves no error.
+    Damaged(Option<&'a Expr<'a>>),
+}
+
+#[derive(Clone, Copy)]
+pub enum Piece<'a> {
+    Text(&'a str),
+    /// With the place of the whole `\{...}`.
+    Insertion(Span, Expr<'a>),
 }
 
 #[derive(Clone, Copy, PartialEq, Eq)]
@@ -193,6 +220,8 @@ pub struct Binding<'a> {
     pub pattern: Pattern<'a>,
     pub type_params: &'a [Ident<'a>],
     pub ty: Option<&'a Type<'a>>,
+    /// It is written with `<-`, so the pattern and the type are for what its `Ok` or `Some` holds.
+    pub is_fallible: bool,
     pub value: Expr<'a>,
 }
 

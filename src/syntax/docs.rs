@@ -1,12 +1,4 @@
-//! Source text to a syntax tree.
-
-pub mod ast;
-mod escape;
-mod lexer;
-mod parser;
-
-pub use lexer::is_reserved;
-pub use parser::parse;
+//! Documentation comments.
 
 /// The `///` lines that stand directly above `offset`.
 pub fn docs_above(text: &str, offset: usize) -> String {

@@ -1,0 +1,167 @@
+//! Turning a `String`, or a tool's error, into a `std.result.Failure`.
+
+use super::Typed;
+use crate::check::Checker;
+use crate::host::Primitive;
+use crate::source::Span;
+use crate::typed::{AdtId, Constructor, ExprId, ExprKind, Label, Pattern, Slot};
+use crate::types::{Con, Ty};
+
+/// The `source` of a failure that no tool gave.
+const WORKFLOW: &str = "workflow";
+
+/// Where a tool's error keeps what a `Failure` needs.
+struct ErrorSlots {
+    kind: usize,
+    kinds: AdtId,
+    exit_code: usize,
+    message: usize,
+    source: Option<usize>,
+}
+
+impl Checker<'_> {
+    pub(super) fn is_failure(&mut self, ty: Ty) -> bool {
+        matches!(self.types.as_con(ty), Some((Con::Adt(adt), _)) if Some(adt) == self.failure)
+    }
+
+    /// The error type and the success type of a `Result`.
+    pub(super) fn result_parts(&mut self, ty: Ty) -> Option<(Ty, Ty)> {
+        let (Con::Adt(AdtId::RESULT), args) = self.types.as_con(ty)? else { return None };
+        let [error, success] = *self.types.items(args) else { return None };
+        Some((error, success))
+    }
+
+    /// `value` with its error as a `Failure`, if `expected` has one there and that error can become one.
+    pub(super) fn with_failure(&mut self, value: Typed, expected: Ty) -> Option<Typed> {
+        let span = self.definitions[value.id].span;
+        if self.is_failure(expected) {
+            return self.becomes_failure(value.ty).then(|| self.as_failure(value, span));
+        }
+        let (failure, _) = self.result_parts(expected).filter(|(error, _)| self.is_failure(*error))?;
+        let (error, success) =
+            self.result_parts(value.ty).filter(|(error, _)| self.becomes_failure(*error))?;
+        let result = self.new_local(span, value.ty);
+        let arms =
+            [self.error_arm(error, failure, span), (Pattern::Bind(result), self.mention(result, span).id)];
+        let ty = self.types.adt(AdtId::RESULT, &[failure, success]);
+        Some(self.node(span, ExprKind::Match(value.id, arms.into()), ty))
+    }
+
+    /// `case Err e -> Err e`, with the error converted if `to` is a `Failure` and `from` is not.
+    pub(super) fn error_arm(&mut self, from: Ty, to: Ty, span: Span) -> (Pattern, ExprId) {
+        let local = self.new_local(span, from);
+        let mut error = self.mention(local, span);
+        if self.is_failure(to) && self.becomes_failure(from) {
+            error = self.as_failure(error, span);
+        }
+        let pattern = Pattern::Variant(Constructor::ERR, [Pattern::Bind(local)].into());
+        (pattern, self.construct(Constructor::ERR, &[error.id], span))
+    }
+
+    /// False for a `Failure` itself, which needs no converting.
+    pub(super) fn becomes_failure(&mut self, ty: Ty) -> bool {
+        self.types.as_primitive(ty) == Some(Primitive::String)
+            || (!self.is_failure(ty) && self.error_slots(ty).is_some())
+    }
+
+    fn error_slots(&mut self, ty: Ty) -> Option<ErrorSlots> {
+        let mut field =
+            |name: &str| self.types.slot_of(&self.definitions, ty, None, &Label::Name(name.into()));
+        let (kind, exit_code, message, source) =
+            (field("kind")?, field("exit_code")?, field("message")?, field("source"));
+        let (Con::Adt(kinds), _) = self.types.as_con(kind.1)? else { return None };
+        let (Con::Adt(AdtId::OPTION), code) = self.types.as_con(exit_code.1)? else { return None };
+        let code = self.types.as_primitive(*self.types.items(code).first()?)?;
+        let mut is_text = |ty| self.types.as_primitive(ty) == Some(Primitive::String);
+        let source = source.filter(|(_, ty)| is_text(*ty)).map(|(at, _)| at);
+        // Every integer type has the same representation, so one that fits an `i64` is one already.
+        let fits = code.is_integer() && code != Primitive::U64 && is_text(message.1) && !kinds.is_container();
+        fits.then_some(ErrorSlots { kind: kind.0, kinds, exit_code: exit_code.0, message: message.0, source })
+    }
+
+    fn as_failure(&mut self, error: Typed, span: Span) -> Typed {
+        let Some(adt) = self.failure else { return error };
+        let constructor = Constructor { adt, tag: 0 };
+        let (Some(shape), record) =
+            (self.definitions[constructor].shape, self.definitions[constructor].args[0])
+        else {
+            return error;
+        };
+        let local = self.new_local(span, error.ty);
+        // In the order of the fields' names: exit_code, kind, message, source.
+        let fields = match self.error_slots(error.ty) {
+            None => [
+                self.construct(Constructor::NONE, &[], span),
+                self.failure_kind("InvalidRequest", span),
+                self.mention(local, span).id,
+                self.text(WORKFLOW, span),
+            ],
+            Some(slots) => {
+                let read = |checker: &mut Self, at| {
+                    let error = checker.mention(local, span).id;
+                    checker.node(span, ExprKind::Project(error, Slot::At(at)), Ty::UNKNOWN).id
+                };
+                let source = match slots.source {
+                    Some(at) => read(self, at),
+                    None => self.tool_name(error.ty, span),
+                };
+                let kind = read(self, slots.kind);
+                [
+                    read(self, slots.exit_code),
+                    self.converted_kind(kind, slots.kinds, span),
+                    read(self, slots.message),
+                    source,
+                ]
+            }
+        };
+        let fields = self.node(span, ExprKind::Braces(shape, fields.into(), record), record);
+        let (failure, ty) = (self.construct(constructor, &[fields.id], span), self.types.adt(adt, &[]));
+        self.node(span, ExprKind::Let([(Pattern::Bind(local), error.id)].into(), failure), ty)
+    }
+
+    /// A tool's own kinds, such as `InvalidGraph`, are all ways of refusing a request.
+    fn converted_kind(&mut self, kind: ExprId, kinds: AdtId, span: Span) -> ExprId {
+        let mut arms = vec![];
+        for name in ["ProcessFailed", "UnexpectedOutput"] {
+            if let Some(own) = self.variant_named(kinds, name) {
+                let args = self.definitions[own].args.iter().map(|_| Pattern::Wildcard).collect();
+                arms.push((Pattern::Variant(own, args), self.failure_kind(name, span)));
+            }
+        }
+        arms.push((Pattern::Wildcard, self.failure_kind("InvalidRequest", span)));
+        self.node(span, ExprKind::Match(kind, arms.into()), Ty::UNKNOWN).id
+    }
+
+    fn failure_kind(&mut self, name: &str, span: Span) -> ExprId {
+        let kinds = self.standard_type(crate::check::load::RESULT_MODULE, "FailureKind");
+        match kinds.and_then(|kinds| self.variant_named(kinds, name)) {
+            Some(kind) => self.construct(kind, &[], span),
+            None => unreachable!("`FailureKind` has `{name}`"),
+        }
+    }
+
+    fn variant_named(&self, adt: AdtId, name: &str) -> Option<Constructor> {
+        let tag = self.definitions[adt].variants.iter().position(|variant| *variant.name == *name)?;
+        Some(Constructor { adt, tag: tag as u16 })
+    }
+
+    /// The tool that declares the type `error`. A file's name is no use, since it depends on the current folder.
+    fn tool_name(&mut self, error: Ty, span: Span) -> ExprId {
+        let module = match self.types.as_con(error) {
+            Some((Con::Adt(adt), _)) => &*self.definitions[adt].name.module,
+            _ => WORKFLOW,
+        };
+        let name = if module.ends_with(".rex") { None } else { module.strip_prefix("tools.") };
+        let name = self.arena.alloc_str(name.unwrap_or(WORKFLOW));
+        self.text(name, span)
+    }
+
+    pub(super) fn construct(&mut self, constructor: Constructor, args: &[ExprId], span: Span) -> ExprId {
+        let name = self.node(span, ExprKind::Constructor(constructor), Ty::UNKNOWN).id;
+        if args.is_empty() {
+            name
+        } else {
+            self.node(span, ExprKind::Apply(name, args.into()), Ty::UNKNOWN).id
+        }
+    }
+}
