@@ -25,6 +25,11 @@ fn main() -> std::process::ExitCode {
     if std::env::args().next().is_some_and(|name| name.ends_with(cache::shell_tool::NAME)) {
         return cache::shell_tool::main().report();
     }
+    if let [_, flag, arguments @ ..] = &Vec::from_iter(std::env::args())[..]
+        && flag == store::probe::FLAG
+    {
+        return store::probe::main(arguments);
+    }
     let suites: Vec<Vec<Trial>> = vec![
         cache::trials(),
         own_tools::trials(),

@@ -2,14 +2,35 @@
 
 use std::fmt::Display;
 use std::io::{self, BufWriter, ErrorKind, IsTerminal, Write};
+use std::os::fd::AsFd;
 
 use rex_lang::Report;
+use rustix::event::{PollFd, PollFlags, poll};
+use rustix::io::Errno;
 
 use crate::error::{Error, Result};
 
+/// A stream that waits for a slow reader, even if the program that shares it has made it non-blocking.
+struct Patient<T>(T);
+
+impl<T: AsFd> Write for Patient<T> {
+    fn write(&mut self, bytes: &[u8]) -> io::Result<usize> {
+        loop {
+            match rustix::io::write(&self.0, bytes) {
+                Err(Errno::AGAIN) => poll(&mut [PollFd::new(&self.0, PollFlags::OUT)], None)?,
+                written => return Ok(written?),
+            };
+        }
+    }
+
+    fn flush(&mut self) -> io::Result<()> {
+        Ok(())
+    }
+}
+
 /// Writes to standard output. A reader that has gone, as `head` does, ends the command with success.
 pub fn stdout(write: impl FnOnce(&mut dyn Write) -> io::Result<()>) -> Result<()> {
-    let mut out = BufWriter::new(io::stdout().lock());
+    let mut out = BufWriter::new(Patient(io::stdout().lock()));
     write(&mut out).and_then(|()| out.flush()).map_err(|error| match error.kind() {
         ErrorKind::BrokenPipe => Error::silent(0),
         _ => Error::failed(format!("cannot write to standard output: {error}")),
@@ -23,7 +44,7 @@ pub fn line(text: impl Display) -> Result<()> {
 
 /// One line on standard error.
 pub fn say(text: impl Display) {
-    let _ = io::stderr().write_all(format!("{text}\n").as_bytes());
+    let _ = Patient(io::stderr().lock()).write_all(format!("{text}\n").as_bytes());
 }
 
 /// `error: TEXT`, `warning: TEXT` or the like on standard error.

@@ -1,15 +1,15 @@
 //! Taking a finished file into the store by renaming it.
 
-use std::io::{self, Write};
+use std::io;
 use std::path::Path;
 
 use cap_std::fs::{Dir, File, MetadataExt, Permissions, PermissionsExt};
 use rustix::process::{getegid, geteuid};
 
 use crate::error::Context;
-use crate::read::for_each_chunk;
+use crate::hashing::{PIECE, Pass};
 use crate::write::Temporary;
-use crate::{Batch, Entry, EntryKind, Error, Result, layout, tree};
+use crate::{Batch, Entry, EntryKind, Error, Hash, Result, layout, parallel, stamp};
 
 impl Batch {
     /// Adds the regular file `name` in `folder`, which nothing may write again. A link is refused.
@@ -18,35 +18,48 @@ impl Batch {
     /// another file system, has other hard links, or cannot be made this user's.
     pub fn adopt(&self, folder: &Dir, name: impl AsRef<Path>) -> Result<Entry> {
         let name = name.as_ref();
-        let mut file = open_regular(folder, name)?;
-        let Some(temporary) = self.take(&file, folder, name)? else {
-            let mut writer = self.store.writer();
-            for_each_chunk(&mut file, u64::MAX, |chunk| writer.write_all(chunk)).cannot("store", name)?;
-            return self.add(writer);
+        let file = open_regular(folder, name)?;
+        let size = file.metadata().cannot("store", name)?.len();
+        let (hash, temporary) = match self.take(&file, folder, name)? {
+            Some(temporary) => (self.hash_and_sync(&file, size).cannot("store", name)?, temporary),
+            None => self.store.copy_in(&file, size, None).cannot("store", name)?,
         };
-        let (hash, size) = self.store.hash_file(&file).cannot("store", name)?;
-        if tree::parse(&file).cannot("store", name)?.is_some() {
-            self.store.note_kind(&hash, EntryKind::Blob)?;
-        }
+        self.store.note_file(&hash, file)?;
         self.add_file(Entry { hash, kind: EntryKind::Blob, size }, || Ok(temporary))
     }
 
     /// Moves the file among the unfinished objects, if it can become one.
     fn take(&self, file: &File, folder: &Dir, name: &Path) -> Result<Option<Temporary>> {
         let lease = self.store.lease()?;
-        let metadata = file.metadata().cannot("store", name)?;
-        let make_ours = || -> io::Result<()> {
-            if metadata.uid() != geteuid().as_raw() {
+        let temporary = lease.temporary().cannot("write to the store", self.store.path())?;
+        let moved = lease.temporary_name();
+        let take = || -> io::Result<bool> {
+            let metadata = file.metadata()?;
+            if metadata.nlink() != 1 {
+                return Ok(false);
+            } else if metadata.uid() != geteuid().as_raw() {
                 rustix::fs::fchown(file, Some(geteuid()), Some(getegid()))?;
             }
-            file.set_permissions(Permissions::from_mode(lease.object_mode))
+            file.set_permissions(Permissions::from_mode(lease.object_mode))?;
+            folder.rename(name, temporary, &moved).map(|()| true)
         };
-        if metadata.nlink() != 1 || make_ours().is_err() {
+        if !take().unwrap_or(false) {
             return Ok(None);
         }
-        let moved = lease.temporary_name();
-        let temporary = lease.temporary().cannot("write to the store", self.store.path())?;
-        Ok(folder.rename(name, temporary, &moved).is_ok().then(|| Temporary::new(&self.store, moved)))
+        let taken = Temporary::new(&self.store, moved.clone());
+        // The program may have given it an old time, by which garbage collection would take it for unused.
+        stamp::set_modified(temporary, &moved, None).cannot("store", name)?;
+        Ok(Some(taken))
+    }
+
+    /// The disk writes a large file while the processors hash it.
+    fn hash_and_sync(&self, file: &File, size: u64) -> io::Result<Hash> {
+        let hash = || self.store.hash_file(file, size, Pass::default());
+        if size <= PIECE {
+            return hash();
+        }
+        let (synced, hash) = parallel::join(|| file.sync_data(), hash);
+        synced.and(hash)
     }
 }
 
@@ -57,7 +70,7 @@ fn open_regular(folder: &Dir, name: &Path) -> Result<File> {
         return Err(refuse());
     }
     // A program may leave a file that even its owner cannot read.
-    if metadata.mode() & 0o400 == 0 {
+    if metadata.mode() & 0o400 == 0 && metadata.nlink() == 1 {
         let _ = folder.set_permissions(name, Permissions::from_mode(0o400));
     }
     let file = layout::open_file(folder, name).cannot("store", name)?;

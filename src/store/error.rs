@@ -44,6 +44,10 @@ pub enum Error {
     Unimportable { path: PathBuf, reason: &'static str },
     #[error("{} already exists, with other content", .0.display())]
     Exists(PathBuf),
+    #[error("{}{} stale: an earlier run wrote {} for an item that now has no such file", first.display(),
+        match others { 0 => " is".into(), _ => format!(" and {others} more are") },
+        if *others == 0 { "it" } else { "each" })]
+    Stale { first: PathBuf, others: usize },
     #[error("{} would be a hidden file among your own, where a program could take it for its settings", .0.display())]
     Hidden(PathBuf),
     #[error("{} is a folder, and a file would take its place", .0.display())]
@@ -73,6 +77,7 @@ impl Error {
             Self::Incomplete(_) => "`rex store verify` lists what is wrong",
             Self::Link(_) => "pass --follow-links to import what links point to",
             Self::Exists(_) => "choose another destination, or pass --force to replace it",
+            Self::Stale { .. } => "choose another destination, or pass --force to remove what is stale",
             Self::Hidden(_) => "choose a new folder, or pass --force if you trust the workflow",
             Self::FolderInTheWay(_) => "choose another destination, or move the folder away",
             Self::Special(_) => "`rex store cat HASH` writes an object to standard output",

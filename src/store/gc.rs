@@ -6,16 +6,16 @@
 use std::cmp::Reverse;
 use std::collections::{HashMap, HashSet};
 use std::io;
+use std::sync::Arc;
 use std::time::Duration;
 
-use rayon::prelude::*;
 use serde::de::IgnoredAny;
 
 use crate::error::Context;
-use crate::layout::{CALLS, FILES, LEASES, RUNNING, RUNS, SIZES};
+use crate::layout::{CALLS, EXPORTS, FILES, KNOWN, LEASES, RUNNING, RUNS};
 use crate::lease::Lease;
 use crate::stamp::{self, Nanos, Stamp};
-use crate::{Hash, Ownership, Result, Store, layout, tree};
+use crate::{Hash, Ownership, Result, Store, known, layout, parallel, tree};
 
 /// How many files go while writers are held off.
 const REMOVED_AT_ONCE: usize = 256;
@@ -42,23 +42,26 @@ pub struct Collected {
     pub held_bytes: u64,
 }
 
-#[derive(Clone, Copy, PartialEq, Eq, Hash)]
+#[derive(Clone, PartialEq, Eq, Hash)]
 enum Id {
     Object(Hash),
     Record(Hash),
+    Log(Arc<str>),
 }
 
 struct Item {
     used: Nanos,
     size: u64,
-    children: Vec<Hash>,
+    /// What stays as long as this does. For an object, that includes the log of a run that made it.
+    children: Vec<Id>,
 }
 
 impl Id {
-    fn path(self) -> String {
+    fn path(&self) -> String {
         match self {
             Self::Object(hash) => hash.to_string(),
             Self::Record(key) => format!("{CALLS}/{key}"),
+            Self::Log(run) => format!("{RUNS}/{run}"),
         }
     }
 }
@@ -66,21 +69,22 @@ impl Id {
 impl Store {
     /// Safe beside any number of other processes: pins and all that they use are spared.
     ///
-    /// `made_by` lists the objects that a run made, from its log. The log stays while one of them does.
+    /// `made_by` lists the objects that a run made, from its log. The log stays while one of them does,
+    /// and counts towards the size of the store.
     pub fn gc(&self, options: &GcOptions, made_by: impl Fn(&str) -> Result<Vec<Hash>>) -> Result<Collected> {
         if self.root()?.is_none() {
             return Ok(Collected::default());
         }
-        let cutoff = options.older_than.map(|age| stamp::now() - age.as_nanos() as Nanos);
         // File times move in ticks. Without this, what was stored just before would seem to be in use.
         std::thread::sleep(Duration::from_millis(10));
         let lease = self.lease()?;
+        let cutoff = options.older_than.map(|age| lease.now() - age.as_nanos() as Nanos);
         let mut collector = Collector {
             store: self,
             lease,
             // Before the inventory, which can miss a tree that is added while it is being taken.
             live_since: lease.sweep().cannot("read from the store", self.path())?,
-            items: self.inventory()?,
+            items: self.inventory(made_by)?,
             placed: HashSet::new(),
             horizon: cutoff.unwrap_or(0),
             dry_run: options.dry_run,
@@ -88,33 +92,47 @@ impl Store {
         };
         let garbage = collector.choose(options.max_size.unwrap_or(u64::MAX))?;
         collector.remove(&garbage).cannot("remove from the store", self.path())?;
-        collector.remove_logs(made_by)?;
         if !options.dry_run {
             collector.remove_notes()?;
         }
         Ok(collector.report)
     }
 
-    fn inventory(&self) -> Result<HashMap<Id, Item>> {
-        let objects = self.hashes_in(".")?.into_par_iter().map(Id::Object);
-        let records = self.hashes_in(CALLS)?.into_par_iter().map(Id::Record);
-        objects.chain(records).filter_map(|id| self.item(id).map(|it| Some((id, it?))).transpose()).collect()
+    fn inventory(&self, made_by: impl Fn(&str) -> Result<Vec<Hash>>) -> Result<HashMap<Id, Item>> {
+        let runs = self.run_logs().list()?;
+        let mut ids: Vec<_> = self.hashes_in(".")?.into_iter().map(Id::Object).collect();
+        ids.extend(self.hashes_in(CALLS)?.into_iter().map(Id::Record));
+        ids.extend(runs.iter().map(|run| Id::Log(run.as_str().into())));
+        let found = parallel::try_map(&ids, |id| self.item(id))?;
+        let mut items: HashMap<_, _> =
+            ids.into_iter().zip(found).filter_map(|(id, it)| Some((id, it?))).collect();
+        for run in runs {
+            let log = Id::Log(run.as_str().into());
+            for made in made_by(&run)? {
+                if let Some(object) = items.get_mut(&Id::Object(made)) {
+                    object.children.push(log.clone());
+                }
+            }
+        }
+        Ok(items)
     }
 
-    fn item(&self, id: Id) -> Result<Option<Item>> {
+    fn item(&self, id: &Id) -> Result<Option<Item>> {
+        self.check_stop()?;
         let (root, path) = (&self.lease()?.root, id.path());
-        let metadata = Stamp::at(root, &path).cannot("read from the store", self.path())?;
-        let Some(metadata) = metadata.filter(|it| it.is_file()) else { return Ok(None) };
+        let stamp = Stamp::at(root, &path).cannot("read from the store", self.path())?;
+        let Some(stamp) = stamp.filter(Stamp::is_file) else { return Ok(None) };
         let children = match id {
             // Anything that reads as a tree may be one, and a damaged tree may still tell its children.
-            Id::Object(_) => (layout::open_file(root, &path).and_then(tree::parse))
-                .if_found("read from the store", self.path())?
+            Id::Object(_) => stamp::look_up(root, &path, || tree::parse(layout::open_file(root, &path)?))
+                .cannot("read from the store", self.path())?
                 .flatten()
                 .map(|tree| tree.into_values().collect()),
-            Id::Record(key) => self.job_cache().record::<IgnoredAny>(&key)?.map(|record| record.outputs),
+            Id::Record(key) => self.job_cache().record::<IgnoredAny>(key)?.map(|record| record.outputs),
+            Id::Log(_) => None,
         };
-        let children = children.unwrap_or_default().iter().map(|entry| entry.hash).collect();
-        Ok(Some(Item { used: metadata.modified, size: metadata.size, children }))
+        let children = children.unwrap_or_default().iter().map(|entry| Id::Object(entry.hash)).collect();
+        Ok(Some(Item { used: stamp.modified, size: stamp.size, children }))
     }
 }
 
@@ -136,11 +154,14 @@ impl Collector<'_> {
     /// What should go, each before all that it refers to.
     fn choose(&mut self, max_size: u64) -> Result<Vec<Id>> {
         let pins = self.store.pins()?.into_iter().map(|pin| (Id::Object(pin), None));
-        let mut newest_first: Vec<_> = self.items.iter().map(|(id, item)| (*id, Some(item.used))).collect();
+        let mut newest_first: Vec<_> =
+            self.items.iter().map(|(id, it)| (id.clone(), Some(it.used))).collect();
         newest_first.sort_by_key(|(_, used)| Reverse(*used));
+        let is_old_log = |(id, used): &(Id, _)| matches!(id, Id::Log(_)) && *used < Some(self.live_since);
+        let (logs, others): (Vec<_>, Vec<_>) = newest_first.into_iter().partition(is_old_log);
 
         let (mut garbage, mut kept) = (Vec::new(), 0);
-        for (id, used) in pins.chain(newest_first) {
+        for (id, used) in pins.chain(others) {
             let group = self.place(id);
             let size: u64 = group.iter().map(|id| self.items[id].size).sum();
             match used.filter(|used| *used < self.live_since) {
@@ -155,6 +176,15 @@ impl Collector<'_> {
             kept += size;
         }
         garbage.reverse();
+        // A log that explains no object gets the room that is left, so that it never costs a cached job its place.
+        for (log, _) in logs.into_iter().filter(|(log, _)| !self.placed.contains(log)) {
+            let Item { used, size, .. } = self.items[&log];
+            if used > self.horizon && kept + size <= max_size {
+                kept += size;
+            } else {
+                garbage.push(log);
+            }
+        }
         Ok(garbage)
     }
 
@@ -165,10 +195,10 @@ impl Collector<'_> {
             if expanded {
                 group.push(id);
             } else if let Some(item) = self.items.get(&id)
-                && self.placed.insert(id)
+                && self.placed.insert(id.clone())
             {
                 pending.push((id, true));
-                pending.extend(item.children.iter().map(|child| (Id::Object(*child), false)));
+                pending.extend(item.children.iter().map(|child| (child.clone(), false)));
             }
         }
         group
@@ -177,78 +207,71 @@ impl Collector<'_> {
     fn remove(&mut self, garbage: &[Id]) -> io::Result<()> {
         let (store, mut spared) = (self.store, HashSet::new());
         for chunk in garbage.chunks(REMOVED_AT_ONCE) {
-            store.alone(|| chunk.iter().try_for_each(|id| self.remove_if_unused(*id, &mut spared)))?;
+            store.check_stop()?;
+            store
+                .alone_for_long(|| chunk.iter().try_for_each(|id| self.remove_if_unused(id, &mut spared)))?;
+            // Those who wait for the gate try it now and then, and would seldom find it open otherwise.
+            std::thread::sleep(Duration::from_millis(1));
         }
         self.report.kept_bytes = self.items.values().map(|item| item.size).sum();
         Ok(())
     }
 
     /// Another process may have claimed it since the inventory was taken.
-    fn remove_if_unused(&mut self, id: Id, spared: &mut HashSet<Id>) -> io::Result<()> {
-        let (item, path) = (&self.items[&id], id.path());
+    fn remove_if_unused(&mut self, id: &Id, spared: &mut HashSet<Id>) -> io::Result<()> {
+        let (item, path) = (&self.items[id], id.path());
         let Some(Stamp { modified: used, .. }) = Stamp::at(&self.lease.root, &path)? else {
-            self.items.remove(&id);
+            self.items.remove(id);
             return Ok(());
         };
-        if spared.contains(&id) || used >= self.live_since {
-            spared.extend(item.children.iter().map(|child| Id::Object(*child)));
+        if spared.contains(id) || used >= self.live_since {
+            spared.extend(item.children.iter().cloned());
             self.report.held_bytes += item.size;
             return Ok(());
         }
         if !self.dry_run {
-            self.lease.root.remove_file(&path)?;
+            self.store.remove_note(&path)?;
         }
         match id {
-            Id::Object(hash) => self.report.objects.push((hash, item.size)),
+            Id::Object(hash) => self.report.objects.push((*hash, item.size)),
             Id::Record(_) => self.report.records += 1,
+            Id::Log(_) => self.report.logs += 1,
         }
         self.report.freed_bytes += item.size;
-        self.items.remove(&id);
+        self.items.remove(id);
         Ok(())
     }
 
-    /// An old log stays while it tells where some object came from.
-    fn remove_logs(&mut self, made_by: impl Fn(&str) -> Result<Vec<Hash>>) -> Result<()> {
-        for run in self.store.run_logs().list()? {
-            let path = format!("{RUNS}/{run}");
-            let Ok(Some(metadata)) = Stamp::at(&self.lease.root, &path) else { continue };
-            let is_here = |made: &Hash| self.items.contains_key(&Id::Object(*made));
-            if metadata.modified > self.horizon
-                || self.store.run_logs().is_live(&run)
-                || made_by(&run)?.iter().any(is_here)
-            {
-                continue;
-            }
-            if !self.dry_run {
-                self.lease.root.remove_file(&path).if_found("remove from the store", self.store.path())?;
-            }
-            self.report.logs += 1;
-            self.report.freed_bytes += metadata.size;
-        }
-        Ok(())
-    }
-
-    /// Removes notes about objects that are gone, and the turns of dead processes.
+    /// Removes notes about objects and folders that are gone, and the key locks of dead processes.
     fn remove_notes(&self) -> Result<()> {
-        let (lease, root) = (self.lease, &self.lease.root);
-        let sizes: HashSet<_> = self.items.values().map(|item| item.size).collect();
-        self.remove_stale(SIZES, |name, _| !name.parse().is_ok_and(|size| sizes.contains(&size)))?;
+        let (store, lease) = (self.store, self.lease);
+        let is_here = |hash: Hash| self.items.contains_key(&Id::Object(hash));
+        self.remove_stale(KNOWN, |_, path| !known::hashes_in(store, path).any(is_here))?;
+        self.remove_stale(EXPORTS, |_, path| store.export_records().is_about_nothing(path))?;
         self.remove_stale(RUNNING, |_, path| {
-            !root
-                .read_to_string(path)
-                .is_ok_and(|holder| matches!(lease.inspect(&holder), Ok(Ownership::Held(_)) | Err(_)))
+            let holder = store.read_note(path).ok().flatten().unwrap_or_default();
+            let ownership = lease.inspect(&String::from_utf8_lossy(&holder));
+            matches!(ownership, Ok(Ownership::Abandoned(..) | Ownership::Absent))
         })?;
         // A note is written before its object, so only a store that nobody else is writing can tell.
         self.remove_stale(FILES, |name, _| {
-            !root.exists(name) && root.read_dir(LEASES).is_ok_and(|it| it.count() == 1)
+            matches!(Stamp::at(&lease.root, name), Ok(None))
+                && store.names_in(LEASES).is_ok_and(|it| it.len() == 1)
         })
     }
 
     fn remove_stale(&self, folder: &str, is_stale: impl Fn(&str, &str) -> bool) -> Result<()> {
         for name in self.store.names_in(folder)? {
             let path = format!("{folder}/{name}");
-            let remove = || if is_stale(&name, &path) { self.lease.root.remove_file(&path) } else { Ok(()) };
-            self.store.alone(remove).if_found("remove from the store", self.store.path())?;
+            // A note that a live process wrote may be about objects that the inventory did not see.
+            let is_old = || {
+                Stamp::at(&self.lease.root, &path)
+                    .ok()
+                    .flatten()
+                    .is_some_and(|it| it.modified < self.live_since)
+            };
+            let remove = || Ok(is_old() && is_stale(&name, &path) && self.store.remove_note(&path)?);
+            self.store.alone(remove).cannot("remove from the store", self.store.path())?;
         }
         Ok(())
     }

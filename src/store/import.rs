@@ -1,43 +1,52 @@
 //! Files and folders into the store.
 
-use std::io::{Seek, Write};
+use std::io::{self, Write};
 use std::path::Path;
 
 use cap_std::ambient_authority;
 use cap_std::fs::{Dir, File, FileType, FileTypeExt, Metadata, MetadataExt};
-use rayon::prelude::*;
 
 use crate::error::Context;
-use crate::layout::SIZES;
+use crate::hashing::Pass;
+use crate::known::{self, KnownFiles, Likeness};
 use crate::read::for_each_chunk;
-use crate::{Batch, BlobWriter, Entry, EntryKind, Error, MAX_DEPTH, Meter, Result, Store, Tree, layout};
+use crate::stamp::{self, Stamp};
+use crate::{Batch, Entry, EntryKind, Error, MAX_DEPTH, Meter, Result, Store, layout, parallel};
 
-/// From this size on, a file as long as one imported before is hashed first, which may save copying it.
+/// From this size on, a file is cloned or copied in pieces. A smaller one is read to its end, whatever
+/// its size is said to be: the files in `/proc` misstate theirs.
 const LARGE: u64 = 4 << 20;
+const CHANGED: &str = "it changed while it was being read";
 
 #[derive(Debug, Default)]
 pub struct ImportOptions {
     /// Import what links inside a folder point to, wherever that is. Otherwise they are errors.
     pub follow_links: bool,
+    /// Picks names directly in the folder that are neither looked at nor listed in its tree.
+    pub leave_out: Option<fn(&str) -> bool>,
     pub meter: Meter,
 }
 
 impl Store {
     /// Stores a file or a whole folder, durably. `path` itself may be a link or a pipe.
+    /// A file that has not changed since `path` was last imported is not read.
     pub fn import(&self, path: &Path, options: &ImportOptions) -> Result<Entry> {
         let metadata = std::fs::metadata(path).cannot("import", path)?;
         let store = identity(&self.lease()?.root.dir_metadata().cannot("open the store", self.path())?);
-        let import = Import { store: self, store_identity: store, batch: self.batch(), options };
+        let known = KnownFiles::load(self, path);
+        let import = Import { store: self, store_identity: store, batch: self.batch(), known, options };
         let entry = if metadata.is_dir() {
             let folder = Dir::open_ambient_dir(path, ambient_authority()).cannot("import", path)?;
-            let entry = import.folder(&folder, path, &[])?;
-            self.note_kind(&entry.hash, EntryKind::Tree)?;
-            entry
+            import.folder(&folder, path, &[])?
         } else {
-            let file = File::open_ambient(path, ambient_authority()).cannot("import", path)?;
-            import.file(file, path, Batch::add)?
+            import.file(File::open_ambient(path, ambient_authority()).cannot("import", path)?, path)?
         };
         import.batch.commit()?;
+        match entry.kind {
+            EntryKind::Tree => self.note_folder(&entry.hash)?,
+            EntryKind::Blob => self.note_file(&entry.hash, self.open(&entry.hash)?)?,
+        }
+        import.known.save(self, path);
         Ok(entry)
     }
 }
@@ -46,6 +55,7 @@ struct Import<'a> {
     store: &'a Store,
     store_identity: Identity,
     batch: Batch,
+    known: KnownFiles,
     options: &'a ImportOptions,
 }
 
@@ -66,10 +76,15 @@ impl Import<'_> {
         } else if above.len() >= MAX_DEPTH {
             return Err(Error::TooDeep);
         }
+        let leave_out = self.options.leave_out.filter(|_| above.is_empty());
         let above = [above, &[own]].concat();
+        stamp::refresh(folder, Path::new(""));
         let mut children = Vec::new();
         for child in folder.entries().cannot("import", path)? {
             let child = child.cannot("import", path)?;
+            if leave_out.is_some_and(|leave_out| leave_out(&child.file_name().to_string_lossy())) {
+                continue;
+            }
             let name = child.file_name().into_string();
             let name = name.map_err(|name| refuse(&path.join(name), "its name is not UTF-8"))?;
             let mut kind = child.file_type().cannot("import", path)?;
@@ -78,13 +93,10 @@ impl Import<'_> {
             }
             children.push((name, kind));
         }
-        let tree: Result<Tree> = children
-            .into_par_iter()
-            .map(|(name, kind)| {
-                Ok((name.clone(), self.child(folder, &name, kind, &path.join(&name), &above)?))
-            })
-            .collect();
-        self.batch.put_tree(&tree?)
+        let entries = parallel::try_map(&children, |(name, kind)| {
+            self.child(folder, name, *kind, &path.join(name), &above)
+        })?;
+        self.batch.put_tree(&children.into_iter().map(|(name, _)| name).zip(entries).collect())
     }
 
     fn child(
@@ -100,7 +112,7 @@ impl Import<'_> {
         } else if kind.is_dir() {
             self.folder(&parent.open_dir(name).cannot("import", path)?, path, above)
         } else if kind.is_file() {
-            self.file(layout::open_file(parent, name).cannot("import", path)?, path, add_listed)
+            self.file(layout::open_file(parent, name).cannot("import", path)?, path)
         } else {
             Err(special(kind, path))
         }
@@ -121,61 +133,81 @@ impl Import<'_> {
                 above,
             )
         } else if kind.is_file() {
-            self.file(File::open_ambient(path, ambient_authority()).cannot("import", path)?, path, add_listed)
+            self.file(File::open_ambient(path, ambient_authority()).cannot("import", path)?, path)
         } else {
             Err(special(kind, path))
         }
     }
 
-    fn file(
-        &self,
-        mut file: File,
-        path: &Path,
-        add: fn(&Batch, BlobWriter) -> Result<Entry>,
-    ) -> Result<Entry> {
-        let metadata = file.metadata().cannot("import", path)?;
-        if !metadata.is_file() && !metadata.file_type().is_fifo() {
-            return Err(special(metadata.file_type(), path));
+    fn file(&self, mut file: File, path: &Path) -> Result<Entry> {
+        let (name, meter) = (path.file_name().unwrap_or_default(), &self.options.meter);
+        self.store.check_stop()?;
+        let before = Stamp::of(&file).cannot("import", path)?;
+        if !before.is_file() {
+            let kind = file.metadata().cannot("import", path)?.file_type();
+            return if kind.is_fifo() {
+                self.stream(&mut file, u64::MAX, path)
+            } else {
+                Err(special(kind, path))
+            };
         }
-        let large = metadata.len() >= LARGE;
-        let size_note = format!("{SIZES}/{}", metadata.len());
-        let root = &self.store.lease()?.root;
-        if large && root.exists(&size_note) {
-            let mut hasher = blake3::Hasher::new();
-            self.read(&mut file, &metadata, path, &mut hasher)?;
-            if self.batch.add_stored(&hasher.finalize())? {
-                return Ok(Entry { hash: hasher.finalize(), kind: EntryKind::Blob, size: hasher.count() });
-            }
-            self.options.meter.take_back(hasher.count());
-            file.rewind().cannot("import", path)?;
-        } else if large {
-            layout::in_folder(root, SIZES, || root.create(&size_note))
-                .cannot("write to the store", self.store.path())?;
+        if let Some(hash) = self.known.get(name, &before)
+            && self.batch.add_stored(&hash)?
+        {
+            meter.advance(1, before.size);
+            return Ok(Entry { hash, kind: EntryKind::Blob, size: before.size });
         }
-        let mut writer = self.store.writer();
-        self.read(&mut file, &metadata, path, &mut writer)?;
-        add(&self.batch, writer)
+        let is_settled = known::is_settled(&file, &before, before.size >= LARGE);
+        let entry = match before.size {
+            LARGE.. => self
+                .large_file(&file, before.size)
+                .map_err(|error| match error.kind() {
+                    io::ErrorKind::UnexpectedEof => refuse(path, CHANGED).into(),
+                    _ => error,
+                })
+                .cannot("import", path)?,
+            _ => self.stream(&mut file, before.size, path)?,
+        };
+        let after = Stamp::of(&file).cannot("import", path)?;
+        if !after.has_content_of(&before) {
+            return Err(refuse(path, CHANGED));
+        } else if is_settled && after == before {
+            self.known.learn(name, &before, &entry.hash);
+        }
+        Ok(entry)
     }
 
-    fn read(&self, file: &mut File, before: &Metadata, path: &Path, out: &mut impl Write) -> Result<()> {
-        let expected = if before.is_file() { before.len() } else { u64::MAX };
+    fn stream(&self, file: &mut File, expected: u64, path: &Path) -> Result<Entry> {
+        let mut writer = self.store.writer();
         let copied = for_each_chunk(file, expected, |chunk| {
-            self.options.meter.advance(0, chunk.len());
-            self.store.check_stop()?;
-            out.write_all(chunk)
+            self.options.meter.advance(0, chunk.len() as u64);
+            writer.write_all(chunk)
         });
         copied.cannot("import", path)?;
-        let version = |it: &Metadata| (it.len(), it.mtime(), it.mtime_nsec());
-        if before.is_file() && version(before) != version(&file.metadata().cannot("import", path)?) {
-            return Err(refuse(path, "it changed while it was being read"));
-        }
+        // A signal to a whole pipeline also ends the writer of a pipe, which looks like the end of its data.
+        self.store.check_stop()?;
         self.options.meter.advance(1, 0);
-        self.store.check_stop()
+        self.batch.add_listed(writer.entry(), writer)
     }
-}
 
-fn add_listed(batch: &Batch, writer: BlobWriter) -> Result<Entry> {
-    batch.add_listed(writer.entry(), writer)
+    fn large_file(&self, file: &File, size: u64) -> io::Result<Entry> {
+        let (store, meter) = (self.store, &self.options.meter);
+        let entry = |hash| Entry { hash, kind: EntryKind::Blob, size };
+        let likeness = Likeness::of(file, size)?;
+        meter.advance(1, 0);
+        if let Some(guess) = likeness.guess(store)
+            && store.contains(&guess).unwrap_or(false)
+        {
+            let hash = store.hash_file(file, size, Pass { meter: Some(meter), ..Pass::default() })?;
+            if self.batch.add_stored(&hash)? {
+                return Ok(entry(hash));
+            }
+            meter.take_back(size);
+        }
+        let (hash, copy) = store.copy_in(file, size, Some(meter))?;
+        likeness.save(store, &hash);
+        Ok(self.batch.add_file(entry(hash), || Ok(copy))?)
+    }
 }
 
 fn refuse(path: &Path, reason: &'static str) -> Error {

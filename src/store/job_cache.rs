@@ -13,9 +13,6 @@ use crate::error::Context;
 use crate::layout::{self, CALLS, RUNNING, SALT};
 use crate::{Entry, Hash, Ownership, Result, Store, stamp};
 
-/// On a hit, outputs up to this size are verified. Larger ones are verified when something reads them.
-const VERIFIED_ON_RECALL: u64 = 1 << 20;
-
 #[derive(Clone, Debug)]
 pub struct JobCache {
     store: Store,
@@ -50,16 +47,9 @@ impl Store {
 impl JobCache {
     /// Records the result of a job, whose `outputs` are already stored.
     pub fn put(&self, key: &Hash, outputs: Vec<Entry>, result: &impl Serialize) -> Result<()> {
-        let lease = self.store.lease()?;
-        let name = lease.temporary_name();
-        let write = || {
-            let body = serde_json::to_vec(&Record { outputs, result })?;
-            let bytes = [blake3::hash(&body).to_hex().as_bytes(), b"\n", &body].concat();
-            layout::create_file(lease.temporary()?, &name, 0o600)?.write_all(&bytes)?;
-            let rename = || lease.temporary()?.rename(&name, &lease.root, format!("{CALLS}/{key}"));
-            self.store.adding(|| layout::in_folder(&lease.root, CALLS, rename))
-        };
-        write().cannot("write to the store", self.store.path())
+        let body = serde_json::to_vec(&Record { outputs, result }).map_err(io::Error::from)?;
+        let bytes = [blake3::hash(&body).to_hex().as_bytes(), b"\n", &body].concat();
+        self.store.write_note(&format!("{CALLS}/{key}"), &bytes)
     }
 
     pub fn remove(&self, key: &Hash) -> Result<()> {
@@ -69,12 +59,10 @@ impl JobCache {
     /// The result under `key`, if all its outputs are here and sound, nested ones too. They are then claimed.
     pub fn get<T: DeserializeOwned>(&self, key: &Hash) -> Result<Lookup<T>> {
         let Some(record) = self.record::<T>(key)? else { return Ok(Lookup::Miss) };
-        self.store.touch(&format!("{CALLS}/{key}"))?;
-        let sound = |blob: &Entry| match self.store.open(&blob.hash) {
-            Ok(reader) if reader.size() > VERIFIED_ON_RECALL => reader.size() == blob.size,
-            opened => opened.and_then(|reader| reader.copy_to(&mut io::sink())).is_ok(),
-        };
-        let is_whole = self.store.retain_if(record.outputs, sound)?;
+        let lease = self.store.lease()?;
+        let touched = self.store.adding(|| lease.touch(&format!("{CALLS}/{key}")));
+        touched.cannot("write to the store", self.store.path())?;
+        let is_whole = self.store.retain_with(record.outputs, Store::has_sound)?;
         Ok(if is_whole { Lookup::Hit(record.result) } else { Lookup::OutputLost })
     }
 

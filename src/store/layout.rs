@@ -23,8 +23,10 @@ pub const LEASES: &str = ".rex/leases";
 pub const TEMPORARY: &str = ".rex/tmp";
 /// An empty file for each object that was stored as a file although it reads as a tree.
 pub const FILES: &str = ".rex/files";
-/// An empty file for the length of each large imported file: a hint that hashing may save a copy.
-pub const SIZES: &str = ".rex/sizes";
+/// The hashes of files outside the store that were imported or written, by their stamps.
+pub const KNOWN: &str = ".rex/known";
+/// For each folder that results were written to, what was written.
+pub const EXPORTS: &str = ".rex/exports";
 /// An empty file for each pinned object.
 pub const PINS: &str = ".rex/pins";
 /// The record of each cached job.
@@ -42,7 +44,16 @@ impl Store {
         if let Some(root) = self.shared.root.get() {
             return Ok(Some(root));
         }
-        let root = Dir::open_ambient_dir(self.path(), ambient_authority());
+        let open = || Dir::open_ambient_dir(self.path(), ambient_authority());
+        let root = open().or_else(|_| {
+            // Another host may have created it since this one last looked.
+            if let Ok(path) = std::path::absolute(self.path()) {
+                let folders =
+                    path.ancestors().filter_map(|it| Dir::open_ambient_dir(it, ambient_authority()).ok());
+                folders.take(1).for_each(|nearest| stamp::refresh(&nearest, Path::new("")));
+            }
+            open()
+        });
         let Some(root) = root.if_found("open the store", self.path())? else { return Ok(None) };
         self.check_format(&root)?;
         Ok(Some(self.shared.root.get_or_init(|| root)))
@@ -80,6 +91,19 @@ impl Store {
         stamp::look_up(root, path, || root.read(path)).cannot("read from the store", self.path())
     }
 
+    /// Replaces one of the store's own files at a stroke. It is not synced.
+    pub(crate) fn write_note(&self, path: &str, bytes: &[u8]) -> Result<()> {
+        let lease = self.lease()?;
+        let (folder, _) = path.rsplit_once('/').unwrap_or_default();
+        let name = lease.temporary_name();
+        let write = || {
+            let temporary = lease.temporary()?;
+            create_file(temporary, &name, 0o600)?.write_all(bytes)?;
+            self.adding(|| in_folder(&lease.root, folder, || temporary.rename(&name, &lease.root, path)))
+        };
+        write().cannot("write to the store", self.path())
+    }
+
     /// Tells whether it was there.
     pub(crate) fn remove_note(&self, path: &str) -> Result<bool> {
         let Some(root) = self.root()? else { return Ok(false) };
@@ -96,7 +120,7 @@ impl Store {
     /// Makes an empty file durable in one of the store's folders.
     pub(crate) fn mark(&self, folder: &str, name: &str) -> Result<()> {
         let (root, path) = (&self.lease()?.root, format!("{folder}/{name}"));
-        if root.exists(&path) {
+        if self.read_note(&path)?.is_some() {
             return Ok(());
         }
         let marked = in_folder(root, folder, || root.create(&path))
@@ -106,7 +130,8 @@ impl Store {
 
     /// Refuses another format, and tells whether the store has one yet.
     fn check_format(&self, root: &Dir) -> Result<bool> {
-        let found = root.read(FORMAT_FILE).if_found("read the format of", self.path())?.unwrap_or_default();
+        let found = stamp::look_up(root, FORMAT_FILE, || root.read(FORMAT_FILE));
+        let found = found.cannot("read the format of", self.path())?.unwrap_or_default();
         match String::from_utf8_lossy(&found).trim() {
             "" => Ok(false),
             FORMAT => Ok(true),
@@ -126,6 +151,12 @@ pub fn names_in(root: &Dir, folder: &str) -> io::Result<Vec<String>> {
     Ok(names)
 }
 
+/// The file in `folder` that holds a note about `path`, a place outside the store. `None` if there is no such place.
+pub fn note_about(folder: &str, path: &Path) -> Option<String> {
+    let path = path.canonicalize().ok()?;
+    Some(format!("{folder}/{}", blake3::hash(path.as_os_str().as_encoded_bytes())))
+}
+
 pub fn create_private_dir(parent: &Dir, path: impl AsRef<Path>) -> io::Result<()> {
     parent.create_dir_with(path, DirBuilder::new().recursive(true).mode(0o700))
 }
@@ -141,7 +172,7 @@ pub fn in_folder<T>(root: &Dir, folder: &str, work: impl Fn() -> io::Result<T>) 
 }
 
 pub fn create_file(parent: &Dir, path: impl AsRef<Path>, mode: u32) -> io::Result<File> {
-    parent.open_with(path, OpenOptions::new().write(true).create_new(true).mode(mode))
+    parent.open_with(path, OpenOptions::new().read(true).write(true).create_new(true).mode(mode))
 }
 
 /// Opens for reading without following a final link or waiting on a pipe.

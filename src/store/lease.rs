@@ -6,16 +6,16 @@
 
 use std::fs::File;
 use std::io;
+use std::path::Path;
 use std::sync::atomic::{AtomicU64, Ordering};
 use std::sync::{Mutex, OnceLock};
 
 use cap_std::fs::{Dir, MetadataExt, OpenOptions};
-use rustix::fs::{AtFlags, Timespec, Timestamps, UTIME_NOW};
 
 use crate::error::Context;
 use crate::layout::{self, GATE, LEASES, TEMPORARY};
 use crate::stamp::{self, Nanos, Stamp};
-use crate::{Hash, Owner, OwnerLock, Ownership, Result, Store};
+use crate::{Owner, OwnerLock, Ownership, Result, Store};
 
 pub struct Lease {
     pub root: Dir,
@@ -23,6 +23,12 @@ pub struct Lease {
     /// The mode of new objects.
     pub object_mode: u32,
     pub gate: Mutex<File>,
+    /// When it began, by the file system's clock.
+    pub start: Nanos,
+    /// Whether other hosts may use the store.
+    pub is_remote: bool,
+    /// How far the file system's clock is ahead of this host's.
+    skew: Nanos,
     temporary: OnceLock<Dir>,
     names_given: AtomicU64,
     lock: OwnerLock,
@@ -49,21 +55,6 @@ impl Store {
         let lease = Lease::take(self.create()?).cannot("write to the store", self.path())?;
         Ok(self.shared.lease.get_or_init(|| lease))
     }
-
-    /// Marks an object as used now, and tells whether it is there.
-    pub(crate) fn claim(&self, hash: &Hash) -> Result<bool> {
-        self.touch(&hash.to_hex())
-    }
-
-    /// The same for any file of the store.
-    pub(crate) fn touch(&self, path: &str) -> Result<bool> {
-        let root = &self.lease()?.root;
-        let now = Timespec { tv_sec: 0, tv_nsec: UTIME_NOW };
-        let times = Timestamps { last_access: now, last_modification: now };
-        let touch = || Ok(rustix::fs::utimensat(root, path, &times, AtFlags::SYMLINK_NOFOLLOW)?);
-        let touched = self.adding(|| stamp::look_up(root, path, touch));
-        Ok(touched.cannot("write to the store", self.path())?.is_some())
-    }
 }
 
 impl Lease {
@@ -74,7 +65,12 @@ impl Lease {
         // Inside a private folder an object can be readable by all, and so be linked into a container.
         let private = root.dir_metadata()?.mode() & 0o077 == 0;
         let gate = root.open_with(GATE, OpenOptions::new().read(true).write(true).create(true))?;
+        let start = Stamp::at(&root, format!("{LEASES}/{name}"))?.ok_or(io::ErrorKind::NotFound)?.modified;
+        let is_remote = stamp::is_remote(&root);
         let lease = Self {
+            start,
+            is_remote,
+            skew: if is_remote { start - stamp::now() } else { 0 },
             temporary: OnceLock::new(),
             object_mode: if private { 0o444 } else { 0o600 },
             names_given: AtomicU64::new(0),
@@ -89,7 +85,7 @@ impl Lease {
 
     /// Removes what dead processes left, and gives the start of the oldest live lease, which may be this one.
     pub fn sweep(&self) -> io::Result<Nanos> {
-        let mut oldest = Nanos::MAX;
+        let mut oldest = self.start;
         for name in layout::names_in(&self.root, LEASES)? {
             let path = format!("{LEASES}/{name}");
             if name != self.name
@@ -101,6 +97,20 @@ impl Lease {
             }
         }
         Ok(oldest)
+    }
+
+    /// The present, by the file system's clock.
+    pub fn now(&self) -> Nanos {
+        stamp::now() + self.skew
+    }
+
+    /// Marks a file of the store as used now, and tells whether it is there. The caller holds the gate.
+    pub fn touch(&self, path: &str) -> io::Result<bool> {
+        if self.is_remote {
+            // The name may be gone while the file, which is what NFS would touch, lives on under another.
+            stamp::refresh(&self.root, Path::new(path).parent().unwrap_or(Path::new("")));
+        }
+        Ok(stamp::look_up(&self.root, path, || stamp::set_modified(&self.root, path, None))?.is_some())
     }
 
     /// The lease file goes last, so that a later sweep finishes whatever this cannot.
@@ -135,9 +145,18 @@ impl Lease {
         OwnerLock::inspect(&self.root, &format!("{LEASES}/{name}"))
     }
 
-    /// The process that has the gate to itself, if one has.
+    /// The process that keeps this one from the gate: one that has signed it, or else the only other that is live.
     pub fn gate_owner(&self) -> Option<Owner> {
-        Owner::read(&self.root.open(GATE).ok()?.into_std())
+        if let Some(owner) = Owner::read(&self.root.open(GATE).ok()?.into_std()) {
+            return Some(owner);
+        }
+        let names = layout::names_in(&self.root, LEASES).ok()?;
+        let mut live =
+            names.iter().filter(|name| **name != self.name).filter_map(|name| match self.inspect(name) {
+                Ok(Ownership::Held(owner)) => Some(owner),
+                _ => None,
+            });
+        live.next().filter(|_| live.next().is_none())?
     }
 }
 

@@ -2,6 +2,7 @@
 //!
 //! A store is one flat folder of objects, each named by the BLAKE3 hash of its bytes. An object
 //! gets its name only once it is on disk, and is checked against that name whenever it is read.
+//! One that a job only links to is checked once, and again after anything has touched it.
 //! Every call blocks, and every path is resolved beneath a [`cap_std::fs::Dir`].
 
 #![forbid(unsafe_code)]
@@ -15,13 +16,17 @@ mod hashing;
 pub mod hex;
 mod import;
 mod job_cache;
+mod kind;
+mod known;
 mod layout;
 mod lease;
 mod meter;
 mod owner;
+mod parallel;
 mod pins;
 mod read;
 mod run_logs;
+mod seal;
 mod stage;
 mod stamp;
 mod tree;
@@ -34,8 +39,10 @@ use std::path::{Path, PathBuf};
 use std::sync::{Arc, OnceLock};
 
 pub use blake3::Hash;
+/// For the folders that [`OwnerLock`] and [`Batch::adopt`] take.
+pub use cap_std;
 pub use error::{Error, Result};
-pub use export::ExportOptions;
+pub use export::{ExportOptions, ExportRecords, Exported, Leaves};
 pub use gc::{Collected, GcOptions};
 pub use import::ImportOptions;
 pub use job_cache::{JobCache, KeyLock, Lookup};
@@ -54,6 +61,7 @@ pub use write::{Batch, BlobWriter};
 pub struct Store {
     shared: Arc<Shared>,
     is_stopped: Option<Arc<dyn Fn() -> bool + Send + Sync>>,
+    meanings: kind::Meanings,
 }
 
 #[derive(Default)]
@@ -62,12 +70,14 @@ struct Shared {
     root: OnceLock<cap_std::fs::Dir>,
     lease: OnceLock<lease::Lease>,
     waits: wait::Waits,
+    seals: seal::Seals,
 }
 
 impl Store {
     /// The store at `path`. Nothing is opened until it is needed, nor created until it is written.
     pub fn new(path: impl Into<PathBuf>) -> Self {
-        Self { shared: Arc::new(Shared { path: path.into(), ..Shared::default() }), is_stopped: None }
+        let shared = Arc::new(Shared { path: path.into(), ..Shared::default() });
+        Self { shared, is_stopped: None, meanings: kind::Meanings::default() }
     }
 
     pub fn path(&self) -> &Path {

@@ -18,14 +18,13 @@ impl Meter {
         self.bytes.load(Relaxed)
     }
 
-    /// Uncounts a file that has to be read again.
+    /// Uncounts bytes that have to be read again.
     pub(crate) fn take_back(&self, bytes: u64) {
-        self.files.fetch_sub(1, Relaxed);
         self.bytes.fetch_sub(bytes, Relaxed);
     }
 
-    pub(crate) fn advance(&self, files: u64, bytes: usize) {
+    pub(crate) fn advance(&self, files: u64, bytes: u64) {
         self.files.fetch_add(files, Relaxed);
-        self.bytes.fetch_add(bytes as u64, Relaxed);
+        self.bytes.fetch_add(bytes, Relaxed);
     }
 }

@@ -10,7 +10,7 @@ use std::{fmt, io};
 use cap_std::fs::{Dir, OpenOptions, OpenOptionsExt};
 use rustix::fs::OFlags;
 
-use crate::stamp::Stamp;
+use crate::stamp::{self, Stamp};
 
 /// A process, on this host or another.
 #[derive(Clone, Debug, PartialEq, Eq)]
@@ -33,6 +33,10 @@ impl Owner {
     pub(crate) fn sign(file: &File) {
         let Self { pid, host } = Self::this_process();
         let _ = file.write_all_at(format!("{pid} {host}\n").as_bytes(), 0);
+        // NFS would keep the name from other hosts, and later move the file's time.
+        if stamp::is_remote(file) {
+            let _ = file.sync_data();
+        }
     }
 
     pub(crate) fn erase(file: &File) {
@@ -79,15 +83,11 @@ impl OwnerLock {
     pub fn create(folder: &Dir, name: &str) -> io::Result<Self> {
         loop {
             let file = folder.open_with(name, options().create_new(true))?.into_std();
-            file.lock()?;
+            file.lock().inspect_err(|_| drop(folder.remove_file(name)))?;
             let lock = Self { file, name: name.into() };
             // Before it was locked, a sweep may have taken it for abandoned and removed it.
             if lock.has_its_name(folder)? {
                 Owner::sign(&lock.file);
-                // NFS would keep the name from other hosts, and later move the file's time.
-                if crate::stamp::is_remote(folder) {
-                    let _ = lock.file.sync_data();
-                }
                 return Ok(lock);
             }
         }
@@ -112,7 +112,7 @@ impl OwnerLock {
     }
 
     fn open(folder: &Dir, name: &str) -> io::Result<Option<File>> {
-        let file = crate::stamp::look_up(folder, name, || folder.open_with(name, &options()))?;
+        let file = stamp::look_up(folder, name, || folder.open_with(name, &options()))?;
         Ok(file.map(cap_std::fs::File::into_std))
     }
 

@@ -1,12 +1,15 @@
 //! Reading objects, always checked against their names.
 
 use std::io::{self, Read, Write};
+use std::path::Path;
 
 use blake3::Hasher;
 use cap_std::fs::File;
 
 use crate::error::Context;
-use crate::{Error, Hash, Result, Store, layout, stamp};
+use crate::hashing::{self, Pass};
+use crate::stamp::Stamp;
+use crate::{Error, Hash, Meter, Result, Store, layout, stamp};
 
 /// The unit of copying: large enough to hide system calls, small enough to stay in the CPU's cache.
 pub(crate) const CHUNK: usize = 256 << 10;
@@ -25,6 +28,12 @@ impl Store {
     }
 
     pub fn open(&self, hash: &Hash) -> Result<BlobReader> {
+        let (file, Stamp { size, .. }) = self.open_object(hash)?;
+        Ok(BlobReader { file, hash: *hash, size, left: size, hasher: Hasher::new(), store: self.clone() })
+    }
+
+    /// An object's file, unchecked.
+    pub(crate) fn open_object(&self, hash: &Hash) -> Result<(File, Stamp)> {
         let missing = || Error::Missing { hash: *hash, store: self.path().into() };
         let (root, name) = (self.root()?.ok_or_else(missing)?, hash.to_hex());
         let opened = stamp::look_up(root, name.as_str(), || layout::open_file(root, name.as_str()));
@@ -35,12 +44,8 @@ impl Store {
             return Err(Error::Damaged(*hash));
         }
         let file = opened.cannot("read from the store", self.path())?.ok_or_else(missing)?;
-        let metadata = file.metadata().cannot("read from the store", self.path())?;
-        if !metadata.is_file() {
-            return Err(Error::Damaged(*hash));
-        }
-        let size = metadata.len();
-        Ok(BlobReader { file, hash: *hash, size, left: size, hasher: Hasher::new(), store: self.clone() })
+        let stamp = Stamp::of(&file).cannot("read from the store", self.path())?;
+        if stamp.is_file() { Ok((file, stamp)) } else { Err(Error::Damaged(*hash)) }
     }
 
     /// A whole object, in memory.
@@ -54,13 +59,50 @@ impl Store {
 
     /// Fails unless the object is here and matches its name.
     pub fn check(&self, hash: &Hash) -> Result<()> {
-        self.open(hash)?.copy_to(&mut io::sink())
+        self.check_metered(hash, None)
+    }
+
+    pub(crate) fn check_metered(&self, hash: &Hash, meter: Option<&Meter>) -> Result<()> {
+        let (file, stamp) = self.open_object(hash)?;
+        self.confirm(hash, self.hash_file(&file, stamp.size, Pass { meter, ..Pass::default() }), self.path())
+    }
+
+    /// Fills the empty file `copy`, which is called `shown`, with an object's checked bytes.
+    pub(crate) fn copy_out(
+        &self,
+        hash: &Hash,
+        copy: &File,
+        shown: &Path,
+        meter: Option<&Meter>,
+    ) -> Result<()> {
+        let (file, stamp) = self.open_object(hash)?;
+        let pass = Pass { meter, ..Pass::default() };
+        let found = if !hashing::clone_file(&file, stamp.size, copy) {
+            self.hash_file(&file, stamp.size, Pass { copy_to: Some(copy), ..pass })
+        } else if Stamp::of(&file).is_ok_and(|after| self.is_known_sound(hash, &after)) {
+            meter.inspect(|meter| meter.advance(0, stamp.size));
+            return Ok(());
+        } else {
+            self.hash_file(copy, stamp.size, pass)
+        };
+        self.confirm(hash, found, shown)
+    }
+
+    /// Fails unless hashing an object, or copying it to `shown`, gave its name.
+    pub(crate) fn confirm(&self, hash: &Hash, found: io::Result<Hash>, shown: &Path) -> Result<()> {
+        match found {
+            Ok(found) if found == *hash => Ok(()),
+            Err(error) if error.kind() != io::ErrorKind::UnexpectedEof => {
+                Err(error).cannot(if shown == self.path() { "read from the store" } else { "write" }, shown)
+            }
+            _ => Err(self.found_damaged(hash)),
+        }
     }
 }
 
 /// An object's bytes. If they are damaged, the read that would give the last of them fails instead.
 pub struct BlobReader {
-    pub(crate) file: File,
+    file: File,
     hash: Hash,
     size: u64,
     left: u64,
@@ -84,13 +126,15 @@ impl Read for BlobReader {
         self.store.check_stop()?;
         let count = self.left.min(buffer.len() as u64) as usize;
         match self.file.read_exact(&mut buffer[..count]) {
-            Err(error) if error.kind() == io::ErrorKind::UnexpectedEof => Err(Error::Damaged(self.hash)),
+            Err(error) if error.kind() == io::ErrorKind::UnexpectedEof => {
+                Err(self.store.found_damaged(&self.hash))
+            }
             other => other.cannot("read from the store", self.store.path()),
         }?;
         self.hasher.update(&buffer[..count]);
         self.left -= count as u64;
         if self.left == 0 && self.hasher.finalize() != self.hash {
-            return Err(Error::Damaged(self.hash).into());
+            return Err(self.store.found_damaged(&self.hash).into());
         }
         Ok(count)
     }

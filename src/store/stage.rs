@@ -3,12 +3,15 @@
 use std::io;
 use std::path::{Path, PathBuf};
 
-use cap_std::fs::{Dir, MetadataExt, Permissions, PermissionsExt};
+use cap_std::fs::{Dir, Permissions, PermissionsExt};
 
 use crate::error::Context;
+use crate::hashing::Pass;
 use crate::stamp::Stamp;
 use crate::unfold::check_space;
 use crate::{EntryKind, Error, Hash, Result, Store, layout};
+
+const READABLE: u32 = 0o444;
 
 /// An object that is laid out for a job. Keep it while the job runs, and drop it before the job's
 /// folder is removed: dropping it removes its files in a way that keeps the objects known to be sound.
@@ -25,7 +28,7 @@ struct StagedFile {
     /// Beneath `parent`.
     path: PathBuf,
     hash: Hash,
-    stamp: Option<Stamp>,
+    stamp: Stamp,
 }
 
 impl Store {
@@ -50,6 +53,41 @@ impl Store {
         staged.add(kind, hash, &folder, last, path)?;
         Ok(staged)
     }
+
+    /// Claims and links an object. `None` if only a copy will do.
+    fn link(&self, hash: &Hash, parent: &Dir, name: &str) -> Result<Option<Stamp>> {
+        let (lease, object) = (self.lease()?, hash.to_string());
+        self.claim(hash)?;
+        let is_readable = self.open_object(hash)?.1.mode & 0o777 == READABLE;
+        if !is_readable && lease.object_mode != READABLE {
+            return Ok(None);
+        }
+        let guard = self.guard(hash)?;
+        let linked = guard.keeping_seal(|| {
+            if !is_readable {
+                lease.root.set_permissions(&object, Permissions::from_mode(READABLE))?;
+            }
+            lease.root.hard_link(&object, parent, name)
+        });
+        if linked.is_err() {
+            return Ok(None);
+        }
+        guard.claim_sound().inspect_err(|_| drop(parent.remove_file(name)))?;
+        // Another process may have replaced a damaged object between the link and the check.
+        let stamp = Stamp::at(parent, name).cannot("stage", name.as_ref())?;
+        let checked = self.open_object(hash)?.1;
+        if stamp.is_some_and(|stamp| stamp.inode == checked.inode) {
+            return Ok(stamp);
+        }
+        parent.remove_file(name).cannot("stage", name.as_ref()).map(|()| None)
+    }
+
+    fn copy(&self, hash: &Hash, parent: &Dir, name: &str, path: &Path) -> Result<Stamp> {
+        let file = layout::create_file(parent, name, READABLE).cannot("stage", path)?;
+        file.set_permissions(Permissions::from_mode(READABLE)).cannot("stage", path)?;
+        self.copy_out(hash, &file, path, None).inspect_err(|_| drop(parent.remove_file(name)))?;
+        Stamp::of(&file).cannot("stage", path)
+    }
 }
 
 impl Staged {
@@ -57,15 +95,21 @@ impl Staged {
     /// other than rex has touched is read again.
     pub fn check_unchanged(&self) -> Result<()> {
         let parent = self.open_parent().cannot("check", &self.parent)?;
-        for file in &self.files {
-            let stamp = Stamp::at(&parent, &file.path).cannot("check", &file.path)?;
-            if stamp == file.stamp {
+        for StagedFile { path, hash, stamp } in &self.files {
+            // Another job of this process may be linking the same object just now.
+            let _turn = self.store.guard(hash)?;
+            let Some(now) = Stamp::at(&parent, path).cannot("check", path)? else {
+                return Err(Error::Damaged(*hash));
+            };
+            if now == *stamp || (now.inode == stamp.inode && self.store.is_known_sound(hash, &now)) {
                 continue;
             }
-            let opened = layout::open_file(&parent, &file.path).map_err(|_| Error::Damaged(file.hash))?;
-            if self.store.hash_file(&opened).cannot("check", &file.path)?.0 != file.hash {
-                return Err(Error::Damaged(file.hash));
-            }
+            let file = layout::open_file(&parent, path).cannot("check", path)?;
+            self.store.confirm(
+                hash,
+                self.store.hash_file(&file, now.size, Pass::default()),
+                self.store.path(),
+            )?;
         }
         Ok(())
     }
@@ -76,30 +120,19 @@ impl Staged {
 
     fn add(&mut self, kind: EntryKind, hash: &Hash, parent: &Dir, name: &str, path: &Path) -> Result<()> {
         let store = self.store.clone();
-        let lease = store.lease()?;
-        store.claim(hash)?;
         if kind == EntryKind::Tree {
+            store.claim(hash)?;
             let children = store.safe_children(hash, path.components().count() - 1)?;
             let folder = create_readable_dir(parent, name).cannot("stage", path)?;
             return children
                 .iter()
                 .try_for_each(|(name, it)| self.add(it.kind, &it.hash, &folder, name, &path.join(name)));
         }
-        let reader = store.open(hash)?;
-        let read_only = || Permissions::from_mode(0o444);
-        let readable = reader.file.metadata().is_ok_and(|it| it.mode() & 0o777 == 0o444)
-            || (lease.object_mode == 0o444 && reader.file.set_permissions(read_only()).is_ok());
-        if readable && lease.root.hard_link(hash.to_hex().as_str(), parent, name).is_ok() {
-            reader.copy_to(&mut io::sink())?;
-        } else {
-            let copy = || {
-                let mut file = layout::create_file(parent, name, 0o444)?;
-                file.set_permissions(read_only())?;
-                io::Result::Ok(reader.copy_to(&mut file)?)
-            };
-            copy().cannot("stage", path)?;
-        }
-        let stamp = Stamp::at(parent, name).cannot("stage", path)?;
+        store.check_stop()?;
+        let stamp = match store.link(hash, parent, name)? {
+            Some(stamp) => stamp,
+            None => store.copy(hash, parent, name, path)?,
+        };
         self.files.push(StagedFile { path: path.into(), hash: *hash, stamp });
         Ok(())
     }
@@ -109,7 +142,9 @@ impl Drop for Staged {
     fn drop(&mut self) {
         let Ok(parent) = self.open_parent() else { return };
         for file in &self.files {
-            let _ = parent.remove_file(&file.path);
+            let remove = || parent.remove_file(&file.path);
+            let _ =
+                self.store.guard(&file.hash).map_or_else(|_| remove(), |guard| guard.keeping_seal(remove));
         }
     }
 }

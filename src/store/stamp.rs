@@ -7,7 +7,7 @@ use std::path::Path;
 use std::time::{Duration, SystemTime};
 
 use cap_std::fs::Dir;
-use rustix::fs::{AtFlags, FileType, StatxFlags};
+use rustix::fs::{AtFlags, FileType, StatxFlags, Timespec, Timestamps, UTIME_NOW, UTIME_OMIT};
 use rustix::io::Errno;
 
 /// Nanoseconds since 1970, by the file system's clock.
@@ -39,6 +39,11 @@ impl Stamp {
         FileType::from_raw_mode(self.mode) == FileType::RegularFile
     }
 
+    /// Whether it is the same file, with no write between the two stamps. It may have been linked or renamed.
+    pub fn has_content_of(&self, other: &Self) -> bool {
+        (self.inode, self.size, self.modified) == (other.inode, other.size, other.modified)
+    }
+
     fn ask(folder: impl AsFd, name: &Path, flags: AtFlags) -> io::Result<Self> {
         let nanos = |seconds: i64, nanos: u64| Nanos::from(seconds) * SECOND + Nanos::from(nanos);
         match rustix::fs::statx(&folder, name, flags | AtFlags::STATX_FORCE_SYNC, StatxFlags::BASIC_STATS) {
@@ -68,6 +73,20 @@ impl Stamp {
 /// The time by this host's clock.
 pub fn now() -> Nanos {
     SystemTime::now().duration_since(SystemTime::UNIX_EPOCH).unwrap_or(Duration::ZERO).as_nanos() as Nanos
+}
+
+/// `None` is the present by the file system's clock, which on NFS is the server's.
+pub fn set_modified(folder: &Dir, name: &str, time: Option<Nanos>) -> io::Result<()> {
+    let special = |tv_nsec| Timespec { tv_sec: 0, tv_nsec };
+    let times = match time {
+        // Setting both to the present takes only the right to write the file, and not its ownership.
+        None => Timestamps { last_access: special(UTIME_NOW), last_modification: special(UTIME_NOW) },
+        Some(time) => Timestamps {
+            last_access: special(UTIME_OMIT),
+            last_modification: Timespec { tv_sec: (time / SECOND) as _, tv_nsec: (time % SECOND) as _ },
+        },
+    };
+    Ok(rustix::fs::utimensat(folder, name, &times, AtFlags::SYMLINK_NOFOLLOW)?)
 }
 
 /// Does `work` on `path` beneath `folder`, and gives `None` if it really is not there.
@@ -105,14 +124,24 @@ fn is_absent(error: &io::Error) -> bool {
     matches!(error.kind(), io::ErrorKind::NotFound | io::ErrorKind::StaleNetworkFileHandle)
 }
 
-/// Whether other hosts may change the folder. Only the common local file systems are taken to be local.
-pub fn is_remote(folder: &Dir) -> bool {
-    const EXT4: u32 = 0xef53;
-    const XFS: u32 = 0x5846_5342;
-    const BTRFS: u32 = 0x9123_683e;
-    const ZFS: u32 = 0x2fc1_2fc1;
-    const TMPFS: u32 = 0x0102_1994;
-    const OVERLAY: u32 = 0x794c_7630;
-    !rustix::fs::fstatfs(folder)
-        .is_ok_and(|it| matches!(it.f_type as u32, EXT4 | XFS | BTRFS | ZFS | TMPFS | OVERLAY))
+/// What `statfs` calls ext4, XFS, Btrfs, ZFS, F2FS, bcachefs, tmpfs and overlayfs.
+const LOCAL: [u32; 8] =
+    [0xef53, 0x5846_5342, 0x9123_683e, 0x2fc1_2fc1, 0xf2f5_2010, 0xca45_1a4e, 0x0102_1994, 0x794c_7630];
+/// NFS, Lustre, GPFS, CephFS and BeeGFS.
+const SHARED: [u32; 5] = [0x6969, 0x0bd0_0bd0, 0x4750_4653, 0x00c3_6400, 0x1983_0326];
+
+/// Whether other hosts may change the file. An unknown file system is taken to be remote.
+pub fn is_remote(file: impl AsFd) -> bool {
+    !LOCAL.contains(&file_system(file))
+}
+
+/// Whether a file's change time can be relied on. FAT has none, SSHFS repeats the modification time,
+/// and in `/proc` the bytes change while the times do not.
+pub fn keeps_change_times(file: impl AsFd) -> bool {
+    let found = file_system(file);
+    LOCAL.contains(&found) || SHARED.contains(&found)
+}
+
+fn file_system(file: impl AsFd) -> u32 {
+    rustix::fs::fstatfs(file).map_or(0, |it| it.f_type as u32)
 }

@@ -5,7 +5,6 @@ use std::io::{self, BufReader, Read};
 
 use serde::{Deserialize, Serialize};
 
-use crate::layout::FILES;
 use crate::{Error, Hash, Result, Store};
 
 /// How deep the folders of an import or export may nest.
@@ -97,7 +96,7 @@ impl Store {
         let batch = self.batch();
         let entry = batch.encode(&tree)?;
         batch.commit()?;
-        self.note_kind(&entry.hash, EntryKind::Tree)?;
+        self.note_folder(&entry.hash)?;
         Ok(entry)
     }
 
@@ -118,35 +117,18 @@ impl Store {
         }
     }
 
-    /// What a bare hash stands for: a tree if it reads as one, unless it was last stored as a file.
-    pub fn kind_of(&self, hash: &Hash) -> Result<EntryKind> {
-        let is_tree = parse(self.open(hash)?)?.is_some()
-            && !self.root()?.is_some_and(|root| root.exists(format!("{FILES}/{hash}")));
-        Ok(if is_tree { EntryKind::Tree } else { EntryKind::Blob })
-    }
-
-    /// Remembers what an object that reads as a tree was stored as.
-    pub(crate) fn note_kind(&self, hash: &Hash, kind: EntryKind) -> Result<()> {
-        if kind == EntryKind::Blob {
-            return self.mark(FILES, &hash.to_hex());
-        }
-        self.remove_note(&format!("{FILES}/{hash}")).map(drop)
-    }
-
     /// Marks objects and all beneath them as used now, which keeps them from garbage collection
     /// while this store is open. False if any of them is missing, or is a damaged tree.
     pub fn retain(&self, objects: impl IntoIterator<Item = (EntryKind, Hash)>) -> Result<bool> {
-        self.retain_if(
-            objects.into_iter().map(|(kind, hash)| Entry { hash, kind, size: 0 }).collect(),
-            |_| true,
-        )
+        let entries = objects.into_iter().map(|(kind, hash)| Entry { hash, kind, size: 0 });
+        self.retain_with(entries.collect(), Self::claim)
     }
 
-    /// Also false unless every blob passes `is_sound`.
-    pub(crate) fn retain_if(
+    /// The same, with another way to claim each blob.
+    pub(crate) fn retain_with(
         &self,
         mut pending: Vec<Entry>,
-        is_sound: impl Fn(&Entry) -> bool,
+        claim_blob: fn(&Self, &Hash) -> Result<bool>,
     ) -> Result<bool> {
         let mut seen = HashSet::new();
         let mut complete = true;
@@ -154,10 +136,10 @@ impl Store {
             if !seen.insert((entry.kind, entry.hash)) {
                 continue;
             }
-            if !self.claim(&entry.hash)? {
+            if entry.kind == EntryKind::Blob {
+                complete &= claim_blob(self, &entry.hash)?;
+            } else if !self.claim(&entry.hash)? {
                 complete = false;
-            } else if entry.kind == EntryKind::Blob {
-                complete &= is_sound(&entry);
             } else {
                 match self.get_tree(&entry.hash) {
                     Ok(tree) => pending.extend(tree.into_values()),

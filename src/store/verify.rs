@@ -1,12 +1,8 @@
 //! Checking a whole store.
 
-use std::io::Write;
-
-use cap_std::fs::MetadataExt;
-use rayon::prelude::*;
-
 use crate::error::Context;
-use crate::{EntryKind, Error, Hash, Meter, Result, Store};
+use crate::stamp::Stamp;
+use crate::{EntryKind, Error, Hash, Meter, Result, Store, parallel};
 
 #[derive(Clone, Debug, PartialEq, Eq)]
 pub enum Defect {
@@ -19,11 +15,10 @@ pub enum Defect {
 }
 
 impl Store {
-    /// Reads every object, and lists all that is wrong. It changes nothing.
+    /// Reads every object, and lists all that is wrong. It removes nothing.
     pub fn verify(&self, meter: &Meter) -> Result<Vec<Defect>> {
-        let each: Result<Vec<_>> =
-            self.hashes_in(".")?.par_iter().map(|hash| self.defects(hash, meter)).collect();
-        let mut defects = each?.concat();
+        let mut defects =
+            parallel::try_map(&self.hashes_in(".")?, |hash| self.defects(hash, meter))?.concat();
         for pin in self.pins()? {
             if self.is_missing(&pin) {
                 defects.push(Defect::LostPin(pin));
@@ -34,7 +29,7 @@ impl Store {
 
     fn defects(&self, hash: &Hash, meter: &Meter) -> Result<Vec<Defect>> {
         let children = || {
-            self.open(hash)?.copy_to(&mut Counted(meter))?;
+            self.check_metered(hash, Some(meter))?;
             meter.advance(1, 0);
             match self.kind_of(hash)? {
                 EntryKind::Tree => self.get_tree(hash),
@@ -61,26 +56,12 @@ impl Store {
     /// Removes an object if it is damaged, but not a good copy that has just taken its place.
     pub fn remove_damaged(&self, hash: &Hash) -> Result<()> {
         let (lease, name) = (self.lease()?, hash.to_hex());
-        let inode = || lease.root.symlink_metadata(name.as_str()).map(|it| it.ino()).ok();
+        let inode = || Stamp::at(&lease.root, name.as_str()).ok().flatten().map(|it| it.inode);
         let damaged = inode();
         if !matches!(self.check(hash), Err(Error::Damaged(_))) {
             return Ok(());
         }
         let remove = || if inode() == damaged { lease.root.remove_file(name.as_str()) } else { Ok(()) };
         self.alone(remove).cannot("remove", &self.path().join(name.as_str()))
-    }
-}
-
-/// Discards bytes, and counts them.
-struct Counted<'a>(&'a Meter);
-
-impl Write for Counted<'_> {
-    fn write(&mut self, bytes: &[u8]) -> std::io::Result<usize> {
-        self.0.advance(0, bytes.len());
-        Ok(bytes.len())
-    }
-
-    fn flush(&mut self) -> std::io::Result<()> {
-        Ok(())
     }
 }

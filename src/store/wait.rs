@@ -11,7 +11,7 @@ use crate::{Error, Hash, Owner, Result, Store};
 /// A shorter wait is not worth a word.
 const PATIENCE: Duration = Duration::from_secs(1);
 /// The longest sleep between two tries of a lock.
-pub(crate) const LONGEST_PAUSE: Duration = Duration::from_millis(4);
+const LONGEST_PAUSE: Duration = Duration::from_millis(4);
 
 /// What this process has been waiting for. It prints as a sentence.
 #[derive(Clone, Debug)]
@@ -66,7 +66,7 @@ impl Store {
     /// A handle on the same store whose imports, exports, staging, reads and waits fail with
     /// [`Error::Interrupted`] soon after `is_stopped` turns true. They leave nothing partial.
     pub fn with_stop(&self, is_stopped: impl Fn() -> bool + Send + Sync + 'static) -> Self {
-        Self { shared: self.shared.clone(), is_stopped: Some(Arc::new(is_stopped)) }
+        Self { is_stopped: Some(Arc::new(is_stopped)), ..self.clone() }
     }
 
     pub(crate) fn check_stop(&self) -> Result<()> {
@@ -78,17 +78,30 @@ impl Store {
 
     /// Runs `work` while no object is being removed.
     pub(crate) fn adding<T>(&self, work: impl FnOnce() -> io::Result<T>) -> io::Result<T> {
-        self.gated(false, work)
+        self.gated(File::try_lock_shared, |_| work())
     }
 
     /// Runs `work` while no other process or thread adds, claims or removes anything.
     pub(crate) fn alone<T>(&self, work: impl FnOnce() -> io::Result<T>) -> io::Result<T> {
-        self.gated(true, work)
+        self.gated(File::try_lock, |_| work())
     }
 
-    fn gated<T>(&self, exclusive: bool, work: impl FnOnce() -> io::Result<T>) -> io::Result<T> {
+    /// The same for work that may take a while. Those who wait for it are told who is doing it.
+    pub(crate) fn alone_for_long<T>(&self, work: impl FnOnce() -> io::Result<T>) -> io::Result<T> {
+        self.gated(File::try_lock, |gate| {
+            Owner::sign(gate);
+            let outcome = work();
+            Owner::erase(gate);
+            outcome
+        })
+    }
+
+    fn gated<T>(
+        &self,
+        try_lock: fn(&File) -> Result<(), TryLockError>,
+        work: impl FnOnce(&File) -> io::Result<T>,
+    ) -> io::Result<T> {
         let lease = self.lease()?;
-        let try_lock = if exclusive { File::try_lock } else { File::try_lock_shared };
         let mut pause = Duration::ZERO;
         let gate = loop {
             let gate = lease.gate.lock().unwrap_or_else(PoisonError::into_inner);
@@ -105,13 +118,7 @@ impl Store {
         if !pause.is_zero() {
             self.shared.waits.ended(None);
         }
-        if exclusive {
-            Owner::sign(&gate);
-        }
-        let outcome = work();
-        if exclusive {
-            Owner::erase(&gate);
-        }
+        let outcome = work(&gate);
         gate.unlock()?;
         outcome
     }

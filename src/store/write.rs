@@ -2,22 +2,21 @@
 
 use std::collections::HashSet;
 use std::io::{self, Read, Seek, Write};
-use std::num::NonZeroU64;
 use std::sync::{Mutex, MutexGuard, PoisonError};
 
 use blake3::Hasher;
 use cap_std::fs::{File, OpenOptions, OpenOptionsExt};
 
 use crate::error::Context;
+use crate::hashing::{PIECE, Pass, start_write_back};
 use crate::lease::Lease;
 use crate::read::{CHUNK, for_each_chunk};
-use crate::{Entry, EntryKind, Error, Hash, Result, Store, Tree, check_name, tree};
+use crate::stamp::Stamp;
+use crate::{Entry, EntryKind, Hash, Meter, Result, Store, Tree, check_name, tree};
 
 /// Up to this many files are synced one by one. More share one sync of the whole file system,
 /// which also waits for what other programs have written.
 const SYNCED_SINGLY: usize = 16;
-/// A large object is sent to the disk in steps of this size, while the rest is still being hashed.
-const WRITE_BACK: u64 = 8 << 20;
 
 impl Store {
     /// Stores bytes durably. If a damaged copy of them is here, this repairs it.
@@ -40,6 +39,19 @@ impl Store {
 
     pub fn batch(&self) -> Batch {
         Batch { store: self.clone(), pending: Mutex::default() }
+    }
+
+    /// Copies the first `size` bytes of a regular file among the unfinished objects, and reads them once.
+    pub(crate) fn copy_in(
+        &self,
+        file: &File,
+        size: u64,
+        meter: Option<&Meter>,
+    ) -> io::Result<(Hash, Temporary)> {
+        let spill = Spill::create(self)?;
+        let hash =
+            self.copy_file(file, size, &spill.file, Pass { write_back: true, meter, copy_to: None })?;
+        Ok((hash, spill.close()?))
     }
 }
 
@@ -79,18 +91,17 @@ impl BlobWriter {
 
     fn into_file(mut self) -> Result<Temporary> {
         let mut spill = self.spill.take().map_or_else(|| Spill::create(&self.store), Ok)?;
-        spill.write(&self.buffer).cannot("write to the store", self.store.path())?;
-        Ok(spill.temporary)
+        spill.write(&self.buffer).and_then(|()| spill.close()).cannot("write to the store", self.store.path())
     }
 
-    /// Whether the bytes so far would be taken for a tree.
-    fn reads_as_tree(&mut self) -> Result<bool> {
+    fn note_as_file(&mut self) -> Result<()> {
+        let (store, hash) = (self.store.clone(), self.hasher.finalize());
         if self.spill.is_none() {
-            return Ok(tree::parse(&self.buffer[..])?.is_some());
+            return store.note_file(&hash, &self.buffer[..]);
         }
         let file = &mut self.spill(&[])?.file;
-        let parsed = file.rewind().and_then(|()| tree::parse(file));
-        Ok(parsed.cannot("read from the store", self.store.path())?.is_some())
+        file.rewind().cannot("read from the store", store.path())?;
+        store.note_file(&hash, file)
     }
 }
 
@@ -135,13 +146,19 @@ impl Spill {
         self.file.write_all(bytes)?;
         self.written += bytes.len() as u64;
         let waiting = self.written - self.written_back;
-        if waiting >= WRITE_BACK {
-            // On dirty pages this advice starts the write and keeps them. It is only advice.
-            let advice = rustix::fs::Advice::DontNeed;
-            let _ = rustix::fs::fadvise(&self.file, self.written_back, NonZeroU64::new(waiting), advice);
+        if waiting >= PIECE {
+            start_write_back(&self.file, self.written_back, waiting);
             self.written_back = self.written;
         }
         Ok(())
+    }
+
+    fn close(self) -> io::Result<Temporary> {
+        // NFS reports a full disk or quota late, and only to the descriptor that wrote.
+        if self.temporary.store.lease()?.is_remote {
+            self.file.sync_data()?;
+        }
+        Ok(self.temporary)
     }
 }
 
@@ -160,12 +177,13 @@ impl Temporary {
         self.name.iter().try_for_each(|name| lease.temporary()?.open(name)?.sync_data())
     }
 
-    fn publish(mut self, lease: &Lease, hash: &Hash) -> io::Result<()> {
-        if let Some(name) = &self.name {
-            lease.temporary()?.rename(name, &lease.root, hash.to_hex().as_str())?;
-        }
+    /// Gives the stamp that the file had before it got its name.
+    fn publish(mut self, lease: &Lease, hash: &Hash) -> io::Result<Option<Stamp>> {
+        let Some(name) = &self.name else { return Ok(None) };
+        let stamp = Stamp::at(lease.temporary()?, name)?;
+        lease.temporary()?.rename(name, &lease.root, hash.to_hex().as_str())?;
         self.name = None;
-        Ok(())
+        Ok(stamp)
     }
 }
 
@@ -193,9 +211,7 @@ struct Pending {
 impl Batch {
     /// Ends a writer from [`Store::writer`].
     pub fn add(&self, mut writer: BlobWriter) -> Result<Entry> {
-        if writer.reads_as_tree()? {
-            self.store.note_kind(&writer.hasher.finalize(), EntryKind::Blob)?;
-        }
+        writer.note_as_file()?;
         self.add_listed(writer.entry(), writer)
     }
 
@@ -252,8 +268,14 @@ impl Batch {
             } else {
                 new.iter().try_for_each(|(_, file)| file.sync(lease))?;
             }
-            self.store
-                .adding(|| new.into_iter().try_for_each(|(entry, file)| file.publish(lease, &entry.hash)))?;
+            let publish =
+                |(entry, file): (Entry, Temporary)| Ok((entry.hash, file.publish(lease, &entry.hash)?));
+            let published: Vec<_> = self.store.adding(|| new.into_iter().map(publish).collect())?;
+            for (hash, stamp) in published {
+                if let (Some(stamp), Ok(object)) = (stamp, self.store.guard(&hash)) {
+                    object.seal(&stamp);
+                }
+            }
             // Also when nothing was new: another process may have named an object and not synced yet.
             folder.sync_all()
         };
@@ -269,18 +291,5 @@ impl Batch {
 
     fn pending(&self) -> MutexGuard<'_, Pending> {
         self.pending.lock().unwrap_or_else(PoisonError::into_inner)
-    }
-}
-
-impl Store {
-    /// Claims an object, and tells whether it is here and undamaged.
-    fn has_sound(&self, hash: &Hash) -> Result<bool> {
-        if !self.claim(hash)? {
-            return Ok(false);
-        }
-        match self.check(hash) {
-            Err(Error::Damaged(_) | Error::Missing { .. }) => Ok(false),
-            other => other.map(|()| true),
-        }
     }
 }

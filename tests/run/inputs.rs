@@ -9,7 +9,7 @@ pub fn trials() -> Vec<Trial> {
     suite![
         "inputs": plain_values_follow_their_types, bad_values_are_named, flags_win_over_the_file,
         files_and_folders_are_imported, folders_spread_into_lists_and_dicts, paths_that_do_not_fit_are_named,
-        an_at_sign_in_text_stays_text,
+        an_at_sign_in_text_stays_text, hidden_files_are_not_touched, no_error_shows_a_value,
     ]
 }
 
@@ -52,11 +52,12 @@ fn plain_values_follow_their_types() {
 fn bad_values_are_named() {
     let sandbox = Sandbox::new();
     echo(&sandbox, "u8", &["300"]).exits(2).says("--input x: expected a whole number from 0 to 255");
-    echo(&sandbox, "f64", &["1,5"]).exits(2).says("\"1,5\"");
+    echo(&sandbox, "f64", &["1,5"]).exits(2).says("expected a number (f64), found a string");
     echo(&sandbox, "f64", &["NaN"]).exits(2).says("--input x");
     echo(&sandbox, "Mode", &["fast"]).exits(2).says("did you mean `Fast`?");
     echo(&sandbox, "u8", &["1", "2"]).exits(2).says("given 2 times");
     echo(&sandbox, "Pdf", &[]).exits(2).says("missing input: `x` (Pdf)").says("--input x=@PATH");
+    sandbox.write("paper.pdf", "");
     echo(&sandbox, "Pdf", &["paper.pdf"]).exits(2).says("@paper.pdf");
     let workflow = "fn main (count: u8) -> u8 = count;";
     sandbox.run(workflow, &["--input", "cuont=1"]).exits(2).says("did you mean `count`?");
@@ -100,10 +101,66 @@ fn folders_spread_into_lists_and_dicts() {
     assert_eq!(texts.exits(0).json(), json!(["cover.pdf", "scans/p9.pdf", "scans/p10.pdf"]));
     let names = apply(&sandbox, "Dict Pdf", ("List String", "dict_keys x"), &both);
     assert_eq!(names.exits(0).json(), json!(["cover.pdf", "p10.pdf", "p9.pdf"]));
-    assert_eq!(echo(&sandbox, "List Hash", &both).exits(0).json().as_array().unwrap().len(), 2);
+    let texts = apply(&sandbox, "List Hash", ("List String", "map get_string x"), &both);
+    assert_eq!(texts.exits(0).json(), json!(["cover.pdf", "scans/p9.pdf", "scans/p10.pdf"]));
     echo(&sandbox, "Dict Pdf", &["@scans", "@scans/p9.pdf"])
         .exits(2)
         .says("two of the files are called \"p9.pdf\"");
+}
+
+fn hidden_files_are_not_touched() {
+    let sandbox = Sandbox::new();
+    for name in ["docs/a.txt", "docs/.env", "docs/.git/config", "docs/~$a.docx", "docs/__MACOSX/a"] {
+        sandbox.write(name, name);
+    }
+    let oddities = r"ln -s nowhere 'docs/.#a.txt' && mkfifo docs/.pipe && touch docs/.$(printf '\377')";
+    Outcome::of(&mut sandbox.shell(oddities)).exits(0);
+    for ty in ["Dict Hash", "List Hash", "List Pdf"] {
+        assert_eq!(apply(&sandbox, ty, ("u64", "length x"), &["@docs"]).exits(0).json(), 1);
+    }
+    let stored = Outcome::of(&mut sandbox.shell("grep -rh -e docs/ -e .env store"));
+    assert_eq!(stored.stdout, "docs/a.txt\n");
+}
+
+fn no_error_shows_a_value() {
+    let sandbox = Sandbox::new();
+    let workflow = format!(
+        "{HEAD} fn main (password: Option String) -> (size: Option u8) -> (mode: Option Mode) -> (pdf: Option Pdf)
+            -> (pair: Option (u8, u8)) -> u8 = 0;"
+    );
+    let refuses = |flags: &[&str], what: &str| {
+        let said = sandbox.run(&workflow, flags).exits(2).says(what).stderr;
+        assert!(!said.contains("hunter") && !said.contains("8675309"), "{said}");
+    };
+    for (file, what) in [
+        (
+            r#"{"password": "hunter2", "size": "2"}"#,
+            "at `size`: expected a whole number from 0 to 255 (u8), found a string\n --> in.json:1:35",
+        ),
+        (r#"{"password": "hunter2" "size": 2}"#, "--> in.json:1:24"),
+        (r#"{"password": hunter2}"#, "at `password`"),
+        (r#"{"password": 8675309}"#, "found a whole number"),
+        (r#"{"password": 8675309.5}"#, "found a number"),
+        (r#"{"size": "\" hunter2 \" hunter2"}"#, "found a string"),
+        (r#"{"mode": "hunter2"}"#, "expected one of Fast, Level"),
+        (r#"{"mode": 8675309.5}"#, "at `mode`"),
+        (r#"{"pair": "hunter2"}"#, "at `pair`"),
+        (r#""hunter2""#, "expected an object"),
+        ("PASSWORD=hunter2", "--> in.json:1:1"),
+    ] {
+        sandbox.write("in.json", file);
+        refuses(&["--inputs", "in.json"], what);
+    }
+    for (flag, what) in [
+        ("hunter2", "--input number 1 has no `=`"),
+        ("password:hunter2==", "no input `password...`"),
+        ("size=hunter2", "--input size"),
+        ("size=8675309", "--input size"),
+        ("mode=hunter2", "--input mode"),
+        ("pdf=hunter2", "it is not a hash"),
+    ] {
+        refuses(&["--input", flag], what);
+    }
 }
 
 fn paths_that_do_not_fit_are_named() {

@@ -250,7 +250,8 @@ fn trees_that_multiply_are_never_unfolded() {
     let terabytes = nest(1, 900, listing(1000, EntryKind::Blob, file));
     for (tree, fault) in [(folders, "repeats its folders"), (terabytes, "No space left")] {
         let staged = store.stage(EntryKind::Tree, &tree, &sandbox.path(""), "out").map(drop);
-        let exported = store.export(EntryKind::Tree, &tree, &sandbox.path("out"), &Default::default());
+        let exported =
+            store.export(EntryKind::Tree, &tree, &sandbox.path("out"), &Default::default()).map(drop);
         for error in [staged, exported].map(Result::unwrap_err) {
             assert!(error.to_string().contains(fault), "{error}");
         }

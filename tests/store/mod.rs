@@ -1,6 +1,9 @@
 //! `rex store`, and the store under it.
 
+mod bytes;
 mod format;
+pub mod probe;
+mod shared;
 mod stress;
 mod transfer;
 mod upkeep;
@@ -15,7 +18,17 @@ use libtest_mimic::Trial;
 use crate::support::{Outcome, Sandbox, hash_of};
 
 pub fn trials() -> Vec<Trial> {
-    [format::trials(), transfer::trials(), upkeep::trials(), stress::trials()].into_iter().flatten().collect()
+    [
+        bytes::trials(),
+        shared::trials(),
+        format::trials(),
+        transfer::trials(),
+        upkeep::trials(),
+        stress::trials(),
+    ]
+    .into_iter()
+    .flatten()
+    .collect()
 }
 
 impl Sandbox {

@@ -41,15 +41,16 @@ fn objects_are_synced_before_they_are_named() {
         [("one", ["fdatasync", "rename", "fsync", "print"]), ("many", ["syncfs", "rename", "fsync", "print"])]
     {
         let mut strace = sandbox.command("strace");
-        strace.args(["-f", "-o", "trace", "-e", "trace=/sync|rename|write", REX, "store", "import", path]);
+        strace.args(["-fy", "-o", "trace", "-e", "trace=/sync|rename|write", REX, "store", "import", path]);
         Outcome::of(&mut strace).exits(0);
-        let trace = fs::read_to_string(sandbox.path("trace")).unwrap().replace("write(1,", "print(");
+        let trace = fs::read_to_string(sandbox.path("trace")).unwrap().replace("write(1<", "print(");
         let call = |line: &str| {
             ["fdatasync", "syncfs", "fsync", "rename", "print"]
                 .into_iter()
                 .find(|it| line.contains(&format!(" {it}")))
         };
-        let mut calls: Vec<_> = trace.lines().filter_map(call).collect();
+        let mut calls: Vec<_> =
+            trace.lines().filter(|line| !line.contains(".rex/known")).filter_map(call).collect();
         calls.dedup();
         assert_eq!(calls, expected);
     }

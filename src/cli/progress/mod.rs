@@ -83,7 +83,8 @@ impl Progress {
         let hold = signals::hold();
         let (working, ended) = mpsc::channel::<()>();
         thread::scope(|scope| {
-            scope.spawn(move || {
+            // Where no thread can be started, the work goes on unwatched.
+            let _ = thread::Builder::new().spawn_scoped(scope, move || {
                 self.watch(&task, meter, &ended);
                 drop(hold);
             });

@@ -9,8 +9,9 @@ use rex_lang::did_you_mean;
 use rex_lang::host::{Adts, Data, Field, Primitive, Type, json};
 use rex_store::{Entry, EntryKind, Hash, ImportOptions};
 
-use super::Artifact;
-use crate::error::{Error, REJECTED, Result};
+use super::{Artifact, redact};
+use crate::commands::store::interruptible;
+use crate::error::{Error, Result};
 use crate::output;
 use crate::progress::Progress;
 
@@ -23,6 +24,15 @@ pub struct Inputs<'a> {
     pub session: &'a Session,
     pub progress: &'a Progress,
     pub follow_links: bool,
+}
+
+/// An argument whose files are in the store.
+enum Argument<'t> {
+    Plain(Data),
+    Stored(Entry, &'t Type),
+    Some(Box<Self>),
+    List(Vec<Self>),
+    Dict(BTreeMap<String, Self>),
 }
 
 impl Inputs<'_> {
@@ -47,35 +57,64 @@ impl Inputs<'_> {
         // Imports come last, so that a slip in a plain value is not found after a long one.
         let mut order: Vec<_> = (0..values.len()).filter(|index| !given[*index].is_empty()).collect();
         order.sort_by_key(|index| given[*index].iter().any(|text| text.starts_with('@')));
+        let mut arguments = Vec::new();
         for index in order {
             let Field { name, ty, .. } = &self.params[index];
-            values[index] = Some(
-                self.argument(&given[index], ty).map_err(|error| error.about(format!("--input {name}")))?,
-            );
+            let argument = self.argument(&given[index], ty);
+            arguments.push((index, argument.map_err(|error| error.about(format!("--input {name}")))?));
+        }
+        for (index, argument) in arguments {
+            values[index] = Some(self.finish(argument)?);
         }
         Ok(values.into_iter().flatten().collect())
+    }
+
+    /// Comes after all imports, since the hash of an empty folder has to give way to that of a file `{}`.
+    fn finish(&self, argument: Argument) -> Result<Data> {
+        Ok(match argument {
+            Argument::Plain(data) => data,
+            Argument::Stored(entry, ty) => self.stored(self.session.store.mean(entry.kind, &entry.hash)?, ty),
+            Argument::Some(inner) => Data::Option(Some(self.finish(*inner)?.into())),
+            Argument::List(items) => {
+                Data::List(items.into_iter().map(|it| self.finish(it)).collect::<Result<_>>()?)
+            }
+            Argument::Dict(entries) => Data::Dict(
+                entries.into_iter().map(|(key, it)| Ok((key, self.finish(it)?))).collect::<Result<_>>()?,
+            ),
+        })
     }
 
     fn read_file(&self, file: &Path) -> Result<Vec<Option<Data>>> {
         let text = read_text(if file == "-" { Path::new("/dev/stdin") } else { file }, LARGEST_FILE);
         let text = text.map_err(Error::rejecting)?;
         let text = if text.trim() == "null" { "{}" } else { &text };
-        json::decode_fields(text, self.params, self.adts)
-            .map_err(|error| Error::in_source(REJECTED, error.report(&file.display().to_string(), text)))
+        json::decode_fields(text, self.params, self.adts).map_err(|error| {
+            let (line, column) = error.position.unwrap_or((1, 1));
+            Error::rejected(format!("{}\n --> {}:{line}:{column}", redact::describe(error), file.display()))
+        })
     }
 
     /// The values that the flags give for each parameter.
     fn group<'f>(&self, flags: &'f [String]) -> Result<Vec<Vec<&'f str>>> {
         let mut given = vec![vec![]; self.params.len()];
-        for flag in flags {
-            let malformed =
-                || Error::rejected(format!("--input takes NAME=VALUE or NAME=@PATH, and not {flag:?}"));
+        for (flag, number) in flags.iter().zip(1..) {
+            let malformed = || {
+                Error::rejected(format!(
+                    "--input takes NAME=VALUE or NAME=@PATH, and --input number {number} has no `=`"
+                ))
+            };
             let (name, value) = flag.split_once('=').ok_or_else(malformed)?;
             let Some(index) = self.params.iter().position(|param| *param.name == *name) else {
                 let names: Vec<_> = self.params.iter().map(|param| &*param.name).collect();
                 let listed = (!names.is_empty()).then(|| format!("its inputs are {}", names.join(", ")));
                 let hint = did_you_mean(name, names).or(listed);
-                return Err(Error::rejected(format!("the workflow has no input `{name}`")).hint(hint));
+                // In `token:c2VjcmV0==`, what comes before the first `=` holds the value.
+                let word = name
+                    .split(|it: char| !it.is_alphanumeric() && !"_-".contains(it))
+                    .next()
+                    .unwrap_or_default();
+                let more = if word.len() < name.len() { "..." } else { "" };
+                return Err(Error::rejected(format!("the workflow has no input `{word}{more}`")).hint(hint));
             };
             given[index].push(value);
         }
@@ -96,13 +135,13 @@ impl Inputs<'_> {
             .hint(format!("add {}, or give a JSON file with --inputs", flags.collect::<Vec<_>>().join(" ")))
     }
 
-    fn argument(&self, texts: &[&str], ty: &Type) -> Result<Data> {
+    fn argument<'t>(&self, texts: &[&str], ty: &'t Type) -> Result<Argument<'t>> {
         match (ty, texts) {
             (Type::Option(item), ["null"]) if **item != Type::Primitive(Primitive::String) => {
-                Ok(Data::Option(None))
+                Ok(Argument::Plain(Data::Option(None)))
             }
-            (Type::Option(item), _) => Ok(Data::Option(Some(self.argument(texts, item)?.into()))),
-            (Type::List(_), [only]) if only.starts_with('[') => self.plain(only, ty),
+            (Type::Option(item), _) => Ok(Argument::Some(self.argument(texts, item)?.into())),
+            (Type::List(_), [only]) if only.starts_with('[') => self.plain(only, ty).map(Argument::Plain),
             (Type::List(item), _) => self.list(texts, item),
             (Type::Dict(item), _)
                 if self.is_stored(item) && texts.iter().all(|text| text.starts_with('@')) =>
@@ -114,22 +153,20 @@ impl Inputs<'_> {
         }
     }
 
-    fn list(&self, texts: &[&str], item: &Type) -> Result<Data> {
-        // A bare hash can stand for a folder, so only an artifact makes a folder mean its files.
-        let spreads = self.is_stored(item) && matches!(item, Type::Adt(..));
+    fn list<'t>(&self, texts: &[&str], item: &'t Type) -> Result<Argument<'t>> {
         let mut items = vec![];
         for text in texts {
             match text.strip_prefix('@') {
-                Some(path) if spreads => {
+                Some(path) if self.is_stored(item) => {
                     items.extend(self.files(path, item)?.into_iter().map(|(_, file)| file))
                 }
                 _ => items.push(self.single(text, item)?),
             }
         }
-        Ok(Data::List(items))
+        Ok(Argument::List(items))
     }
 
-    fn dict(&self, texts: &[&str], item: &Type) -> Result<Data> {
+    fn dict<'t>(&self, texts: &[&str], item: &'t Type) -> Result<Argument<'t>> {
         let mut entries = BTreeMap::new();
         for text in texts {
             for (name, file) in self.files(&text[1..], item)? {
@@ -138,25 +175,35 @@ impl Inputs<'_> {
                 }
             }
         }
-        Ok(Data::Dict(entries))
+        Ok(Argument::Dict(entries))
     }
 
-    fn single(&self, text: &str, ty: &Type) -> Result<Data> {
+    fn single<'t>(&self, text: &str, ty: &'t Type) -> Result<Argument<'t>> {
         match (text.strip_prefix('@'), self.is_stored(ty)) {
             (Some(path), true) => {
                 let path = expand_home(path);
                 if path.is_dir() {
                     self.refuse_folder(&path, ty)?;
                 }
-                Ok(self.stored(self.import(&path)?.hash, ty))
+                self.imported(self.import(&path, None)?, ty)
             }
             (None, true) if !text.starts_with('{') => match text.parse() {
-                Ok(hash) => Ok(self.stored(hash, ty)),
-                Err(_) => Err(Error::rejected(format!("{text:?} is not a hash"))
-                    .hint(format!("for a file or folder, put `@` before its path: @{text}"))),
+                Ok(hash) => Ok(Argument::Plain(self.stored(hash, ty))),
+                Err(_) => {
+                    let path = if expand_home(text).exists() { text } else { "PATH" };
+                    let hint = format!("for a file or folder, put `@` before its path: @{path}");
+                    Err(Error::rejected("it is not a hash").hint(hint))
+                }
             },
-            _ => self.plain(text, ty),
+            _ => self.plain(text, ty).map(Argument::Plain),
         }
+    }
+
+    fn imported<'t>(&self, entry: Entry, ty: &'t Type) -> Result<Argument<'t>> {
+        if entry.kind == EntryKind::Blob {
+            self.session.store.mean(entry.kind, &entry.hash)?;
+        }
+        Ok(Argument::Stored(entry, ty))
     }
 
     fn plain(&self, text: &str, ty: &Type) -> Result<Data> {
@@ -175,30 +222,23 @@ impl Inputs<'_> {
             text.starts_with(['{', '[', '"']) || serde_json::from_str::<serde::de::IgnoredAny>(text).is_ok();
         let text = if is_json { text.into() } else { serde_json::json!(text).to_string() };
         json::decode(&text, ty, self.adts).map_err(|error| {
-            Error::rejected(json::JsonError { position: None, ..error })
-                .hint(names_a_file.then_some(takes_files))
+            Error::rejected(redact::describe(error)).hint(names_a_file.then_some(takes_files))
         })
     }
 
     /// A file, or what a folder holds, less hidden names, in the order of the numbers in the names.
-    fn files(&self, path: &str, ty: &Type) -> Result<Vec<(String, Data)>> {
+    fn files<'t>(&self, path: &str, ty: &'t Type) -> Result<Vec<(String, Argument<'t>)>> {
         let path = expand_home(path);
-        let whole = self.import(&path)?;
+        let whole = self.import(&path, Some(is_hidden))?;
         let mut entries: Vec<_> = match whole.kind {
             EntryKind::Blob => vec![(path.file_name().unwrap_or_default().to_string_lossy().into(), whole)],
-            EntryKind::Tree => self
-                .session
-                .store
-                .get_tree(&whole.hash)?
-                .into_iter()
-                .filter(|(name, _)| !is_hidden(name))
-                .collect(),
+            EntryKind::Tree => self.session.store.get_tree(&whole.hash)?.into_iter().collect(),
         };
         entries.sort_by_cached_key(|(name, _)| rex_store::numeric_key(name));
         if let Some((name, _)) = entries.iter().find(|(_, entry)| entry.kind == EntryKind::Tree) {
             self.refuse_folder(&path.join(name), ty)?;
         }
-        Ok(entries.into_iter().map(|(name, entry)| (name, self.stored(entry.hash, ty))).collect())
+        entries.into_iter().map(|(name, entry)| Ok((name, self.imported(entry, ty)?))).collect()
     }
 
     fn refuse_folder(&self, folder: &Path, ty: &Type) -> Result<()> {
@@ -211,9 +251,10 @@ impl Inputs<'_> {
         Ok(())
     }
 
-    fn import(&self, path: &Path) -> Result<Entry> {
-        let options = ImportOptions { follow_links: self.follow_links, ..ImportOptions::default() };
-        let import = || crate::commands::store::interruptible(&self.session.store).import(path, &options);
+    fn import(&self, path: &Path, leave_out: Option<fn(&str) -> bool>) -> Result<Entry> {
+        let options =
+            ImportOptions { follow_links: self.follow_links, leave_out, ..ImportOptions::default() };
+        let import = || interruptible(&self.session.store).import(path, &options);
         let entry = self.progress.metered(format!("importing {}", path.display()), &options.meter, import);
         let entry @ Entry { hash, kind, .. } = entry.map_err(|error| {
             let error = Error::rejecting(error);

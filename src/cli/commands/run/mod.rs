@@ -1,9 +1,10 @@
 //! `rex run`: inputs in, the workflow, and the result out.
 
 mod dry;
-mod extension;
+mod errs;
 mod inputs;
 mod out;
+mod redact;
 
 use std::num::NonZeroUsize;
 use std::path::PathBuf;
@@ -52,7 +53,7 @@ pub struct Command {
     #[argh(option, arg_name = "dir")]
     out: Option<PathBuf>,
 
-    /// let --out replace files that have other content
+    /// let --out replace files that have other content, and remove stale ones
     #[argh(switch)]
     force: bool,
 
@@ -136,8 +137,20 @@ impl Command {
             .out
             .map(|folder| out::write(store, &result, &main.result, adts, &folder, self.force, &progress));
         let printed = workflow::print(&workflow, &result, self.raw_output);
+        if let Some(errs) = errs::describe(&result) {
+            progress.remark(errs);
+        }
         written.transpose().and(printed)
     }
+}
+
+/// How many places a message names.
+const MOST_LISTED: usize = 10;
+
+/// `a, b and 12 more`.
+fn list_some(items: impl Iterator<Item = String>, count: usize) -> String {
+    let listed = items.take(MOST_LISTED).collect::<Vec<_>>().join(", ");
+    if count > MOST_LISTED { format!("{listed} and {} more", count - MOST_LISTED) } else { listed }
 }
 
 /// A type that stands for one stored object: it has one variant, a record with a `content: Hash`.

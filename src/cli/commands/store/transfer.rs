@@ -84,7 +84,8 @@ impl Export {
         };
         let options = ExportOptions { force: self.force, ..Default::default() };
         let task = format!("exporting {}", self.path.display());
-        Ok(Progress::new(self.progress)
-            .metered(task, &options.meter, || store.export(kind, &hash, &self.path, &options))?)
+        let export = || store.export(kind, &hash, &self.path, &options);
+        Progress::new(self.progress).metered(task, &options.meter, export)?;
+        Ok(())
     }
 }

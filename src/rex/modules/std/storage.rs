@@ -55,7 +55,7 @@ pub(crate) mod api {
     /// Stores bytes. Storing them again changes nothing.
     #[crate::export]
     pub async fn put_bytes(store: &Store, bytes: Vec<u8>) -> Result<Hash, EngineError> {
-        Ok(with(store, move |store| store.put_bytes(&bytes)).await?.hash)
+        with(store, move |store| store.mean(StoredKind::Blob, &store.put_bytes(&bytes)?.hash)).await
     }
 
     /// Stores a folder of objects that are already stored. A name cannot be empty, `.` or `..`, or hold a `/`.
@@ -68,7 +68,7 @@ pub(crate) mod api {
             EntryKind::Blob => (name, StoredKind::Blob, hash),
             EntryKind::Tree => (name, StoredKind::Tree, hash),
         });
-        Ok(with(store, |store| store.put_tree(children)).await?.hash)
+        with(store, |store| store.mean(StoredKind::Tree, &store.put_tree(children)?.hash)).await
     }
 
     /// Reads up to 1 GiB of text: UTF-8, or UTF-16 with a byte-order mark.

@@ -110,7 +110,8 @@ impl PythonTool {
                 Some(listing) => listing,
                 None => listed.insert(state.store.get_tree(&files)?),
             };
-            *hash = listing.get(&*Hash::from(*hash).to_hex()).ok_or_else(|| run.unreadable())?.hash.into();
+            let entry = listing.get(&*Hash::from(*hash).to_hex()).ok_or_else(|| run.unreadable())?;
+            *hash = state.store.mean(entry.kind, &entry.hash)?.into();
             Ok(())
         })?;
         Ok(value)

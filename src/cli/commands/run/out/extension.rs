@@ -31,6 +31,19 @@ const OPENINGS: &[(&[u8], &str)] = &[
     (b"YUV4MPEG2", "y4m"),
 ];
 
+/// A name's stem, and its extension with the dot, if it has one.
+pub fn split(name: &str) -> (&str, String) {
+    let is_extension = |end: &str| {
+        end.len() <= LONGEST_EXTENSION
+            && end.bytes().all(|it| it.is_ascii_alphanumeric())
+            && end.bytes().any(|it| it.is_ascii_alphabetic())
+    };
+    match name.rsplit_once('.') {
+        Some((stem, end)) if is_extension(end) => (stem, format!(".{end}")),
+        _ => (name, String::new()),
+    }
+}
+
 /// Splits `name` into a stem and a suffix. Its own extension stays unless the content gainsays it.
 pub fn complete<'a>(
     name: &'a str,
@@ -40,19 +53,15 @@ pub fn complete<'a>(
     let mut head = vec![];
     content.take(SNIFFED_BYTES).read_to_end(&mut head)?;
     let (found, is_certain) = sniff(&head, type_name);
-    let is_extension = |end: &str| {
-        end.len() <= LONGEST_EXTENSION
-            && end.bytes().all(|it| it.is_ascii_alphanumeric())
-            && end.bytes().any(|it| it.is_ascii_alphabetic())
-    };
-    if let Some((stem, own)) = name.rsplit_once('.').filter(|(_, end)| is_extension(end)) {
+    let (stem, suffix) = split(name);
+    if let Some(own) = suffix.strip_prefix('.') {
         let lower = own.to_ascii_lowercase();
         let group = SYNONYMS.iter().find(|group| group.contains(&&*lower));
         let agrees = lower == found || group.is_some_and(|group| group.contains(&found));
         let has_signature =
             group.is_some() || (infer::is_supported(&lower) && !["xml", "html", "sh"].contains(&&*lower));
         if agrees || !(is_certain || has_signature) {
-            return Ok((stem, format!(".{own}")));
+            return Ok((stem, suffix));
         }
     }
     Ok((name, format!(".{found}")))

@@ -1,0 +1,148 @@
+//! Which files of earlier runs a result has outdated.
+//!
+//! The store records each file that `--out` wrote to a folder, and only such a file is ever stale.
+//! A folder may also hold the results of other workflows, and of other batches of one workflow.
+
+use std::collections::{BTreeMap, BTreeSet, HashMap};
+use std::path::{Path, PathBuf};
+
+use rex_lang::host::Type;
+use rex_store::{Entry, EntryKind, Exported, Hash, Leaves, Store};
+
+use super::layout::{Node, Shape};
+use super::{extension, names};
+use crate::error::Result;
+
+/// The files that rex wrote to one folder, under the type of the result that each came from.
+pub struct Written {
+    by_type: BTreeMap<String, Leaves>,
+    /// The type of the present result.
+    own_type: String,
+}
+
+/// What the present result has at the place of an earlier file.
+#[derive(Clone, Copy, PartialEq)]
+enum Place {
+    /// An `Err` or a `None`, or the end of a list.
+    Emptied,
+    /// Something else. The file is stale if it came from a result of the same type, and no longer has this name.
+    Taken,
+    /// A dictionary, or a tree that is the whole result, in which the name does not occur.
+    Unmentioned,
+}
+
+impl Written {
+    pub fn load(store: &Store, folder: &Path, mut ty: &Type) -> Self {
+        while let Type::Result(inner, _) | Type::Option(inner) = ty {
+            ty = inner;
+        }
+        Self { by_type: store.export_records().get(folder).unwrap_or_default(), own_type: ty.to_string() }
+    }
+
+    /// The files that are stale unless the result has them still.
+    pub fn stale(&self, root: &Node) -> Leaves {
+        let mut stale = Leaves::new();
+        for (ty, files) in &self.by_type {
+            places(
+                root,
+                files.iter().map(|(path, entry)| (&**path, (path, entry))).collect(),
+                &mut |(path, entry), place| {
+                    if place == Place::Emptied || (place == Place::Taken && *ty == self.own_type) {
+                        stale.insert(path.clone(), *entry);
+                    }
+                },
+            );
+        }
+        stale
+    }
+
+    pub fn update(&mut self, store: &Store, folder: &Path, exported: &Exported) -> Result<()> {
+        let Exported { written, removed, .. } = exported;
+        if written.is_empty() && removed.is_empty() {
+            return Ok(());
+        }
+        for files in self.by_type.values_mut() {
+            files.retain(|path, _| !written.contains_key(path) && folder.join(path).exists());
+        }
+        self.by_type.entry(self.own_type.clone()).or_default().extend(written.clone());
+        self.by_type.retain(|_, files| !files.is_empty());
+        Ok(store.export_records().put(folder, &self.by_type)?)
+    }
+
+    /// The files in the folder that could be taken for part of the result, and are not: those that an
+    /// earlier result of this type had, and any that is named like an item which has no file.
+    pub fn not_in(
+        &self,
+        store: &Store,
+        tree: &Hash,
+        root: &Node,
+        folder: &Path,
+    ) -> Result<BTreeSet<PathBuf>> {
+        let mut left: BTreeSet<_> =
+            self.by_type.get(&self.own_type).into_iter().flat_map(Leaves::keys).cloned().collect();
+        let mut strangers = Vec::new();
+        let mut pending = vec![(PathBuf::new(), *tree)];
+        while let Some((path, hash)) = pending.pop() {
+            let children = store.get_tree(&hash)?;
+            let found = std::fs::read_dir(folder.join(&path)).into_iter().flatten().flatten();
+            let names = found.filter_map(|entry| entry.file_name().into_string().ok());
+            strangers.extend(names.filter(|name| !children.contains_key(name)).map(|name| path.join(name)));
+            for (name, Entry { hash, kind, .. }) in children {
+                left.remove(&path.join(&name));
+                pending.extend((kind == EntryKind::Tree).then(|| (path.join(name), hash)));
+            }
+        }
+        left.retain(|path| folder.join(path).exists());
+        places(root, strangers.iter().map(|path| (&**path, path)).collect(), &mut |path, place| {
+            left.extend((place == Place::Emptied).then(|| path.clone()));
+        });
+        Ok(left)
+    }
+}
+
+/// Tells `found` about the place of each path in the whole result.
+fn places<T>(root: &Node, paths: Vec<(&Path, T)>, found: &mut impl FnMut(T, Place)) {
+    let place = match root {
+        Node::Folder(..) => return places_beneath(root, paths, found),
+        Node::Object(_) => Place::Unmentioned,
+        Node::Absent | Node::Plain => Place::Taken,
+    };
+    paths.into_iter().for_each(|(_, tag)| found(tag, place));
+}
+
+/// The paths are relative to `node`. They are handed down in groups, so that each folder is indexed once.
+fn places_beneath<T>(node: &Node, paths: Vec<(&Path, T)>, found: &mut impl FnMut(T, Place)) {
+    let Node::Folder(shape, children) = node else {
+        let place = if matches!(node, Node::Absent) { Place::Emptied } else { Place::Taken };
+        return paths.into_iter().for_each(|(_, tag)| found(tag, place));
+    };
+    let by_name: HashMap<_, _> =
+        children.iter().enumerate().map(|(index, (key, _))| (names::harmless(key), index)).collect();
+    let mut groups: HashMap<usize, Vec<_>> = HashMap::new();
+    for (path, tag) in paths {
+        let mut steps = path.iter();
+        let name = steps.next().unwrap_or_default().to_string_lossy();
+        let (stem, _) = extension::split(&name);
+        // The width of a list's numbers changes with its length.
+        let number = stem.parse::<usize>().ok().filter(|number| *number > 0 && *shape == Shape::List);
+        let index =
+            number.map(|number| number - 1).or_else(|| by_name.get(&*name).or(by_name.get(stem)).copied());
+        match index {
+            Some(index) if index >= children.len() => found(tag, Place::Emptied),
+            // `notes.txt` was the file of another key, if the key `notes` needs no extension.
+            Some(index)
+                if *shape == Shape::Keys
+                    && !by_name.contains_key(&*name)
+                    && children[index].1.is_bare_hash() =>
+            {
+                found(tag, Place::Unmentioned);
+            }
+            Some(index) => groups.entry(index).or_default().push((steps.as_path(), tag)),
+            None if *shape == Shape::Keys && !name.is_empty() => found(tag, Place::Unmentioned),
+            None => found(tag, Place::Taken),
+        }
+    }
+    for (index, paths) in groups {
+        places_beneath(&children[index].1, paths, found);
+    }
+}
