@@ -24,7 +24,6 @@ pub(crate) enum Kind {
     Parse,
     Module,
     Type,
-    Input,
     Runtime,
     Warning,
 }

@@ -101,7 +101,7 @@ fn a_terminal_gets_a_live_line() {
     let last = shown.rsplit("\x1b[2K").next().unwrap();
     assert!(
         last.starts_with("2 jobs in ")
-            && last.ends_with(": 1 ran, 1 failed\r\n")
+            && last.contains(": 1 ran, 1 failed\r\nthe result holds 1 Err, at ")
             && !shown.contains("ran     "),
         "{shown:?}"
     );

@@ -3,6 +3,7 @@
 mod bytes;
 mod format;
 pub mod probe;
+mod released;
 mod shared;
 mod stress;
 mod transfer;
@@ -20,6 +21,7 @@ use crate::support::{Outcome, Sandbox, hash_of};
 pub fn trials() -> Vec<Trial> {
     [
         bytes::trials(),
+        released::trials(),
         shared::trials(),
         format::trials(),
         transfer::trials(),

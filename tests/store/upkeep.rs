@@ -1,13 +1,14 @@
 //! Verification, pins and garbage collection.
 
 use std::fs::{self, File};
+use std::process::Stdio;
 use std::time::{Duration, SystemTime};
 
 use libtest_mimic::Trial;
 use rex_store::{EntryKind, Store};
 
 use super::{assert_sound, hash_of, names_in, noise, snapshot};
-use crate::support::{Sandbox, suite};
+use crate::support::{Outcome, Sandbox, eventually, suite};
 
 pub fn trials() -> Vec<Trial> {
     suite!("store::upkeep":
@@ -15,7 +16,7 @@ pub fn trials() -> Vec<Trial> {
         gc_needs_a_limit_that_it_understands,
         gc_by_age_keeps_what_young_trees_hold,
         gc_by_size_takes_the_least_recently_used,
-        gc_spares_pins,
+        gc_spares_pins, gc_by_size_counts_logs, a_process_says_whom_it_waits_for,
         gc_spares_what_a_live_process_uses,
     )
 }
@@ -116,6 +117,53 @@ fn gc_by_size_takes_the_least_recently_used() {
     sandbox.holds_only(&[&hashes[0], &hashes[1], &hashes[2]]);
     sandbox.store(&["gc", "--max-size", "1.9k"]).exits(0);
     sandbox.holds_only(&[&hashes[0]]);
+}
+
+fn gc_by_size_counts_logs() {
+    let sandbox = Sandbox::new();
+    let object = sandbox.aged("object", 9);
+    let log = |run: &str, size: usize, days: u64| {
+        let file =
+            fs::File::open(sandbox.write(format!("store/.rex/runs/{run}"), "\n".repeat(size))).unwrap();
+        file.set_modified(SystemTime::now() - Duration::from_secs(days * 86_400)).unwrap();
+    };
+    log("1-old", 600, 3);
+    log("2-small", 600, 2);
+    log("3-large", 50_000, 1);
+    let said = sandbox.store(&["gc", "--max-size", "2000"]).exits(0).stdout;
+    assert!(said.contains("2 run logs") && said.contains("leaving 1.6 KiB"), "{said}");
+    assert_eq!(names_in(sandbox.path("store/.rex/runs")), ["2-small"]);
+    sandbox.holds_only(&[&object]);
+}
+
+fn a_process_says_whom_it_waits_for() {
+    let sandbox = Sandbox::new();
+    sandbox.aged("old", 9);
+    sandbox.write("new", "new");
+    // The collector is stopped as Ctrl-Z would stop it, just as it removes its first object.
+    let mut collector = sandbox
+        .shell("exec strace -o trace -e inject=unlinkat:signal=STOP:when=1 rex store gc --older-than 0");
+    let collector = collector.stdout(Stdio::null()).spawn().unwrap();
+    let read = |name| fs::read_to_string(sandbox.path(name)).unwrap_or_default();
+    eventually("the collector stops", || read("trace").contains("stopped by SIGSTOP"));
+    let owner = read("store/.rex/gate");
+    let (pid, host) = owner.trim().split_once(' ').unwrap();
+
+    let import = |log| {
+        sandbox
+            .shell(&format!("exec rex store import new --progress none >/dev/null 2>{log}"))
+            .spawn()
+            .unwrap()
+    };
+    let (mut patient, mut impatient) = (import("patient"), import("impatient"));
+    let note = format!("note: waiting for process {pid} on {host}, which has locked the store\n");
+    eventually("both say that they wait", || read("patient") == note && read("impatient") == note);
+    Outcome::of(&mut sandbox.shell(&format!("kill {}", impatient.id()))).exits(0);
+    assert!(!impatient.wait().unwrap().success());
+    Outcome::of(&mut sandbox.shell(&format!("kill -CONT {pid}"))).exits(0);
+    assert!(patient.wait().unwrap().success() && collector.wait_with_output().unwrap().status.success());
+    assert_eq!(read("patient"), note);
+    sandbox.holds_only(&[&hash_of("new")]);
 }
 
 fn gc_spares_pins() {

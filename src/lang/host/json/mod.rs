@@ -5,9 +5,6 @@ mod encode;
 
 use std::fmt;
 
-use crate::diagnostic::{Diagnostic, Kind, Report};
-use crate::source::{Sources, Span};
-
 pub use decode::{absent, decode, decode_fields};
 pub use encode::{encode, encode_pretty};
 
@@ -19,23 +16,6 @@ pub struct JsonError {
     pub message: String,
     /// The line and column in the JSON text, from 1.
     pub position: Option<(usize, usize)>,
-}
-
-impl JsonError {
-    /// The error with an excerpt of `text`, the content of the file called `name`.
-    pub fn report(&self, name: &str, text: &str) -> Report {
-        let text = text.trim_start_matches('\u{feff}');
-        let (line, column) = self.position.unwrap_or((1, 1));
-        let line_start: usize = text.split_inclusive('\n').take(line - 1).map(str::len).sum();
-        let start = text.floor_char_boundary(line_start + column - 1) as u32;
-        let mut sources = Sources::default();
-        sources.add(name.into(), text.to_owned().into(), false);
-        let message = Self { position: None, ..self.clone() }.to_string();
-        Report {
-            diagnostics: vec![Diagnostic::new(Kind::Input, Span { start, end: start }, message)],
-            sources: sources.into(),
-        }
-    }
 }
 
 impl fmt::Display for JsonError {
