@@ -13,12 +13,12 @@ use crate::support::{Outcome, Sandbox, images, peer, suite, trial};
 const SAMPLE: &str = include_str!("data/sample.py");
 
 pub fn trials() -> Vec<Trial> {
-    let mut trials =
-        suite!["python": types_and_docs_come_from_the_source, reading_runs_nothing, any_text_is_read_safely];
+    let mut trials = suite!["python": types_and_docs_come_from_the_source, reading_runs_nothing, any_text_is_read_safely,
+ all_is_followed, only_literals_are_defaults, deep_source_is_refused];
     trials.extend(refusals());
     let mut running = suite![
         "python": files_and_folders_go_in_and_out, an_edit_reruns_and_a_repeat_does_not, windows_files_work,
-        large_arguments_pass, passwords_are_not_recorded, a_syntax_error_names_its_line, an_image_can_be_chosen, a_missing_image_names_the_command,
+        large_arguments_pass, passwords_are_not_recorded, compact_python_is_called_rightly, an_image_can_be_chosen, a_missing_image_names_the_command,
     ];
     running.extend(calls().chain(failures()).chain(peer::needed(suite!["python": runs_under_the_peer])));
     trials.extend(images::needed(running));
@@ -110,11 +110,32 @@ fn refusals() -> impl Iterator<Item = Trial> {
         ("bare_list", "def f(a: list) -> int: ...", "`list` must say what it holds"),
         ("number_keys", "def f() -> dict[int, str]: ...", "has keys that are not `str`"),
         ("union", "def f(a: int | str) -> int: ...", "`int | str` is a union"),
-        ("stars", "def f(*rest: int) -> int: ...", "parameter `*rest:int` of `f` has no fixed name"),
+        ("stars", "def f(*rest: int) -> int: ...", "parameter `*rest: int` of `f` has no fixed name"),
         ("plain_class", "class C: ...\ndef f(c: C) -> int: ...", "`C` is not a dataclass"),
         ("field", "@dataclass\nclass C:\n  x: bytes\ndef f(c: C) -> int: ...", "tool.py:3: field `x` of `C`"),
         ("endless_alias", "A = list[A]\ndef f(a: A) -> int: ...", "alias of itself"),
-        ("open_bracket", "def f() -> int:\n  return (1,\n", "tool.py:2: `(` is never closed"),
+        ("open_bracket", "def f() -> int:\n  return (1,\n", "tool.py:2: syntax error"),
+        (
+            "half_a_sum",
+            "def f() -> int:\n  return 1 +\n\nx = 1\n",
+            "tool.py:2: syntax error: Expected an expression",
+        ),
+        ("bad_indent", "def f() -> int:\n    x = 1\n  return x\n", "tool.py:3: syntax error"),
+        ("python_2", "def f() -> int:\n  print 'x'\n", "tool.py:2: syntax error"),
+        (
+            "stray_return",
+            "def f() -> int: ...\nreturn 1",
+            "tool.py:2: syntax error: `return` is outside any function",
+        ),
+        (
+            "stray_break",
+            "for x in []:\n  def f() -> int: break",
+            "tool.py:2: syntax error: `break` is outside any loop",
+        ),
+        ("repeated_parameter", "def f(µ: int, μ: int) -> int: ...", "two parameters are called `μ`"),
+        ("one_rex_name", "def f(type: int, type_: int) -> int: ...", "have one name in Rex"),
+        ("computed_all", "def f() -> int: ...\n__all__ = [n for n in dir()]", "tool.py:2: `__all__` must be"),
+        ("conditional_all", "__all__ = []\nif x:\n  __all__ += ['f']", "tool.py:3: `__all__` must be"),
         ("nothing_public", "def _f() -> int: ...\ndef main(): ...", "has no public function"),
     ];
     cases.into_iter().map(|(name, source, text)| {
@@ -232,9 +253,62 @@ fn passwords_are_not_recorded() {
     search("hunter2").exits(1);
 }
 
-fn a_syntax_error_names_its_line() {
-    let error = &lab("def f() -> int:\n  return 1 +\n").execute("sample", "f", json!([]))["Err"];
-    assert_eq!(error["message"], "SyntaxError: invalid syntax (line 2)");
+fn compact_python_is_called_rightly() {
+    let lab = lab("from dataclasses import dataclass as record\nfrom typing import ClassVar\n\
+                   @record\nclass P: x: int; y: float; count: 'ClassVar[int]' = 0\n\
+                   class Q(P): note: str = 'not a field'\n\
+                   def f(q: Q, µ: float, key: str = (lambda a, b: a)('', ':')) -> P: return P(q.x, q.y * µ)\n");
+    let result = lab.run(r#"import tools.sample as S; S.f (S.Q { x = 1, y = 1.5 }) 2.0 """#, &[]);
+    assert_eq!(result.exits(0).json(), json!({ "Ok": { "x": 1, "y": 3.0 } }));
+}
+
+fn manifest(source: &str) -> Value {
+    let sandbox = Sandbox::new();
+    install(&sandbox, source).exits(0);
+    Outcome::of(sandbox.command(sandbox.path("tools/rex-tool-sample")).arg("manifest")).exits(0).json()
+}
+
+fn all_is_followed() {
+    let functions = "def a() -> int: ...\ndef b() -> int: ...\ndef _c() -> int: ...\n";
+    for (statements, offered) in [
+        ("__all__ = ['a']\n__all__ += ['_c']", &["_c", "a"][..]),
+        ("__all__ = 'a', 'b'", &["a", "b"]),
+        ("__all__: list[str] = ['a'] + ['b']; __all__.remove('a'); __all__.append('_c')", &["_c", "b"]),
+        ("__all__ = []\n__all__.extend(('b',))\n__all__ = [*__all__, 'a']", &["a", "b"]),
+        ("del a", &["b"]),
+    ] {
+        let manifest = manifest(&format!("{functions}{statements}\n"));
+        let found = Vec::from_iter(manifest["typeBundle"]["values"].as_object().unwrap().keys());
+        assert_eq!(found, offered, "{statements}");
+    }
+}
+
+fn only_literals_are_defaults() {
+    for (field, expected) in [
+        ("str = f'{1 + 1} mm'", Value::Null),
+        ("str = 'a' + 'b'", Value::Null),
+        ("str = b'a'", Value::Null),
+        (r"str = '\ud800'", Value::Null),
+        (r"str = '\u00b5\x41' r'\n' '\N{DEGREE SIGN}'", json!("µA\\n°")),
+        ("int = -0x1_0", json!(-16)),
+        ("float = .5", json!(0.5)),
+        ("tuple[int, str] = 1, 'a'", json!([1, "a"])),
+        ("dict[str, list[int]] = field(default_factory=lambda: {'a': [1]})", json!({ "a": [1] })),
+    ] {
+        let manifest = manifest(&format!("@dataclass\nclass C:\n  x: {field}\ndef f(c: C) -> int: ...\n"));
+        let default =
+            manifest["defaults"].as_array().into_iter().flatten().find(|it| it["type"]["name"] == "C");
+        assert_eq!(default.map_or(Value::Null, |it| it["value"]["x"].clone()), expected, "{field}");
+    }
+}
+
+fn deep_source_is_refused() {
+    for (before, after) in [("(", ",)"), ("-", ""), ("", "+1"), ("", ".a"), ("lambda: ", "")] {
+        let source =
+            |depth| format!("x = {}y{}\ndef f() -> int: ...\n", before.repeat(depth), after.repeat(depth));
+        install(&Sandbox::new(), &source(1900)).exits(0);
+        install(&Sandbox::new(), &source(50_000)).exits(2).says("tool.py:1: syntax error");
+    }
 }
 
 fn an_image_can_be_chosen() {

@@ -2,14 +2,17 @@
 
 mod call;
 mod declarations;
+mod defaults;
+mod parse;
+mod resolver;
 mod shapes;
-mod tokens;
 
 use std::collections::BTreeMap;
 use std::sync::Arc;
 
 use rex_lang::host::{Adt, Field, Function, Interface, Name, Primitive, Type, TypeName, Variant, json};
 use rex_oci::{OciImage, Recipe};
+use ruff_text_size::Ranged;
 
 use super::Script;
 use crate::engine::{EngineError, Module, ModuleBuilder};
@@ -17,7 +20,8 @@ use crate::workflow::tool_protocol::adts;
 use crate::workflow::{Session, State};
 use call::{PythonError, PythonTool};
 use declarations::Declarations;
-use shapes::{Member, Record, Resolver, Shape, Signature, rex_name};
+use resolver::Resolver;
+use shapes::{Member, Record, Shape, Signature, rex_name};
 
 /// The name of the image that Python tools share, unless they have their own.
 pub const PYTHON_IMAGE: &str = "python";
@@ -25,22 +29,26 @@ pub const PYTHON_RECIPE: Recipe = Recipe::new(&["python3"]);
 
 /// Something in the source that keeps it from being a tool.
 struct Flaw {
-    line: usize,
+    /// In bytes.
+    offset: usize,
     fault: String,
     is_annotation: bool,
 }
 
 impl Flaw {
-    fn new(line: usize, fault: impl Into<String>) -> Self {
-        Self { line, fault: fault.into(), is_annotation: false }
+    fn new(at: impl Ranged, fault: impl Into<String>) -> Self {
+        Self { offset: at.start().into(), fault: fault.into(), is_annotation: false }
     }
 
-    fn annotation(line: usize, fault: String) -> Self {
-        Self { line, fault, is_annotation: true }
+    fn annotation(at: impl Ranged, fault: String) -> Self {
+        Self { is_annotation: true, ..Self::new(at, fault) }
     }
 
-    fn in_file(self, file: &str) -> EngineError {
-        let error = EngineError::new(format!("{file}:{}: {}", self.line, self.fault));
+    fn in_file(self, Script { file, source, .. }: &Script) -> EngineError {
+        // An error at the very end belongs to the last line that has text.
+        let before = source.bytes().take(self.offset.min(source.trim_end().len()));
+        let line = 1 + before.filter(|byte| *byte == b'\n').count();
+        let error = EngineError::new(format!("{file}:{line}: {}", self.fault));
         let hint = "use int, float, str, bool, Path, list[T], dict[str, T], tuple[...], T | None, a dataclass or a \
                     TypedDict; a function whose name begins with `_` is left out";
         if self.is_annotation { error.hint(hint) } else { error }
@@ -48,11 +56,15 @@ impl Flaw {
 }
 
 pub(super) fn module(script: &Script) -> Result<Module<State>, EngineError> {
-    let lines = tokens::lines(&script.source).map_err(|flaw| flaw.in_file(&script.file))?;
-    let declarations = Declarations::read(&lines);
-    let mut resolver = Resolver::new(&declarations);
+    rex_lang::grow_stack(|| read(script))
+}
+
+fn read(script: &Script) -> Result<Module<State>, EngineError> {
+    let tree = parse::module(&script.source).map_err(|flaw| flaw.in_file(script))?;
+    let declarations = Declarations::read(&tree.body).map_err(|flaw| flaw.in_file(script))?;
+    let mut resolver = Resolver::new(&declarations, &script.source);
     let signatures: Result<Vec<_>, _> = declarations.public().map(|def| resolver.signature(def)).collect();
-    let (signatures, records) = (signatures.map_err(|flaw| flaw.in_file(&script.file))?, resolver.records);
+    let (signatures, records) = (signatures.map_err(|flaw| flaw.in_file(script))?, resolver.records);
     if signatures.is_empty() {
         return Err(EngineError::new(format!("{} has no public function", script.file))
             .hint("write one at the top level, such as `def double(x: int) -> int:`"));
