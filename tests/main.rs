@@ -21,7 +21,7 @@ use std::process::Termination;
 use libtest_mimic::{Arguments, Trial};
 
 fn main() -> std::process::ExitCode {
-    rex_oci::worker::run_if_requested();
+    rex_sandbox::run_if_requested();
     if std::env::args().next().is_some_and(|name| name.ends_with(cache::shell_tool::NAME)) {
         return cache::shell_tool::main().report();
     }

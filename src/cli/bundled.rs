@@ -1,6 +1,8 @@
 //! The tools inside this binary. The one table feeds dispatch, `rex setup`, `rex image` and `rex tools`.
 
 use rex::workflow::Tool;
+use rex_cli_common::Config;
+use rex_engine::Toolbox;
 
 use crate::error::{Error, Result};
 
@@ -12,6 +14,10 @@ pub const TOOLS: &[Tool] = &[
     rex_tool_imagemagick::TOOL,
     rex_tool_qpdf::TOOL,
 ];
+
+pub fn toolbox(config: &Config) -> Toolbox {
+    Toolbox::new(&config.tool_dir(), TOOLS)
+}
 
 pub fn find(name: &str) -> Result<&'static Tool> {
     TOOLS.iter().find(|tool| tool.name == name).ok_or_else(|| {

@@ -1,47 +1,85 @@
-//! What the commands that talk to a container engine share.
+//! What the commands that talk to a provider share.
 
+use std::sync::Arc;
 use std::time::Instant;
 
-use rex_oci::image::Images;
-use rex_oci::{JobError, ProviderKind, Runtime, RuntimeOptions, Status};
+use rex_cli_common::{Config, signals};
+use rex_exec::LocalExecutor;
+use rex_image::{Images, UnpackedImages};
+use rex_job::{Enforcement, JobFailure};
+use rex_sandbox::{Provider, ProviderKind};
+use rex_store::Store;
 
-use crate::error::{Error, FAILED, REJECTED, Result};
+use crate::error::{Error, Result};
 use crate::output;
 
 /// Parses the value of `--provider`.
 pub fn parse_provider(name: &str) -> std::result::Result<ProviderKind, String> {
-    name.parse().map_err(|error: JobError| error.message)
+    name.parse().map_err(|failure: JobFailure| failure.message)
 }
 
-/// The provider that a run would use.
-pub fn provider(chosen: Option<ProviderKind>) -> Result<ProviderKind> {
-    Runtime::new(RuntimeOptions { provider: chosen, jobs: None }).provider().map_err(for_operator)
+/// The store, which says so when it waits for another process, and whose long work a deferred signal ends.
+pub fn store(config: &Config) -> Result<Store> {
+    let store = config.store()?;
+    store.on_wait(|wait| output::tell("note", wait));
+    Ok(store.with_stop(|| signals::exit_status().is_some()))
 }
 
-/// Does one piece of image work, and shows each step under `subject` with the time so far.
-pub fn with_images<T>(
-    provider: ProviderKind,
-    subject: &str,
-    work: impl FnOnce(&Images) -> std::result::Result<T, JobError>,
-) -> Result<T> {
-    let start = Instant::now();
-    let progress =
-        |step: &str| output::say(format_args!("[{:3} s] {subject}: {step}", start.elapsed().as_secs()));
-    work(&Images { provider, progress: &progress }).map_err(for_operator)
+/// The executor that a run would use.
+pub fn executor(config: &Config, store: &Store) -> Result<LocalExecutor> {
+    config.executor(store, Enforcement::Best).map_err(for_operator)
 }
 
-/// An error in our own words alone.
-pub fn sanitised(error: JobError) -> Error {
-    let rejected = matches!(error.status, Status::InvalidInput | Status::PolicyRefused);
-    Error::new(if rejected { REJECTED } else { FAILED }, error.message).hint(error.hint)
+/// The images of one provider.
+pub struct ImageWork {
+    provider: Arc<dyn Provider>,
+    unpacked: UnpackedImages,
+}
+
+impl ImageWork {
+    /// Those of the provider that a run would use.
+    pub fn new(config: &Config, chosen: Option<ProviderKind>) -> Result<Self> {
+        // Images need no store.
+        Self::of(&executor(&config.with_provider(chosen), &Store::new(""))?).map_err(for_operator)
+    }
+
+    pub fn of(executor: &LocalExecutor) -> rex_job::Result<Self> {
+        Ok(Self { provider: executor.provider()?, unpacked: executor.settings().host.images.clone() })
+    }
+
+    pub fn provider(&self) -> ProviderKind {
+        self.provider.kind()
+    }
+
+    /// Does one piece of work, and shows each step under `subject` with the time so far.
+    pub fn run<T>(&self, subject: &str, work: impl FnOnce(&Images) -> rex_job::Result<T>) -> Result<T> {
+        let _tidy = signals::defer()?;
+        let start = Instant::now();
+        let progress =
+            |step: &str| output::say(format_args!("[{:3} s] {subject}: {step}", start.elapsed().as_secs()));
+        self.with(&progress, work).map_err(for_operator)
+    }
+
+    pub fn with<T>(
+        &self,
+        progress: &dyn Fn(&str),
+        work: impl FnOnce(&Images) -> rex_job::Result<T>,
+    ) -> rex_job::Result<T> {
+        let (provider, store) = (&self.provider().to_string(), self.provider.images());
+        let result =
+            work(&Images { provider, store, unpacked: &self.unpacked, progress, cancel: signals::token() });
+        // That the daemon is down explains more than what it therefore failed to do.
+        result.map_err(|failure| {
+            if failure.is_transient() { self.provider.answers().err().unwrap_or(failure) } else { failure }
+        })
+    }
 }
 
 /// An error that also quotes the engine, for commands that run no workflow.
-pub fn for_operator(mut error: JobError) -> Error {
-    error.message = with_engine_words(&error);
-    sanitised(error)
+pub fn for_operator(failure: JobFailure) -> Error {
+    Error::of_job(JobFailure { message: with_engine_words(&failure), ..failure })
 }
 
-pub fn with_engine_words(error: &JobError) -> String {
-    error.engine_said().lines().fold(error.message.clone(), |text, line| text + "\n    | " + line)
+pub fn with_engine_words(failure: &JobFailure) -> String {
+    failure.engine_stderr.lines().fold(failure.message.clone(), |text, line| text + "\n    | " + line)
 }

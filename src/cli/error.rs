@@ -4,6 +4,8 @@ use std::fmt::Display;
 use std::process::ExitCode;
 
 use rex::engine::EngineError;
+use rex_cli_common::hints;
+use rex_job::{JobFailure, Status};
 use rex_lang::Report;
 
 use crate::output;
@@ -20,6 +22,8 @@ pub const RESULT_IS_ERR: u8 = 3;
 pub struct Error {
     status: u8,
     body: Body,
+    /// It says that something was left behind, which matters even after a signal.
+    is_of_cleanup: bool,
 }
 
 enum Body {
@@ -43,21 +47,35 @@ impl Error {
     }
 
     pub fn new(status: u8, message: impl Display) -> Self {
-        Self { status, body: Body::Message { text: message.to_string(), hints: vec![] } }
+        Self {
+            status,
+            body: Body::Message { text: message.to_string(), hints: vec![] },
+            is_of_cleanup: false,
+        }
     }
 
     /// Diagnostics that point into a source file.
     pub fn in_source(status: u8, report: Report) -> Self {
-        Self { status, body: Body::Report(report) }
+        Self { status, body: Body::Report(report), is_of_cleanup: false }
     }
 
     /// Ends the command with nothing more to say.
     pub fn silent(status: u8) -> Self {
-        Self { status, body: Body::Silent }
+        Self { status, body: Body::Silent, is_of_cleanup: false }
     }
 
-    pub fn interrupted(signal: i32) -> Self {
-        Self::silent(128 + signal as u8)
+    /// A job's failure in our own words alone. It is a rejection if the fault lies in what the user gave.
+    pub fn of_job(failure: JobFailure) -> Self {
+        let is_rejected = matches!(failure.status, Status::InvalidInput | Status::PolicyRefused);
+        let error = Self::new(if is_rejected { REJECTED } else { FAILED }, &failure.message);
+        Self {
+            is_of_cleanup: failure.status == Status::CleanupFailed,
+            ..error.hint(hints::for_failure(&failure))
+        }
+    }
+
+    pub fn is_of_cleanup(&self) -> bool {
+        self.is_of_cleanup
     }
 
     /// Adds a `help:` line: the command or setting that mends the fault.
@@ -95,10 +113,13 @@ impl<E: std::error::Error + 'static> From<E> for Error {
     fn from(error: E) -> Self {
         let error: Box<dyn std::error::Error> = Box::new(error);
         let known = (error.downcast::<EngineError>().map(|error| *error))
-            .or_else(|other| other.downcast::<rex_oci::JobError>().map(|error| (*error).into()))
+            .or_else(|other| other.downcast::<JobFailure>().map(|error| (*error).into()))
             .or_else(|other| other.downcast::<rex_store::Error>().map(|error| (*error).into()))
             .unwrap_or_else(EngineError::new);
-        Self::failed(known.message()).hint(known.help().map(Into::into))
+        let is_of_cleanup =
+            matches!(&known, EngineError::Job(failure) if failure.status == Status::CleanupFailed);
+        let known = hints::explained(known);
+        Self { is_of_cleanup, ..Self::failed(known.message()).hint(known.help().map(Into::into)) }
     }
 }
 

@@ -12,14 +12,26 @@ mod workflow;
 
 use std::process::ExitCode;
 
+use rex_cli_common::signals;
+
 // musl's own allocator is slow.
 #[global_allocator]
 static ALLOCATOR: mimalloc::MiMalloc = mimalloc::MiMalloc;
 
 fn main() -> ExitCode {
-    rex_oci::worker::run_if_requested();
-    if let Err(error) = rex_oci::signals::install() {
+    rex_sandbox::run_if_requested();
+    if let Err(error) = signals::install() {
         return error::Error::from(error).report();
     }
-    multicall::dispatch().unwrap_or_else(error::Error::report)
+    let result = multicall::dispatch();
+    match signals::exit_status() {
+        None => result.unwrap_or_else(error::Error::report),
+        Some(status) => {
+            // Work that was interrupted fails in many ways, of which only one matters to the user.
+            if let Some(error) = result.err().filter(error::Error::is_of_cleanup) {
+                error.report();
+            }
+            status.into()
+        }
+    }
 }

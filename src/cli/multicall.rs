@@ -2,12 +2,13 @@
 
 use std::path::{Path, PathBuf};
 use std::process::ExitCode;
-use std::sync::Arc;
 
-use rex::engine::{EngineError, Module};
-use rex::workflow::script::Language;
-use rex::workflow::tool_protocol::{answer, default_session};
-use rex::workflow::{Script, Session, State, Toolbox};
+use rex::engine::EngineError;
+use rex::workflow::State;
+use rex_cli_common::Config;
+use rex_cli_common::tool_main::{serve_module, serve_script};
+use rex_engine::script::Language;
+use rex_engine::{Script, ToolSetup, Toolbox};
 
 use crate::error::{Error, Result};
 use crate::{bundled, commands, output};
@@ -15,7 +16,12 @@ use crate::{bundled, commands, output};
 pub fn dispatch() -> Result {
     let (called, arguments) = (PathBuf::from(std::env::args_os().next().unwrap_or_default()), arguments()?);
     if let Some(tool) = bundled::TOOLS.iter().find(|tool| Toolbox::name_of(&called) == Some(tool.name)) {
-        return serve(&arguments, &(tool.module)()?, |session| tool.state(session));
+        let config = Config::read();
+        let state = |store, runner| {
+            let ToolSetup { image, policy } = ToolSetup::bundled(tool, &config.variables)?;
+            Ok(State::new(store, runner, image, policy))
+        };
+        return print(serve_module(&arguments, &(tool.module)()?, &config, state));
     }
     match &arguments[..] {
         [marker, file, rest @ ..] if Language::of_marker(marker).is_some() => {
@@ -25,18 +31,14 @@ pub fn dispatch() -> Result {
             };
             let name = Toolbox::name_of(Path::new(file)).ok_or_else(unfit)?;
             let script = Script::read(name, Path::new(file))?.ok_or_else(unfit)?;
-            serve(rest, &script.module()?, |session| script.state(session))
+            print(serve_script(rest, &script.link()?, &Config::read()))
         }
         _ => commands::run(&arguments),
     }
 }
 
-fn serve(
-    arguments: &[String],
-    module: &Module<State>,
-    state: impl FnOnce(&Arc<Session>) -> std::result::Result<State, EngineError>,
-) -> Result {
-    output::line(smol::future::block_on(answer(arguments, module, || state(&default_session()?)))?)?;
+fn print(answer: impl Future<Output = std::result::Result<String, EngineError>>) -> Result {
+    output::line(smol::future::block_on(answer)?)?;
     Ok(ExitCode::SUCCESS)
 }
 

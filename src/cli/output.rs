@@ -76,5 +76,5 @@ pub fn diagnostics(report: &Report) {
 
 /// Whether standard error may be coloured.
 pub fn colour() -> bool {
-    io::stderr().is_terminal() && rex_oci::environment::variable("NO_COLOR").is_none()
+    io::stderr().is_terminal() && std::env::var_os("NO_COLOR").is_none_or(|value| value.is_empty())
 }

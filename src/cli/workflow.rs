@@ -5,18 +5,18 @@ use std::path::Path;
 use std::process::ExitCode;
 use std::sync::Arc;
 
-use rex::workflow::{Goal, Host, Places, RunError, RunOptions, Session, Workflow, read_source};
+use rex_cli_common::Config;
+use rex_cli_common::signals;
+use rex_engine::{Goal, Host, Run, RunError, RunOptions, Workflow, read_source};
 use rex_lang::Report;
 use rex_lang::host::{Data, SourceFile, json};
-use rex_oci::signals;
-use rex_store::Store;
 
 use crate::error::{Error, FAILED, REJECTED, RESULT_IS_ERR, Result};
 use crate::{bundled, output};
 
 /// The loader of the command line: standard modules, the tool directory and relative files.
-pub fn host(places: &Places) -> Host {
-    Host::new(places.clone()).bundling(bundled::TOOLS)
+pub fn host(config: &Config) -> Host {
+    Host::new(bundled::toolbox(config))
 }
 
 pub fn read(file: &Path) -> Result<SourceFile> {
@@ -24,27 +24,31 @@ pub fn read(file: &Path) -> Result<SourceFile> {
 }
 
 /// Compiles a workflow, and shows its warnings.
-pub fn compile(places: &Places, source: SourceFile) -> Result<Workflow> {
+pub fn compile(config: &Config, source: SourceFile) -> Result<Workflow> {
     let workflow =
-        host(places).compile(source, Goal::Workflow).map_err(|it| Error::in_source(REJECTED, it))?;
+        host(config).compile(source, Goal::Workflow).map_err(|it| Error::in_source(REJECTED, it))?;
     output::diagnostics(workflow.program.warnings());
     Ok(workflow)
 }
 
-pub fn session(places: &Places, options: RunOptions) -> Result<Arc<Session>> {
-    let options = RunOptions { worker: std::env::current_exe().ok(), ..options };
-    let store = Store::new(places.store_path()?);
-    store.on_wait(|wait| crate::output::tell("note", wait));
-    Ok(Session::new(store, options))
+/// A run with an engine to itself, which a signal interrupts.
+pub fn new_run(config: &Config, options: RunOptions) -> Result<Arc<Run>> {
+    let options = RunOptions { cancel: signals::token().clone(), ..options };
+    Ok(config.engine(crate::engine::store(config)?).run(options))
 }
 
-pub fn run(workflow: &Workflow, session: &Arc<Session>, arguments: Vec<Data>) -> Result<Data> {
-    workflow.run(session, arguments).map_err(|error| match (error, signals::received()) {
-        (RunError::Cleanup(error), _) => error.into(),
-        (_, Some(signal)) => Error::interrupted(signal),
-        (RunError::Refused(error), _) => Error::rejecting(error),
-        (RunError::Failed(failures), _) => list(&failures),
-        (RunError::Pending, _) => Error::silent(0),
+pub fn run(workflow: &Workflow, run: &Arc<Run>, arguments: Vec<Data>) -> Result<Data> {
+    // A program that makes no calls has nothing to tidy up, and starts no thread.
+    let _tidy = workflow.makes_calls().then(signals::defer).transpose()?;
+    workflow.run(run, arguments).map_err(|error| match error {
+        RunError::Cleanup(error) => error.into(),
+        RunError::Refused(error) => Error::rejecting(error),
+        RunError::Failed(failures) => list(&failures),
+        RunError::Pending => Error::silent(0),
+        RunError::Interrupted => Error::silent(FAILED),
+        RunError::TimedOut(_) => {
+            Error::failed(error).hint("raise --timeout; the jobs that finished are cached".to_owned())
+        }
     })
 }
 

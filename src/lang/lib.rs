@@ -10,6 +10,7 @@ mod diagnostic;
 pub mod host;
 mod limits;
 mod program;
+mod reach;
 mod source;
 mod typed;
 mod types;

@@ -9,31 +9,39 @@
 //! | [`modules`] | `std.artifacts` and `std.storage` |
 //! | [`workflow`] | tool state, the tool protocol, containers, and the running of workflows |
 
-// The macros write `::rex::...`, here too.
-extern crate self as rex;
+#![forbid(unsafe_code)]
 
-pub mod engine;
-pub mod history;
-pub mod modules;
-pub mod toolkit;
-pub mod workflow;
+mod embedding;
+mod standalone;
 
-pub use rex_macros::{Rex, export, main, module};
-pub use smol::block_on;
+pub use rex_engine::history;
+pub use rex_sdk::*;
 
-/// The store, whose own methods block, and functions that wait for it without blocking.
-pub mod storage {
-    pub use rex_store::*;
+/// Tools, their jobs, and the running of workflows.
+pub mod workflow {
+    pub use rex_cli_common::Paths as Places;
+    pub use rex_engine::{
+        Goal, Host, Observer, RunError, RunOptions, Script, Workflow, inline_source, json, read_source,
+        script,
+    };
+    pub use rex_job::Cancel;
+    /// A program that embeds workflows with tools calls this first in `main`, unless `REX_WORKER` names a `rex`.
+    pub use rex_sandbox::run_if_requested as run_worker_if_requested;
+    pub use rex_sdk::workflow::*;
 
-    pub use crate::modules::std::storage::api::{get_bytes, get_string, get_tree, put_bytes, put_string};
-}
+    pub use crate::embedding::Session;
 
-/// What nearly every file of a tool needs.
-pub mod prelude {
-    pub use crate::engine::{DateTime, EngineError};
-    pub use crate::modules::std::artifacts::{Image, JsonFile, Media, Pdf};
-    pub use crate::storage::Hash;
-    pub use crate::toolkit::{Fault, Job, Keyword, Message, Outcome, Output, Run, validate};
-    pub use crate::workflow::State;
-    pub use crate::{Rex, ensure};
+    /// Container jobs: what a tool asks for, and what it gets back.
+    pub mod executor {
+        pub use rex_sdk::workflow::executor::*;
+
+        pub use crate::standalone::DockerOciJobExecutor;
+    }
+
+    /// The two commands of a tool's executable: `manifest`, and `execute FUNCTION [JSON]`.
+    pub mod tool_protocol {
+        pub use rex_sdk::workflow::tool_protocol::*;
+
+        pub use crate::standalone::{default_tool_state, run_tool_cli};
+    }
 }

@@ -108,6 +108,8 @@ fn providers_share_the_cache() {
         lab.go(&["--provider", "runc"]).exits(0).stdout,
         lab.go(&["--provider", "docker"]).exits(0).stdout
     );
+    lab.go(&["--provider", "native"]).exits(0);
+    assert_eq!(lab.tally(), [0, 1, 0]);
 }
 
 fn the_public_job_boundary_is_cached() {
@@ -271,7 +273,7 @@ fn secrets_are_in_the_key_and_nowhere_else() {
             is_ok (Q.show_npages (Pdf { content = put_string "no PDF" }) (Some password)));"#,
     );
     let first = lab.go(&["--input", "password=pass-one"]).exits(0).says("| refused <secret> and <secret>");
-    assert!(first.json()[0].as_str().unwrap().starts_with("pass-one token-one pass-one\n\u{fffd}"));
+    assert!(first.json()[0].as_str().unwrap().starts_with("pass-one token-one pass-one\n\\xFF"));
     let second = lab.go(&["--input", "password=pass-one", "--progress", "json"]).exits(0);
     assert_eq!(second.stdout, first.stdout);
 

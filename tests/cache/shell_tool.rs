@@ -2,7 +2,7 @@
 //! binary is that tool.
 
 use rex::prelude::*;
-use rex::workflow::executor::{DockerOciJobExecutor, OciImage, OciJob, OciJobExecutor, ToolArgument};
+use rex::workflow::executor::{DockerOciJobExecutor, OciJob, OciJobExecutor, ToolArgument};
 use rex::workflow::tool_protocol::{default_tool_state, run_tool_cli};
 
 pub const NAME: &str = "rex-tool-shell";
@@ -30,7 +30,7 @@ mod api {
     async fn prints(state: State, script: String, secret: Option<String>) -> Outcome<String> {
         let mut job = shell(&script);
         job.secret("", secret.as_deref());
-        Ok(job.run(&state).await?.stdout()?.into())
+        Ok(rex::toolkit::text::escaped(&job.run(&state).await?.execution().stdout).into())
     }
 
     /// The file `$0`, made from the files `$1` and on.
@@ -56,7 +56,7 @@ mod api {
     #[rex::export]
     async fn direct(state: State, script: String) -> Result<String, EngineError> {
         let job = OciJob {
-            image: OciImage::for_tool("shell", IMAGE_VARIABLE, DEFAULT_IMAGE)?,
+            image: state.image().clone(),
             command: vec!["sh".into(), "-c".into()],
             arguments: vec![ToolArgument::literal(script)],
             inputs: vec![],

@@ -1,4 +1,4 @@
-//! The evidence for each control, from inside real containers. Both providers pass the same tests.
+//! The evidence for each control, from inside real containers. All providers pass the same tests.
 
 use std::fs;
 use std::io::ErrorKind;
@@ -9,11 +9,11 @@ use libtest_mimic::Trial;
 use rustix::process::geteuid;
 use serde_json::{Value, json};
 
-use super::{Host, MIB, Marker, eventually, fails_with, under_both, value_of};
+use super::{Host, MIB, Marker, eventually, fails_with, under_all, value_of};
 use crate::support::Outcome;
 
 pub fn trials() -> Vec<Trial> {
-    under_both![
+    under_all![
         runs_unprivileged_under_seccomp,
         only_scratch_is_writable,
         namespaces_are_private,
@@ -181,7 +181,8 @@ fn oom_of_the_worker_is_found_by_the_provider(host: &Host) {
     let outcome = host.run(policy, &[], script);
     let under_systemd = match host.provider {
         "docker" => super::docker(&["info", "--format={{.CgroupDriver}}"]).trim() == "systemd",
-        _ => !geteuid().is_root(),
+        "runc" => !geteuid().is_root(),
+        _ => false,
     };
     // systemd may remove an empty cgroup, and the evidence with it, before anyone has looked.
     let evidence_lost = under_systemd && outcome.json()["status"] == "worker_failed";
@@ -245,7 +246,9 @@ fn files_and_folders_go_in_and_out(host: &Host) {
 
 fn unsound_outputs_are_refused(host: &Host) {
     for (script, status, message) in [
-        ("ln -s /etc/passwd out", "worker_failed", "\"out\" is a symbolic link"),
+        ("ln -s absent out", "worker_failed", "\"out\" is a symbolic link to nothing"),
+        ("ln -s /proc/self/environ out", "worker_failed", "\"out\" is a symbolic link"),
+        ("ln -s /dev/zero out", "worker_failed", "is a pipe, socket or device"),
         ("mkdir out; ln -s .. out/up", "worker_failed", "\"out/up\" is a symbolic link"),
         ("mkfifo out", "worker_failed", "is a pipe, socket or device"),
         (r"mkdir out; touch out/$'\xff'", "worker_failed", "not UTF-8"),

@@ -7,11 +7,11 @@ use libtest_mimic::Trial;
 use serde_json::json;
 
 use super::scripted::{ENGINE_TEXT, Scripted, failure};
-use super::{Host, under_both};
+use super::{Host, under_all};
 use crate::support::{Outcome, suite};
 
 pub fn trials() -> Vec<Trial> {
-    let mut trials = under_both![setup_links_a_tool_and_runs_a_job, doctor_finds_each_fault_of_an_install];
+    let mut trials = under_all![setup_links_a_tool_and_runs_a_job, doctor_finds_each_fault_of_an_install];
     trials.extend(suite!["containers::doctor": recognises_other_kinds_of_daemon, quotes_the_engine]);
     trials
 }
@@ -52,7 +52,7 @@ fn doctor_finds_each_fault_of_an_install(host: &Host) {
 fn recognises_other_kinds_of_daemon() {
     let seccomp = "name=seccomp,profile=builtin";
     for (changes, texts) in [
-        (json!({ "host": { "os": "linux" }, "OSType": "" }), &["is Podman", "--provider runc"][..]),
+        (json!({ "host": { "os": "linux" }, "OSType": "" }), &["is Podman", "--provider native"][..]),
         (
             json!({ "DockerRootDir": "/var/snap/docker/common/var-lib-docker" }),
             &["no-new-privileges", "from a snap"],

@@ -177,7 +177,7 @@ fn archive(layer: &[u8]) -> Vec<u8> {
 
 pub fn config_of(layer: &[u8]) -> String {
     json!({
-        "architecture": rex_oci::OciPlatform::native_linux().architecture(), "os": "linux",
+        "architecture": rex_job::OciPlatform::native_linux().architecture(), "os": "linux",
         "config": { "Labels": { "org.rex.worker.protocol": "rex.runtime/v1", "org.rex.image.name": "sample" } },
         "rootfs": { "type": "layers", "diff_ids": [format!("sha256:{:x}", Sha256::digest(layer))] },
     })
@@ -269,7 +269,7 @@ fn bad_orders_are_rejected() {
         (&["build", "mine", "--package", "a; b"], "not the name of a Debian package"),
         (&["build", "mine", "--package", "--hook=x"], "not the name of a Debian package"),
         (&["build", "mine", "--from", "a", "--package", "b"], "--base"),
-        (&["list", "--provider", "podman"], "docker or runc"),
+        (&["list", "--provider", "podman"], "docker, runc or native"),
     ] {
         rex(&sandbox, "runc", &[&["image"], arguments].concat()).exits(2).says(message);
     }
@@ -277,6 +277,6 @@ fn bad_orders_are_rejected() {
     rex(&sandbox, "runc", &["image", "export", "out.tar", "qpdf"])
         .exits(1)
         .says("rex setup qpdf")
-        .says("--provider runc");
+        .says("--provider native");
     assert!(!sandbox.path("out.tar").exists());
 }

@@ -1,24 +1,27 @@
 //! What tools and embedders use of the runtime. Here the test binary itself is the worker.
 
-use std::num::NonZeroUsize;
-use std::pin::pin;
+use std::sync::Arc;
 
 use libtest_mimic::Trial;
-use rex::workflow::executor::DockerOciJobExecutor;
-use rex_oci::{
-    CasInput, ExpectedOutput, Job, JobError, OciImage, OciIsolationPolicy, OciJob, OciJobExecutor,
-    OciJobLimits, OciPlatform, Policy, Resources, Runtime, RuntimeOptions, Status, ToolArgument,
-    ToolExecution, ToolExecutionPlan,
+use rex::engine::{Data, EngineError};
+use rex::workflow::executor::{
+    CasInput, DockerOciJobExecutor, ExpectedOutput, JobFailure, OciImage, OciIsolationPolicy, OciJob,
+    OciJobExecutor, OciJobLimits, OciPlatform, OutputKind, Policy, Status, ToolArgument, ToolExecution,
+    ToolExecutionPlan,
 };
-use rex_store::Store;
-use smol::future::{block_on, or, poll_once};
+use rex::workflow::{RunOptions, State};
+use rex_engine::{Engine, Settings};
+use rex_job::{Input, JobParts, Limit, Output, Secrets, Wants};
+use rex_store::{EntryKind, Store};
+use smol::future::{block_on, or};
 
-use super::{Host, Marker, eventually, under, under_both};
-use crate::support::suite;
+use super::{Host, MIB, Marker, eventually, under, under_all};
+use crate::support::images;
 
 pub fn trials() -> Vec<Trial> {
-    let mut trials = under_both![
+    let mut trials = under_all![
         slots_of_every_kind_are_collected,
+        a_script_has_named_inputs_variables_and_globs,
         secrets_reach_only_the_program,
         full_scratch_fails_a_tools_job,
         dropping_a_job_ends_it,
@@ -28,38 +31,50 @@ pub fn trials() -> Vec<Trial> {
         &["docker"],
         &[("executor_runs_a_job_sent_as_json", executor_runs_a_job_sent_as_json)],
     ));
-    trials.extend(suite!["containers::scheduler": admits_against_cpus_and_memory, jobs_overrides_both, is_fair_to_large_jobs]);
     trials
 }
 
 struct Embedder {
-    runtime: Runtime,
+    engine: Arc<Engine>,
     store: Store,
     image: OciImage,
-    policy: Policy,
 }
 
 impl Embedder {
     fn on(host: &Host) -> Self {
-        let mut policy = Policy::default();
-        policy.limits.wall_time_ms = 120_000;
+        let path = host.sandbox.path("store");
+        let (store, executor) = (Store::new(&path), images::executor(host.provider, &path));
         Self {
-            runtime: Runtime::new(RuntimeOptions { provider: host.provider.parse().ok(), jobs: None }),
-            store: Store::new(host.sandbox.path("store")),
+            engine: Engine::new(store.clone(), Arc::new(executor), Settings::default()),
+            store,
             image: OciImage::new("sample", &host.image, OciPlatform::native_linux()),
-            policy,
         }
     }
 
-    async fn execute(&self, plan: ToolExecutionPlan) -> Result<ToolExecution, JobError> {
-        self.runtime.execute(&self.store, &self.image, &self.policy, plan).await
+    /// Does `work` as one call of a tool that has 16 MiB of scratch space in memory.
+    async fn call<T>(&self, work: impl AsyncFnOnce(State) -> T) -> T {
+        let mut policy = Policy::tool_default();
+        policy.values.remove(&Limit::Disk);
+        policy.values.insert(Limit::Scratch, 16 * MIB);
+        let mut result = None;
+        let function = async |runner| {
+            result = Some(work(State::new(self.store.clone(), runner, self.image.clone(), policy)).await);
+            Ok(Data::Tuple(vec![]))
+        };
+        self.engine.run(RunOptions::default()).one_call("sample", "test", function).await.unwrap();
+        result.unwrap()
+    }
+
+    async fn execute(&self, plan: ToolExecutionPlan) -> Result<ToolExecution, JobFailure> {
+        self.call(async |state| state.execute_tool(plan).await).await.map_err(|error| match error {
+            EngineError::Job(failure) => failure,
+            other => panic!("{other}"),
+        })
     }
 
     fn texts(&self, run: &ToolExecution, slot: usize) -> Vec<String> {
-        run.outputs[&slot]
-            .iter()
-            .map(|hash| String::from_utf8(self.store.get_bytes(hash).unwrap()).unwrap())
-            .collect()
+        let text = |hash| String::from_utf8(self.store.get_bytes(hash).unwrap()).unwrap();
+        run.outputs[&slot].iter().map(text).collect()
     }
 }
 
@@ -89,6 +104,37 @@ fn slots_of_every_kind_are_collected(host: &Host) {
     assert_eq!((run.stdout.len(), run.trees), (0, vec![4]));
 }
 
+fn a_script_has_named_inputs_variables_and_globs(host: &Host) {
+    let embedder = Embedder::on(host);
+    let hash = embedder.store.put_bytes(b"ACGT").unwrap().hash;
+    let at = |name: &str, kind, path: &str| Output { path: Some(path.into()), ..Output::new(name, kind) };
+    let script = r#"cp /bundle/inputs/ref/genome.fa "$SAMPLE.fa"; mkdir -p qc/deep
+        touch qc/a.json qc/deep/b.json qc/.hidden.json qc/c.txt; echo "$0 $1"; false | true; echo unreached"#;
+    let parts = JobParts {
+        command: vec!["align".into(), "first".into()],
+        script: Some(script.into()),
+        variables: [("SAMPLE".into(), "a $(b)".into())].into(),
+        inputs: vec![Input { name: "ref/genome.fa".into(), hash, kind: EntryKind::Blob }],
+        outputs: vec![
+            at("copy", OutputKind::Single, "a $(b).fa"),
+            at("reports", OutputKind::Glob, "**/*.json"),
+        ],
+    };
+    let spec = parts.try_into().unwrap();
+    let run = block_on(
+        embedder.call(async |state| state.run(spec, Secrets::default(), Wants::new(), vec![0]).await),
+    )
+    .unwrap();
+    assert_eq!(
+        (run.exit_code, &run.stdout[..], &run.outputs[&0][..]),
+        (Some(1), &b"align first\n"[..], &[hash][..])
+    );
+    let reports = rex::history::Object { name: ".".into(), hash: run.outputs[&1][0], kind: EntryKind::Tree };
+    let names: Vec<_> =
+        reports.with_contents(&embedder.store).into_iter().map(|object| object.name).collect();
+    assert_eq!(names, [".", "./qc", "./qc/a.json", "./qc/deep", "./qc/deep/b.json"]);
+}
+
 fn secrets_reach_only_the_program(host: &Host) {
     let embedder = Embedder::on(host);
     let with = |password: &str| {
@@ -96,57 +142,54 @@ fn secrets_reach_only_the_program(host: &Host) {
         plan.arg(ToolArgument::literal("--password=").then(ToolArgument::secret(password)).then("!"));
         plan
     };
-    let planned = |password| {
-        block_on(embedder.runtime.plan(
-            &embedder.image,
-            &embedder.policy,
-            Job::from_tool(with(password)).unwrap(),
-        ))
-        .unwrap()
-    };
-    let (job, other) = (planned("hunter2"), planned("hunter3"));
-    let identity = serde_json::to_string(&job.identity()).unwrap();
-    assert!(
-        !format!("{job:?}{:?}{}{identity}", with("hunter2"), job.plan().canonical_json()).contains("hunter2")
-    );
+    assert!(!format!("{:?}", with("hunter2")).contains("hunter2"));
     assert!(serde_json::to_string(&with("hunter2")).is_err());
-    assert_eq!(job.identity().job.command[4].to_string(), "--password=<secret>!");
-    assert!(job.identity() != other.identity() && job.plan().worker_digest == other.plan().worker_digest);
-    assert_eq!(block_on(embedder.execute(with("hunter2"))).unwrap().stdout, b"--password=hunter2!");
+    for password in ["hunter2", "hunter3", "hunter2"] {
+        assert_eq!(
+            block_on(embedder.execute(with(password))).unwrap().stdout,
+            format!("--password={password}!").as_bytes()
+        );
+    }
+    let log = host.sandbox.rex(&["log", "--json"]).exits(0).stdout;
+    assert!(log.contains(r#"{"around_secrets":["--password=","!"]}"#) && !log.contains("hunter"), "{log}");
 }
 
 fn full_scratch_fails_a_tools_job(host: &Host) {
     let embedder = Embedder::on(host);
-    for script in ["head -c 17M /dev/zero > cut-short; exit 0", "head -c 17M /dev/zero > f; rm f; exit 1"] {
-        let error = block_on(embedder.execute(shell(script))).unwrap_err();
-        assert_eq!(error.status, Status::ResourceLimit);
-        assert!(
-            error.to_string().contains("resources.scratch_bytes")
-                && error.to_string().contains("sample.json"),
-            "{error}"
+    // The last meets the end of the space, and leaves no sign of it.
+    for script in [
+        "head -c 17M /dev/zero > f",
+        "head -c 999M /dev/zero > f; rm f; exit 1",
+        "yes 2> /dev/null > f; rm f",
+    ] {
+        let failure = block_on(embedder.execute(shell(script))).unwrap_err();
+        assert_eq!(
+            (failure.status, failure.limit()),
+            (Status::ResourceLimit, Some(Limit::Scratch)),
+            "{failure:?}"
         );
     }
 }
 
 fn dropping_a_job_ends_it(host: &Host) {
-    let (embedder, marker) = (Embedder::on(host), std::sync::Arc::new(Marker::new()));
+    let (embedder, marker) = (Embedder::on(host), Arc::new(Marker::new()));
     let watched = marker.clone();
     let started = smol::unblock(move || eventually("the job starts", || watched.is_running()));
-    block_on(or(started, async { panic!("{:?}", embedder.execute(shell(&marker.to_string())).await) }));
-    eventually("the job ends", || !marker.is_running());
-    block_on(embedder.runtime.finish()).unwrap();
-    assert_eq!(block_on(embedder.execute(shell("true"))).unwrap_err().status, Status::Cancelled);
+    let job = async |state: State| panic!("{:?}", state.execute_tool(shell(&marker.to_string())).await);
+    block_on(embedder.call(async |state| or(started, job(state)).await));
+    assert!(!marker.is_running());
 }
 
 fn containers_made_ahead_are_fresh_and_removed(host: &Host) {
     let embedder = Embedder::on(host);
-    for round in 0..5 {
-        let mut plan = shell("find /tmp /bundle/inputs -type f -exec cat {} +; echo stale > /tmp/left");
-        let hash = embedder.store.put_bytes(&[round]).unwrap().hash;
-        plan.inputs.push(CasInput::blob(hash, format!("r{round}")));
-        assert_eq!(block_on(embedder.execute(plan)).unwrap().stdout, [round]);
-    }
-    block_on(embedder.runtime.finish()).unwrap();
+    block_on(embedder.call(async |state| {
+        for round in 0..5 {
+            let mut plan = shell("find /tmp /bundle/inputs -type f -exec cat {} +; echo stale > /tmp/left");
+            let hash = embedder.store.put_bytes(&[round]).unwrap().hash;
+            plan.inputs.push(CasInput::blob(hash, format!("r{round}")));
+            assert_eq!(state.execute_tool(plan).await.unwrap().stdout, [round]);
+        }
+    }));
     assert_eq!(host.runs(), 0);
 }
 
@@ -173,42 +216,4 @@ fn executor_runs_a_job_sent_as_json(host: &Host) {
         block_on(DockerOciJobExecutor::new().execute(&store, job)).unwrap_err().status,
         Status::InvalidInput
     );
-}
-
-fn resources(cpu_millis: u64, memory_bytes: u64) -> Resources {
-    Resources { cpu_millis, memory_bytes, ..Policy::default().resources }
-}
-
-/// How many such jobs are admitted before one must wait.
-fn width(runtime: &Runtime, resources: Resources) -> usize {
-    std::iter::from_fn(|| block_on(poll_once(runtime.admit(&resources))))
-        .take(10_000)
-        .collect::<Vec<_>>()
-        .len()
-}
-
-fn admits_against_cpus_and_memory() {
-    let (runtime, cpus) = (Runtime::default(), std::thread::available_parallelism().unwrap().get());
-    assert_eq!(width(&runtime, resources(1000, 1)), cpus);
-    assert_eq!(width(&runtime, resources(500, 1)), cpus * 2);
-    assert_eq!(width(&runtime, resources(1_024_000, 1)), 1);
-    assert_eq!(width(&runtime, resources(250, rustix::system::sysinfo().totalram / 5 * 2)), 2);
-    assert_eq!(width(&runtime, resources(250, 1 << 44)), 1);
-}
-
-fn jobs_overrides_both() {
-    let runtime = Runtime::new(RuntimeOptions { provider: None, jobs: NonZeroUsize::new(7) });
-    assert_eq!([width(&runtime, resources(10, 1)), width(&runtime, resources(1_024_000, 1 << 44))], [7, 7]);
-}
-
-fn is_fair_to_large_jobs() {
-    let (runtime, small, large) = (Runtime::default(), resources(250, 1), resources(1_024_000, 1));
-    let first = block_on(runtime.admit(&small)).unwrap();
-    let (mut second, mut third) = (pin!(runtime.admit(&large)), pin!(runtime.admit(&small)));
-    assert!(block_on(poll_once(&mut second)).is_none() && block_on(poll_once(&mut third)).is_none());
-    drop(first);
-    let _running = block_on(second).unwrap();
-    assert!(block_on(poll_once(&mut third)).is_none());
-    runtime.cancel();
-    assert_eq!(block_on(third).unwrap_err().status, Status::Cancelled);
 }

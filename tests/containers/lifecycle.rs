@@ -8,11 +8,11 @@ use libtest_mimic::Trial;
 use rustix::process::{Pid, Signal, kill_process};
 use serde_json::json;
 
-use super::{Host, eventually, fails_with, under, under_both, value_of, write_policy};
+use super::{Host, eventually, fails_with, under, under_all, value_of, write_policy};
 use crate::support::{Outcome, REX, leftovers};
 
 pub fn trials() -> Vec<Trial> {
-    let mut trials = under_both![
+    let mut trials = under_all![
         signals_remove_everything,
         killed_run_stops_by_itself_and_the_next_sweeps,
         cleanup_sweeps_the_dead_and_spares_the_live,
@@ -23,8 +23,10 @@ pub fn trials() -> Vec<Trial> {
         &["docker"],
         &[("a_user_in_the_docker_group_can_run", a_user_in_the_docker_group_can_run)],
     ));
-    trials
-        .extend(under(&["runc"], &[("is_chosen_when_no_daemon_answers", is_chosen_when_no_daemon_answers)]));
+    trials.extend(under(
+        &["native"],
+        &[("is_chosen_when_no_daemon_answers", is_chosen_when_no_daemon_answers)],
+    ));
     trials
 }
 

@@ -1,4 +1,4 @@
-//! The container runtime: on real containers under both providers, and against a scripted engine
+//! The container runtime: on real containers under every provider, and against a scripted engine
 //! for what no real one can be made to do.
 
 mod conformance;
@@ -38,12 +38,12 @@ pub fn trials() -> Vec<Trial> {
 }
 
 /// Runs each function under each provider, as `containers::PROVIDER::FUNCTION`.
-macro_rules! under_both {
+macro_rules! under_all {
     ($($test:ident),+ $(,)?) => {
-        $crate::containers::under(&["docker", "runc"], &[$((stringify!($test), $test)),+])
+        $crate::containers::under(&["docker", "runc", "native"], &[$((stringify!($test), $test)),+])
     };
 }
-use under_both;
+use under_all;
 
 type HostTest = (&'static str, fn(&Host));
 
@@ -117,7 +117,9 @@ impl Host {
 
     /// The folders of runs, each of which records containers.
     fn runs(&self) -> usize {
-        fs::read_dir(self.sandbox.path("store/.rex/containers")).map_or(0, Iterator::count)
+        let entries =
+            fs::read_dir(self.sandbox.path("store/.rex/containers")).into_iter().flatten().flatten();
+        entries.filter(|entry| entry.path().is_dir()).count()
     }
 
     #[track_caller]
@@ -129,7 +131,7 @@ impl Host {
 /// A test that fails halfway must not leave its containers on a shared daemon.
 impl Drop for Host {
     fn drop(&mut self) {
-        let _ = rex_oci::sweep(&rex_store::Store::new(self.sandbox.path("store")));
+        let _ = support::images::executor(self.provider, &self.sandbox.path("store")).sweep();
     }
 }
 

@@ -9,19 +9,20 @@ use rustix::process::Signal;
 use serde_json::json;
 
 use super::lifecycle::end;
-use super::{Host, Marker, eventually, under, under_both};
+use super::{Host, Marker, eventually, under, under_all};
 use crate::cache::shell_tool;
 use crate::support::{Outcome, REX, images, pdf, repository, tools};
 
 pub fn trials() -> Vec<Trial> {
-    let mut trials = under_both![
+    let mut trials = under_all![
         a_signal_ends_running_and_queued_jobs_of_outside_tools,
         a_signal_at_any_moment_leaves_nothing,
         jobs_of_outside_tools_stop_when_the_host_is_killed,
         jobs_bounds_outside_tools_too,
     ];
-    trials.extend(under(&["runc"], &[("two_thousand_calls_leak_nothing", two_thousand_calls_leak_nothing)]));
-    let air_gap = under(&["runc"], &[("the_demo_runs_across_an_air_gap", the_demo_runs_across_an_air_gap)]);
+    trials
+        .extend(under(&["native"], &[("two_thousand_calls_leak_nothing", two_thousand_calls_leak_nothing)]));
+    let air_gap = under(&["native"], &[("the_demo_runs_across_an_air_gap", the_demo_runs_across_an_air_gap)]);
     // Only root can make a network namespace without a user namespace.
     trials.extend(images::ignored_unless(|| rustix::process::geteuid().is_root(), air_gap));
     trials
@@ -83,10 +84,11 @@ fn jobs_of_outside_tools_stop_when_the_host_is_killed(host: &Host) {
     eventually("the job runs", || marker.is_running());
     end(child, Signal::KILL);
     eventually("the job stops by itself", || !marker.is_running());
-    // The tool is told of its host's death, and removes its own container. The host's lease goes with the next writer.
-    eventually("the tool tidies up", || {
+    Outcome::of(&mut host.rex(&["tools", "cleanup"])).exits(0);
+    // The host's lease goes with the next writer.
+    eventually("the lease is swept", || {
         host.import("main.rex");
-        host.runs() == 0 && fs::read_dir(host.sandbox.path("store/.rex/tmp")).unwrap().count() == 0
+        fs::read_dir(host.sandbox.path("store/.rex/tmp")).map_or(0, Iterator::count) == 0
     });
 }
 
@@ -124,7 +126,7 @@ fn two_thousand_calls_leak_nothing(host: &Host) {
     );
 }
 
-/// The other host has the binary, one file of images, runc, and no network or daemon.
+/// The other host has the binary, one file of images, and no network or daemon.
 fn the_demo_runs_across_an_air_gap(host: &Host) {
     const TOOLS: [&str; 3] = ["graphviz", "poppler", "qpdf"];
     TOOLS.iter().for_each(|tool| drop(images::built(&[tool, "--provider", host.provider])));
@@ -140,7 +142,7 @@ fn the_demo_runs_across_an_air_gap(host: &Host) {
         rex run demo.rex --out out"#;
     let mut gapped = host.sandbox.command("unshare");
     gapped.env_clear().env("PATH", "/usr/bin:/bin").env("HOME", host.sandbox.path(""));
-    Outcome::of(gapped.args(["--net", "sh", "-ec", script])).exits(0).says("loading qpdf into runc");
+    Outcome::of(gapped.args(["--net", "sh", "-ec", script])).exits(0).says("loading qpdf into native");
     let files = Outcome::of(host.sandbox.command("find").args(["out", "-name", "*.png"])).exits(0).stdout;
     assert!(files.lines().count() > 1, "{files}");
     files

@@ -4,7 +4,7 @@ use std::os::unix::fs::symlink;
 use std::process::Command;
 use std::{env, fs};
 
-use rex_oci::OciPlatform;
+use rex_job::OciPlatform;
 use serde_json::{Value, json};
 
 use super::write_policy;

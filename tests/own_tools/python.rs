@@ -189,9 +189,9 @@ fn any_text_is_read_safely() {
     let check = |(at, length, insert): (usize, usize, String)| {
         let source = format!("{}{insert}{}", &SAMPLE[..at], &SAMPLE[(at + length).min(SAMPLE.len())..]);
         let script = Script::new("any", Language::Python, "f.py".into(), source);
-        match script.module() {
+        match script.link() {
             Ok(module) => {
-                prop_assert!(rex::workflow::tool_protocol::manifest::write(module.interface()).is_ok())
+                prop_assert!(rex::workflow::tool_protocol::manifest::write(&module.interface).is_ok())
             }
             Err(error) => prop_assert!(error.message().starts_with("f.py"), "{error}"),
         }

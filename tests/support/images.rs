@@ -1,10 +1,15 @@
 //! The images that tests run in. Each is built once, when it is absent or its recipe has changed.
 
 use std::env;
+use std::path::Path;
 use std::process::Command;
 use std::sync::Arc;
 
 use libtest_mimic::Trial;
+use rex_cli_common::Config;
+use rex_exec::LocalExecutor;
+use rex_job::Enforcement;
+use rex_store::Store;
 
 use super::memo::Memo;
 use super::{Outcome, REX, Sandbox, tools};
@@ -33,7 +38,7 @@ pub fn built(arguments: &[&str]) -> String {
 
 /// Trials that run containers. They are ignored on a host with no engine, but never with `CI=true`.
 pub fn needed(trials: Vec<Trial>) -> Vec<Trial> {
-    ignored_unless(|| has_provider("docker") || has_provider("runc"), trials)
+    ignored_unless(|| ["docker", "runc", "native"].into_iter().any(has_provider), trials)
 }
 
 /// The same, for trials that name their provider.
@@ -48,6 +53,15 @@ pub fn ignored_unless(available: impl Fn() -> bool, trials: Vec<Trial>) -> Vec<T
 
 pub fn has_provider(provider: &str) -> bool {
     static FOUND: Memo<bool> = Memo::new();
-    let usable = || rex_oci::diagnose(provider.parse().unwrap()).iter().all(Result::is_ok);
+    let usable =
+        || executor(provider, Path::new("")).provider().unwrap().diagnose().iter().all(Result::is_ok);
     FOUND.get(provider, usable)
+}
+
+/// An executor in this process, whose worker is the test binary.
+pub fn executor(provider: &str, store: &Path) -> LocalExecutor {
+    Config::read()
+        .with_provider(provider.parse().ok())
+        .executor(&Store::new(store), Enforcement::Best)
+        .unwrap()
 }

@@ -77,7 +77,7 @@ pub fn read(job: &mut Job, media: Media) -> Outcome {
 pub async fn folder(state: &State, job: &mut Job, files: Vec<Hash>) -> Outcome<String> {
     let children = files.into_iter().enumerate().map(|(at, file)| (at.to_string(), EntryKind::Blob, file));
     let store = state.store.clone();
-    Ok(job.input_tree(smol::unblock(move || store.put_tree(children)).await?.hash))
+    Ok(job.input_tree(rex::unblock(move || store.put_tree(children)).await?.hash))
 }
 
 /// MP4 and Matroska list their keyframes. In MPEG-TS and the like, `-ss` before an input can land after
@@ -100,5 +100,5 @@ pub async fn signature(state: &State, file: Hash) -> Outcome<[u8; 8]> {
         padded.read_exact(&mut bytes).map_err(|error| EngineError::new(error.to_string()))?;
         Ok(bytes)
     };
-    smol::unblock(read).await
+    rex::unblock(read).await
 }

@@ -3,7 +3,8 @@
 use std::path::PathBuf;
 
 use argh::FromArgs;
-use rex::workflow::{Goal, Places};
+use rex_cli_common::Config;
+use rex_engine::Goal;
 use rex_lang::Program;
 use rex_lang::host::{Adt, Field, Type, TypeName};
 use serde_json::{Value, json};
@@ -29,9 +30,9 @@ pub struct Command {
 }
 
 impl Command {
-    pub fn run(self, places: &Places) -> Result {
+    pub fn run(self, config: &Config) -> Result {
         let goal = if self.module { Goal::Module } else { Goal::Workflow };
-        let compiled = workflow::host(places).compile(workflow::read(&self.file)?, goal);
+        let compiled = workflow::host(config).compile(workflow::read(&self.file)?, goal);
         let program = compiled.as_ref().map(|workflow| &workflow.program);
         let report = program.map_or_else(|report| report, Program::warnings);
         let main = program.ok().and_then(|program| Some((program, program.interface().functions.first()?)));

@@ -3,7 +3,8 @@
 use std::path::Path;
 
 use argh::FromArgs;
-use rex::workflow::{Places, inline_source};
+use rex_cli_common::Config;
+use rex_engine::inline_source;
 use rex_lang::host::Loader;
 use rex_lang::{ItemDocs, ModuleDocs, Subject, did_you_mean, standard_modules};
 
@@ -27,8 +28,8 @@ pub struct Command {
 }
 
 impl Command {
-    pub fn run(self, places: &Places) -> Result {
-        let mut host = workflow::host(places).for_documentation()?;
+    pub fn run(self, config: &Config) -> Result {
+        let mut host = workflow::host(config).for_documentation()?;
         let mut known: Vec<String> =
             standard_modules().map(String::from).chain(host.known_modules()).collect();
         known.sort();

@@ -1,20 +1,24 @@
 //! `rex doctor`: checks all that a run depends on, and says how to mend each fault.
 
 use std::process::ExitCode;
-use std::time::Instant;
+use std::sync::Arc;
+use std::time::{Duration, Instant};
 
 use argh::FromArgs;
-use rex::workflow::{Places, RunOptions, Toolbox};
-use rex_oci::image::{Build, Images};
-use rex_oci::{
-    CasInput, ExpectedOutput, Finding, JobError, OciImage, Policy, ProviderKind, Runtime, RuntimeOptions,
-    Status, ToolExecutionPlan,
+use rex_cli_common::{Config, hints, signals};
+use rex_engine::RunOptions;
+use rex_exec::LocalExecutor;
+use rex_image::Build;
+use rex_job::{
+    Attempt, Context, Executor, Input, JobFailure, JobParts, Limits, OciImage, Output, OutputKind, Policy,
+    layout,
 };
-use rex_store::Store;
+use rex_sandbox::ProviderKind;
+use rex_store::{EntryKind, Store};
 use rustix::fs::StatVfsMountFlags;
 
 use super::tools::Row;
-use crate::engine::{for_operator, parse_provider, with_engine_words};
+use crate::engine::{self, ImageWork, parse_provider, with_engine_words};
 use crate::error::{Error, Result};
 use crate::{bundled, output, workflow};
 
@@ -24,31 +28,49 @@ const PROBE: &[u8] = b"rex doctor\n";
 #[derive(FromArgs)]
 #[argh(subcommand, name = "doctor", help_triggers("-h", "--help", "help"))]
 pub struct Command {
-    /// docker or runc (default: $REX_PROVIDER, or docker if it answers)
+    /// docker, runc or native (default: docker if it answers, or else native)
     #[argh(option, from_str_fn(parse_provider))]
     provider: Option<ProviderKind>,
 }
 
 impl Command {
-    pub fn run(self, places: &Places) -> Result {
-        examine(places, self.provider, &[])
+    pub fn run(self, config: &Config) -> Result {
+        examine(&config.with_provider(self.provider), &[])
+    }
+}
+
+/// What is well, in a few words, or what is not.
+type Finding = std::result::Result<String, Problem>;
+
+struct Problem {
+    message: String,
+    hint: Option<String>,
+}
+
+impl Problem {
+    fn new(message: impl ToString, hint: &str) -> Self {
+        Self { message: message.to_string(), hint: Some(hint.into()) }
+    }
+}
+
+impl From<JobFailure> for Problem {
+    fn from(failure: JobFailure) -> Self {
+        let hint = hints::for_failure(&failure).filter(|hint| hint != hints::RUN_DOCTOR);
+        Self { message: with_engine_words(&failure), hint }
     }
 }
 
 /// Of the tools, examines those named in `only`, or else all.
-pub fn examine(places: &Places, provider: Option<ProviderKind>, only: &[String]) -> Result {
-    let provider = ProviderKind::or_from_environment(provider);
-    let options = RuntimeOptions { provider: provider.map_err(for_operator)?, jobs: None };
-    let runtime = Runtime::new(options);
+pub fn examine(config: &Config, only: &[String]) -> Result {
+    let store = engine::store(config)?;
+    let executor = engine::executor(config, &store)?;
     let mut report = Report::default();
-    let provider = examine_engine(&runtime, &mut report)?;
-    let can_ask = report.faults == 0;
-
-    let store = Store::new(places.store_path()?);
+    examine_provider(&executor, &mut report)?;
+    let images = ImageWork::of(&executor).ok().filter(|_| report.faults == 0);
     report.add("store", examine_store(&store))?;
     let can_run = report.faults == 0;
 
-    let toolbox = Toolbox::new(places, bundled::TOOLS)?;
+    let toolbox = bundled::toolbox(config);
     let installed = toolbox.names()?;
     for tool in bundled::TOOLS
         .iter()
@@ -56,108 +78,160 @@ pub fn examine(places: &Places, provider: Option<ProviderKind>, only: &[String])
     {
         report.note(tool.name, format!("is not installed; `rex setup {}` installs it", tool.name))?;
     }
-    let session =
-        workflow::session(places, RunOptions { provider: Some(provider), ..RunOptions::default() })?;
-    let images = Images { provider, progress: &|_| () };
+    let Some(images) = images else { return report.conclude() };
+    let run = workflow::new_run(&config.with_provider(Some(images.provider())), RunOptions::default())?;
     let mut usable = Vec::new();
-    for name in installed.iter().filter(|name| can_ask && (only.is_empty() || only.contains(name))) {
-        report
-            .add(name, examine_tool(name, Row::installed(name, &toolbox, &session), &images, &mut usable))?;
+    for name in installed.iter().filter(|name| only.is_empty() || only.contains(name)) {
+        report.add(name, examine_tool(name, Row::installed(name, &toolbox, &run), &images, &mut usable))?;
     }
     if can_run {
-        report
-            .add("job", first_image(usable, &images).and_then(|image| run_job(&runtime, &store, &image)))?;
+        examine_job(config, &executor, &store, first_image(usable, &images), &mut report)?;
     }
     report.conclude()
 }
 
-fn examine_engine(runtime: &Runtime, report: &mut Report) -> Result<ProviderKind> {
-    let chosen = runtime.options().provider;
-    let provider = chosen.or_else(|| runtime.provider().ok()).unwrap_or(ProviderKind::Docker);
-    if chosen.is_none()
-        && provider == ProviderKind::Runc
-        && let Some(Err(why)) = rex_oci::diagnose(ProviderKind::Docker).first()
+fn examine_provider(executor: &LocalExecutor, report: &mut Report) -> Result<()> {
+    let settings = executor.settings();
+    let Ok(provider) = executor.provider() else {
+        // Each has its own remedy, and the user may find one easier than the other.
+        return [ProviderKind::Docker, ProviderKind::Native].into_iter().try_for_each(|kind| {
+            let answers = kind.provider(&settings.host).answers();
+            report.add(&kind.to_string(), answers.map(|()| "answers".into()).map_err(Into::into))
+        });
+    };
+    if settings.provider.is_none()
+        && provider.kind() != ProviderKind::Docker
+        && let Err(why) = ProviderKind::Docker.provider(&settings.host).answers()
     {
-        report.note("docker", format!("{}, so runc is used", why.message))?;
+        report.note("docker", format!("{}, so {} is used", why.message, provider.kind()))?;
     }
-    for finding in rex_oci::diagnose(provider) {
-        report.add(&provider.to_string(), finding)?;
-    }
-    Ok(provider)
-}
-
-fn fault(message: String, hint: &str) -> JobError {
-    Status::BackendUnavailable.because(message).hint(hint)
+    let subject = provider.kind().to_string();
+    provider.diagnose().into_iter().try_for_each(|finding| report.add(&subject, finding.map_err(Into::into)))
 }
 
 fn examine_store(store: &Store) -> Finding {
     let (path, elsewhere) = (store.path().display(), "choose another with REX_STORE or --store-path");
     let round_trip = store.put_bytes(PROBE).and_then(|entry| store.get_bytes(&entry.hash));
-    round_trip.map_err(|error| fault(error.to_string(), error.help().unwrap_or(elsewhere)))?;
-    let volume =
-        rustix::fs::statvfs(store.path()).map_err(|error| fault(format!("{path}: {error}"), elsewhere))?;
+    round_trip.map_err(|error| Problem::new(&error, error.help().unwrap_or(elsewhere)))?;
+    let volume = rustix::fs::statvfs(store.path())
+        .map_err(|error| Problem::new(format!("{path}: {error}"), elsewhere))?;
     if volume.f_flag.contains(StatVfsMountFlags::NOEXEC) {
-        return Err(fault(
+        return Err(Problem::new(
             format!("{path} is mounted noexec, so the worker cannot start from it"),
             elsewhere,
         ));
     }
     Ok(format!(
-        "{path} is writable, with {} MB free",
-        volume.f_bavail.saturating_mul(volume.f_frsize) / 1_000_000
+        "{path} is writable, with {} free",
+        crate::units::size(volume.f_bavail.saturating_mul(volume.f_frsize))
     ))
 }
 
-fn examine_tool(name: &str, row: Row, images: &Images, usable: &mut Vec<OciImage>) -> Finding {
+fn examine_tool(name: &str, row: Row, images: &ImageWork, usable: &mut Vec<OciImage>) -> Finding {
     if let Some(problem) = row.problem {
-        return Err(fault(
+        return Err(Problem::new(
             problem,
             row.help.as_deref().unwrap_or("mend it, or remove it with `rex tools remove`"),
         ));
     }
     let local = OciImage::local(name);
     if let (Ok(tool), true) = (bundled::find(name), row.image.as_ref() == Some(&local.reference)) {
-        if !images.is_current(&Build::new(name, tool.recipe))? {
+        if !images.with(&|_| (), |images| images.is_current(&Build::new(name, tool.recipe)))? {
             let hint =
                 format!("run `rex setup {name}`, or import an image that this version of rex exported");
-            return Err(fault("its image was built from another recipe than this rex has".into(), &hint));
+            return Err(Problem::new("its image was built from another recipe than this rex has", &hint));
         }
         usable.push(local);
     }
     Ok(row.image_id.map_or("is installed".into(), |id| format!("is installed, with the image {id}")))
 }
 
-fn first_image(usable: Vec<OciImage>, images: &Images) -> std::result::Result<OciImage, JobError> {
+fn first_image(usable: Vec<OciImage>, images: &ImageWork) -> std::result::Result<OciImage, Problem> {
     if let Some(image) = usable.into_iter().next() {
         return Ok(image);
     }
-    let named = images.list()?.into_iter().filter(|listing| listing.name.is_some());
+    let named =
+        images.with(&|_| (), |images| images.list())?.into_iter().filter(|listing| listing.name.is_some());
     let name = named.min_by_key(|listing| listing.custom).and_then(|listing| listing.name);
     let none =
-        || fault("there is no image to run a job in".into(), "run `rex setup`, or `rex image import FILE`");
+        || Problem::new("there is no image to run a job in", "run `rex setup`, or `rex image import FILE`");
     name.map(|name| OciImage::local(&name)).ok_or_else(none)
 }
 
-/// The worker checks each control from the inside before it runs the program.
-fn run_job(runtime: &Runtime, store: &Store, image: &OciImage) -> Finding {
-    let (start, hash) = (Instant::now(), store.put_bytes(PROBE)?.hash);
-    let mut plan = ToolExecutionPlan::new("cp");
-    let arguments = [plan.input(CasInput::blob(hash, "txt")), plan.output(ExpectedOutput::single("txt"))];
-    plan.args(arguments);
-    let mut policy = Policy::default();
-    policy.limits.wall_time_ms = 30_000;
-    let run = smol::block_on(async {
-        let run = runtime.execute(store, image, &policy, plan).await;
-        runtime.finish().await.and(run)
-    })?;
-    if run.outputs[&0] != [hash] {
-        let said = String::from_utf8_lossy(&run.stderr);
-        return Err(fault(
+fn examine_job(
+    config: &Config,
+    executor: &LocalExecutor,
+    store: &Store,
+    image: std::result::Result<OciImage, Problem>,
+    report: &mut Report,
+) -> Result<()> {
+    let _tidy = signals::defer()?;
+    let (image, took) =
+        match image.and_then(|image| run_job(executor, store, &image).map(|took| (image, took))) {
+            Ok(ran) => ran,
+            Err(problem) => return report.add("job", Err(problem)),
+        };
+    report.add(
+        "job",
+        Ok(format!("ran in {} under every control, in {} ms", image.reference, took.as_millis())),
+    )?;
+    if executor.provider().is_ok_and(|provider| provider.kind() == ProviderKind::Docker) {
+        let native = engine::executor(&config.with_provider(Some(ProviderKind::Native)), store)?;
+        if let Some(quicker) = compare(&native, store, &image, took) {
+            let how = "to use it, put {\"provider\": \"native\"} in $XDG_CONFIG_HOME/rex/config.json and run `rex setup`";
+            report.note("native", format!("{quicker}; {how}"))?;
+        }
+    }
+    Ok(())
+}
+
+/// How much quicker the native provider is than Docker was, if it works here.
+fn compare(native: &LocalExecutor, store: &Store, image: &OciImage, docker: Duration) -> Option<String> {
+    let (what, took) = match run_job(native, store, image) {
+        Ok(took) => ("ran the same job", took),
+        // It has no copy of the image yet. Its trial makes the same namespaces, with nothing to run in them.
+        Err(_) => {
+            let start = Instant::now();
+            native.provider().ok()?.answers().ok()?;
+            ("made an empty container", start.elapsed())
+        }
+    };
+    Some(format!("{what} in {} ms, {:.0} times quicker", took.as_millis(), docker.div_duration_f64(took)))
+}
+
+/// Runs a job as a tool's would run, and times it. The worker checks each control from the inside.
+fn run_job(
+    executor: &LocalExecutor,
+    store: &Store,
+    image: &OciImage,
+) -> std::result::Result<Duration, Problem> {
+    let hash = store.put_bytes(PROBE).cannot("write to the store")?.hash;
+    let parts = JobParts {
+        command: vec!["cp".into(), format!("{}/probe", layout::INPUTS).into(), layout::OUTPUTS.into()],
+        inputs: vec![Input { name: "probe".into(), hash, kind: EntryKind::Blob }],
+        outputs: vec![Output::new("probe", OutputKind::Single)],
+        ..JobParts::default()
+    };
+    let spec = Arc::new(parts.try_into()?);
+    let mut limits = Limits::default();
+    Policy::tool_default().apply(&mut limits);
+    limits.wall_time_ms = 30_000;
+    let image = smol::future::block_on(executor.find_image(image))?;
+    let start = Instant::now();
+    let output = smol::future::block_on(async {
+        let attempt = Attempt { image, spec, limits, secrets: Arc::default() };
+        let completed = executor.run(attempt, signals::token(), &|| ()).await;
+        executor.finish().await.and(completed)
+    })?
+    .output;
+    if output.outputs[&0] != [hash] {
+        let said = String::from_utf8_lossy(&output.stderr);
+        return Err(Problem::new(
             format!("`cp` did not copy its input: {}", said.trim()),
             "check who may read the store",
         ));
     }
-    Ok(format!("ran in {} under every control, in {} ms", image.reference, start.elapsed().as_millis()))
+    Ok(start.elapsed())
 }
 
 #[derive(Default)]
@@ -167,14 +241,13 @@ struct Report {
 
 impl Report {
     fn add(&mut self, subject: &str, finding: Finding) -> Result<()> {
-        let error = match finding {
+        let Problem { message, hint } = match finding {
             Ok(text) => return row("ok", subject, &text),
-            Err(error) => error,
+            Err(problem) => problem,
         };
         self.faults += 1;
-        row("FAIL", subject, &with_engine_words(&error))?;
-        let hint = error.hint.filter(|hint| hint != "run `rex doctor`");
-        let other = "mend what the engine reports, or try the other one with --provider";
+        row("FAIL", subject, &message)?;
+        let other = "mend what the engine reports, or try another with --provider";
         row("", "", &format!("to mend: {}", hint.as_deref().unwrap_or(other)))
     }
 

@@ -1,7 +1,8 @@
 //! `rex eval`.
 
 use argh::FromArgs;
-use rex::workflow::{Places, RunOptions, inline_source};
+use rex_cli_common::Config;
+use rex_engine::{RunOptions, inline_source};
 
 use crate::error::Result;
 use crate::workflow;
@@ -26,8 +27,8 @@ pub struct Command {
 }
 
 impl Command {
-    pub fn run(self, places: &Places) -> Result {
-        let workflow = workflow::compile(places, inline_source("<eval>", self.expression))?;
+    pub fn run(self, config: &Config) -> Result {
+        let workflow = workflow::compile(config, inline_source("<eval>", self.expression))?;
         let (program, params) = (&workflow.program, &workflow.program.interface().functions[0].params);
         if let Some(first) = params.iter().find(|param| program.default_input(&param.name).is_none()) {
             let error = crate::error::Error::rejected(format!(
@@ -40,7 +41,7 @@ impl Command {
         }
         let defaults =
             params.iter().filter_map(|param| program.default_input(&param.name).cloned()).collect();
-        let result = workflow::run(&workflow, &workflow::session(places, RunOptions::default())?, defaults)?;
+        let result = workflow::run(&workflow, &workflow::new_run(config, RunOptions::default())?, defaults)?;
         workflow::print(&workflow, &result, self.raw_output)
     }
 }

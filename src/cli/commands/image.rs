@@ -4,12 +4,12 @@ use std::path::PathBuf;
 use std::process::ExitCode;
 
 use argh::FromArgs;
-use rex::workflow::Places;
 use rex::workflow::script::{PYTHON_IMAGE, PYTHON_RECIPE};
-use rex_oci::image::{self, Listing, Source};
-use rex_oci::{ProviderKind, Recipe};
+use rex_cli_common::Config;
+use rex_image::{self as image, Listing, Recipe, Source};
+use rex_sandbox::ProviderKind;
 
-use crate::engine::{self, parse_provider, with_images};
+use crate::engine::{ImageWork, parse_provider};
 use crate::error::{Error, Result};
 use crate::{bundled, output};
 
@@ -32,13 +32,13 @@ enum Action {
 }
 
 impl Command {
-    pub fn run(self, _places: &Places) -> Result {
+    pub fn run(self, config: &Config) -> Result {
         match self.action {
-            Action::Build(action) => action.run(),
-            Action::List(action) => action.run(),
-            Action::Remove(action) => action.run(),
-            Action::Export(action) => action.run(),
-            Action::Import(action) => action.run(),
+            Action::Build(action) => action.run(config),
+            Action::List(action) => action.run(config),
+            Action::Remove(action) => action.run(config),
+            Action::Export(action) => action.run(config),
+            Action::Import(action) => action.run(config),
         }?;
         Ok(ExitCode::SUCCESS)
     }
@@ -79,13 +79,13 @@ struct Build {
     #[argh(switch)]
     if_changed: bool,
 
-    /// docker or runc (default: $REX_PROVIDER, or docker if it answers)
+    /// docker, runc or native (default: docker if it answers, or else native)
     #[argh(option, from_str_fn(parse_provider))]
     provider: Option<ProviderKind>,
 }
 
 impl Build {
-    fn run(self) -> Result<()> {
+    fn run(self, config: &Config) -> Result<()> {
         if self.names.is_empty() {
             return Err(Error::rejected("no image was named").hint("`rex setup` builds them all".to_owned()));
         }
@@ -98,7 +98,7 @@ impl Build {
             );
         }
         let recipes: Vec<_> = self.names.iter().map(|name| self.stock_recipe(name)).collect::<Result<_>>()?;
-        let provider = engine::provider(self.provider)?;
+        let work = ImageWork::new(config, self.provider)?;
         for (name, stock) in self.names.iter().zip(recipes) {
             let packages: Vec<_> =
                 stock.packages.iter().copied().chain(self.package.iter().map(|it| &**it)).collect();
@@ -108,7 +108,7 @@ impl Build {
                 source: Source { mirror: self.mirror.as_deref(), base: self.base.as_deref() },
                 custom: !self.package.is_empty(),
             };
-            output::line(with_images(provider, name, |images| match &self.from {
+            output::line(work.run(name, |images| match &self.from {
                 Some(image) => images.adopt(name, image),
                 None if self.if_changed => images.ensure(&build),
                 None => images.build(&build),
@@ -135,14 +135,14 @@ struct List {
     #[argh(switch)]
     json: bool,
 
-    /// docker or runc (default: $REX_PROVIDER, or docker if it answers)
+    /// docker, runc or native (default: docker if it answers, or else native)
     #[argh(option, from_str_fn(parse_provider))]
     provider: Option<ProviderKind>,
 }
 
 impl List {
-    fn run(self) -> Result<()> {
-        let listings = with_images(engine::provider(self.provider)?, "list", |images| images.list())?;
+    fn run(self, config: &Config) -> Result<()> {
+        let listings = ImageWork::new(config, self.provider)?.run("list", |images| images.list())?;
         if self.json {
             return output::line(serde_json::json!(listings));
         }
@@ -166,18 +166,18 @@ struct Remove {
     #[argh(positional, arg_name = "name")]
     names: Vec<String>,
 
-    /// docker or runc (default: $REX_PROVIDER, or docker if it answers)
+    /// docker, runc or native (default: docker if it answers, or else native)
     #[argh(option, from_str_fn(parse_provider))]
     provider: Option<ProviderKind>,
 }
 
 impl Remove {
-    fn run(self) -> Result<()> {
+    fn run(self, config: &Config) -> Result<()> {
         if self.names.is_empty() {
             return Err(Error::rejected("no image was named").hint("see `rex image list`".to_owned()));
         }
-        let provider = engine::provider(self.provider)?;
-        self.names.iter().try_for_each(|name| with_images(provider, name, |images| images.remove(name)))
+        let work = ImageWork::new(config, self.provider)?;
+        self.names.iter().try_for_each(|name| work.run(name, |images| images.remove(name)))
     }
 }
 
@@ -197,13 +197,13 @@ struct Export {
     #[argh(switch)]
     force: bool,
 
-    /// docker or runc (default: $REX_PROVIDER, or docker if it answers)
+    /// docker, runc or native (default: docker if it answers, or else native)
     #[argh(option, from_str_fn(parse_provider))]
     provider: Option<ProviderKind>,
 }
 
 impl Export {
-    fn run(mut self) -> Result<()> {
+    fn run(mut self, config: &Config) -> Result<()> {
         let exists =
             |hint: &str| Error::rejected(format!("{} exists", self.file.display())).hint(hint.to_owned());
         match self.file.symlink_metadata() {
@@ -213,9 +213,9 @@ impl Export {
             Ok(_) if !self.force => return Err(exists("pass --force to replace it")),
             _ => {}
         }
-        let provider = engine::provider(self.provider)?;
+        let work = ImageWork::new(config, self.provider)?;
         if self.names.is_empty() {
-            let listings = with_images(provider, "export", |images| images.list())?;
+            let listings = work.run("export", |images| images.list())?;
             self.names = listings.into_iter().filter_map(|listing| listing.name).collect();
         }
         if self.names.is_empty() {
@@ -224,7 +224,7 @@ impl Export {
         self.names.sort();
         self.names.dedup();
         let names: Vec<_> = self.names.iter().map(String::as_str).collect();
-        with_images(provider, "export", |images| images.export(&names, &self.file))
+        work.run("export", |images| images.export(&names, &self.file))
     }
 }
 
@@ -236,15 +236,15 @@ struct Import {
     #[argh(positional)]
     file: PathBuf,
 
-    /// docker or runc (default: $REX_PROVIDER, or docker if it answers)
+    /// docker, runc or native (default: docker if it answers, or else native)
     #[argh(option, from_str_fn(parse_provider))]
     provider: Option<ProviderKind>,
 }
 
 impl Import {
-    fn run(self) -> Result<()> {
+    fn run(self, config: &Config) -> Result<()> {
         let loaded =
-            with_images(engine::provider(self.provider)?, "import", |images| images.import(&self.file))?;
+            ImageWork::new(config, self.provider)?.run("import", |images| images.import(&self.file))?;
         loaded.iter().try_for_each(|(name, id)| output::line(format_args!("{name}  {id}")))
     }
 }

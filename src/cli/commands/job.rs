@@ -2,17 +2,21 @@
 
 use std::path::PathBuf;
 use std::process::ExitCode;
+use std::sync::Arc;
 
 use argh::FromArgs;
-use rex::workflow::Places;
-use rex_oci::{
-    Completed, ContainerPlan, Input, InputKind, Job, JobError, OciImage, OciPlatform, Output, OutputKind,
-    PlanImage, Policy, ProviderKind, Runtime, RuntimeOptions, Status,
+use rex_cli_common::Config;
+use rex_cli_common::{hints, signals};
+use rex_engine::Run as EngineRun;
+use rex_job::{
+    Argument, Attempt, Cause, Completed, Context, Executor, Grant, ImageId, Input, JobFailure, JobParts,
+    JobSpec, OciImage, OciPlatform, Output, OutputKind, Policy, Secrets, Status,
 };
-use rex_store::Store;
+use rex_sandbox::{ProviderKind, WorkerPlan};
+use rex_store::{EntryKind, Store};
 use serde_json::{Map, Value, json};
 
-use crate::engine::{parse_provider, sanitised};
+use crate::engine::{self, parse_provider};
 use crate::error::{Error, Result};
 use crate::output;
 
@@ -49,7 +53,7 @@ macro_rules! action {
             #[argh(option, arg_name = "file")]
             policy: Option<PathBuf>,
 
-            /// docker or runc (default: $REX_PROVIDER, or docker if it answers)
+            /// docker, runc or native (default: docker if it answers, or else native)
             #[argh(option, from_str_fn(parse_provider))]
             provider: Option<ProviderKind>,
 
@@ -67,16 +71,18 @@ macro_rules! action {
         }
 
         impl $name {
-            fn order(self, store: &Store) -> std::result::Result<Order, JobError> {
+            fn order(self, config: &Config, store: &Store) -> rex_job::Result<Order> {
                 let platform = self.platform.map_or(Ok(OciPlatform::native_linux()), |text| text.parse())?;
-                let inputs: std::result::Result<_, _> = self.input.iter().map(|text| input(text, store)).collect();
-                let outputs = self.output.into_iter().map(|name| Output { name, kind: OutputKind::Any });
-                Ok(Order {
-                    image: PlanImage { id: self.image.parse()?, platform },
-                    policy: self.policy.iter().try_fold(Policy::default(), |policy, file| policy.with_file(file))?,
-                    provider: ProviderKind::or_from_environment(self.provider)?,
-                    job: Job::new(self.command, inputs?, outputs.collect()),
-                })
+                let image = self.image.parse()?;
+                let policy = self.policy.as_deref().map_or(Ok(Policy::default()), EngineRun::read_policy)?;
+                let parts = JobParts {
+                    command: self.command.into_iter().map(Argument::Plain).collect(),
+                    inputs: self.input.iter().map(|text| input(text, store)).collect::<rex_job::Result<_>>()?,
+                    outputs: self.output.into_iter().map(|name| Output::new(name, OutputKind::Any)).collect(),
+                    ..JobParts::default()
+                };
+                let (grant, config) = (Grant::exact(&policy)?, config.with_provider(self.provider));
+                Ok(Order { image, platform, grant, config, spec: Arc::new(parts.try_into()?) })
             }
         }
     };
@@ -100,65 +106,85 @@ action! {
 }
 
 struct Order {
-    image: PlanImage,
-    policy: Policy,
-    provider: Option<ProviderKind>,
-    job: Job,
+    image: ImageId,
+    platform: OciPlatform,
+    grant: Grant,
+    config: Config,
+    spec: Arc<JobSpec>,
 }
 
 impl Command {
-    pub fn run(self, places: &Places) -> Result {
-        let store = Store::new(places.store_path()?);
+    pub fn run(self, config: &Config) -> Result {
+        let store = engine::store(config)?;
         match self.action {
             Action::Plan(plan) => {
-                let Order { image, policy, provider, job } = plan.order(&store).map_err(sanitised)?;
-                let plan = ContainerPlan::new(job, &policy, image, provider.unwrap_or(ProviderKind::Docker));
-                output::line(plan.map_err(sanitised)?.canonical_json()).map(|()| ExitCode::SUCCESS)
+                let plan = plan.order(config, &store).and_then(Order::plan).map_err(Error::of_job)?;
+                output::line(plan).map(|()| ExitCode::SUCCESS)
             }
-            Action::Run(run) => {
-                report(run.order(&store).and_then(|order| smol::block_on(execute(order, &store))))
-            }
+            Action::Run(run) => report(run.order(config, &store).and_then(|order| order.execute(&store))),
         }
     }
 }
 
-fn input(text: &str, store: &Store) -> std::result::Result<Input, JobError> {
+fn input(text: &str, store: &Store) -> std::result::Result<Input, JobFailure> {
     let parsed = text.rsplit_once('=').and_then(|(name, hash)| Some((name, hash.parse().ok()?)));
     let (name, hash) = parsed.ok_or_else(|| {
         let error = Status::InvalidInput.because(format!("the input {text:?} is not NAME=HASH"));
-        error.hint("`rex store import PATH` prints the hash of a file or folder")
+        error.caused_by(Cause::NotAnInput)
     })?;
     // A job may be planned on a host that lacks its inputs.
-    let kind = if store.contains(&hash)? { store.kind_of(&hash)? } else { InputKind::Blob };
+    let kind = if store.contains(&hash)? { store.kind_of(&hash)? } else { EntryKind::Blob };
     Ok(Input { name: name.into(), hash, kind })
 }
 
-async fn execute(order: Order, store: &Store) -> std::result::Result<Value, JobError> {
-    let Order { image, policy, provider, job } = order;
-    let runtime = Runtime::new(RuntimeOptions { provider, jobs: None });
-    let job = runtime.plan(&OciImage::new("", image.id, image.platform), &policy, job).await?;
-    let completed = runtime.run_leniently(store, &job, runtime.admit(&policy.resources).await?).await;
-    let Completed { execution, limit_reached } = runtime.finish().await.and(completed)?;
-    if let Some(limit) = limit_reached {
-        output::tell("warning", limit.message);
-        limit.hint.into_iter().for_each(|hint| output::tell("help", hint));
+impl Order {
+    fn plan(self) -> rex_job::Result<String> {
+        let provider = self.config.provider()?.unwrap_or(ProviderKind::Docker);
+        let plan = WorkerPlan {
+            job: self.spec,
+            limits: self.grant.limits,
+            environment: self.grant.allowed_variables,
+        };
+        Ok(plan.container_plan(&self.image, self.platform, provider))
     }
-    let slots = job.plan().worker.job.outputs.iter().zip(execution.outputs.values());
-    let outputs =
-        slots.filter_map(|(slot, hashes)| Some((slot.name.clone(), hashes.first()?.to_string().into())));
-    Ok(json!({
-        "exit_code": execution.exit_code.or(execution.signal.map(|signal| signal.saturating_add(128))),
-        "stdout": String::from_utf8_lossy(&execution.stdout),
-        "stderr": String::from_utf8_lossy(&execution.stderr),
-        "outputs": Map::from_iter(outputs),
-    }))
+
+    fn execute(self, store: &Store) -> rex_job::Result<Value> {
+        let Self { image, platform, grant, config, spec } = self;
+        let executor = config.executor(store, grant.limits.enforcement)?;
+        let secrets =
+            Secrets { variables: config.variables.for_job(&grant.allowed_variables)?, ..Secrets::default() };
+        let _tidy = signals::defer().cannot("run the job")?;
+        let Completed { output, limit_reached, .. } = smol::future::block_on(async {
+            let image = executor.find_image(&OciImage::new("", image, platform)).await?;
+            let attempt =
+                Attempt { image, spec: spec.clone(), limits: grant.limits, secrets: secrets.into() };
+            let completed = executor.run(attempt, signals::token(), &|| ()).await;
+            executor.finish().await.and(completed)
+        })?;
+        if let Some(limit) = limit_reached {
+            output::tell("warning", &limit.message);
+            hints::for_failure(&limit).into_iter().for_each(|hint| output::tell("help", hint));
+        }
+        let slots = spec.outputs.iter().zip(output.outputs.values());
+        let outputs =
+            slots.filter_map(|(slot, hashes)| Some((slot.name.clone(), hashes.first()?.to_string().into())));
+        Ok(json!({
+            "exit_code": output.exit_code.or(output.signal.map(|signal| signal.saturating_add(128))),
+            "stdout": rex::toolkit::text::escaped(&output.stdout),
+            "stderr": rex::toolkit::text::escaped(&output.stderr),
+            "outputs": Map::from_iter(outputs),
+        }))
+    }
 }
 
-fn report(result: std::result::Result<Value, JobError>) -> Result {
+fn report(result: rex_job::Result<Value>) -> Result {
+    if signals::exit_status().is_some() {
+        return result.map(|_| ExitCode::FAILURE).map_err(Error::of_job);
+    }
     let status = result.as_ref().map_or_else(|error| error.status.to_string(), |_| "success".into());
     let value = result.as_ref().ok();
     let printed = output::line(
         json!({ "schema_version": "rex.execution-result/v1", "status": status, "value": value }),
     );
-    result.map_err::<Error, _>(sanitised).and(printed).map(|()| ExitCode::SUCCESS)
+    result.map_err(Error::of_job).and(printed).map(|()| ExitCode::SUCCESS)
 }

@@ -3,9 +3,8 @@
 use std::io::{self, Write};
 
 use argh::FromArgs;
-use rex::history::{History, Reason, Run};
-use rex::workflow::Places;
-use rex_store::Store;
+use rex::history::{History, LoggedRun, Reason};
+use rex_cli_common::Config;
 use serde_json::json;
 
 use crate::error::{Error, Result};
@@ -35,8 +34,8 @@ pub struct Command {
 }
 
 impl Command {
-    pub fn run(self, places: &Places) -> Result {
-        let store = Store::new(places.store_path()?);
+    pub fn run(self, config: &Config) -> Result {
+        let store = config.store()?;
         let mut history = History::new(&store)?;
         let mut ids = history.ids.clone();
         ids.retain(|id| id.starts_with(self.run.as_deref().unwrap_or_default()));
@@ -59,7 +58,7 @@ impl Command {
     }
 }
 
-fn as_json(out: &mut dyn Write, run: &Run, reasons: &[Option<Reason>]) -> io::Result<()> {
+fn as_json(out: &mut dyn Write, run: &LoggedRun, reasons: &[Option<Reason>]) -> io::Result<()> {
     let mut record = json!(run);
     let jobs = run.jobs.iter().zip(reasons).map(|(job, reason)| {
         let mut job = json!(job);
@@ -70,12 +69,15 @@ fn as_json(out: &mut dyn Write, run: &Run, reasons: &[Option<Reason>]) -> io::Re
     writeln!(out, "{record}")
 }
 
-fn as_text(out: &mut dyn Write, run: &Run, reasons: &[Option<Reason>]) -> io::Result<()> {
+fn as_text(out: &mut dyn Write, run: &LoggedRun, reasons: &[Option<Reason>]) -> io::Result<()> {
     let mut tally = Tally::default();
     run.jobs.iter().for_each(|job| tally.add(job));
     let took = run.milliseconds.map(|it| format!(" in {}", units::time(it))).unwrap_or_default();
     let counts = if run.jobs.is_empty() { "no job has ended".into() } else { tally.counts() };
     writeln!(out, "run {}  {}  {}{took}: {counts}", run.id, one_line(&run.workflow), run.status)?;
+    if run.jobs.iter().any(|job| job.enforcer == Some(rex_job::Enforcer::Watcher)) {
+        writeln!(out, "  limits were enforced by a watcher, as there was no cgroup")?;
+    }
     run.jobs.iter().zip(reasons).try_for_each(|(job, reason)| {
         let text = words::explained(job, reason.as_ref().map_or("", |reason| &reason.text));
         writeln!(out, "  {}", text.replace('\n', "\n  "))

@@ -17,12 +17,12 @@ use std::path::{Path, PathBuf};
 use std::process::ExitCode;
 
 use argh::FromArgs;
-use rex::workflow::Places;
+use rex_cli_common::{Config, Paths};
 
 use crate::error::{Error, Result};
 use crate::output;
 
-/// Dispatches to `MODULE::Command::run(self, &Places)`.
+/// Dispatches to `MODULE::Command::run(self, &Config)`.
 macro_rules! commands {
     ($($module:ident => $variant:ident,)*) => {
         #[derive(FromArgs)]
@@ -32,9 +32,9 @@ macro_rules! commands {
         }
 
         impl Command {
-            fn run(self, places: &Places) -> Result {
+            fn run(self, config: &Config) -> Result {
                 match self {
-                    $(Self::$variant(command) => command.run(places),)*
+                    $(Self::$variant(command) => command.run(config),)*
                 }
             }
         }
@@ -87,9 +87,9 @@ pub fn run(arguments: &[String]) -> Result {
         output::line(concat!("rex ", env!("CARGO_PKG_VERSION")))?;
         return Ok(ExitCode::SUCCESS);
     }
-    let places = Places { store: rex.store_path, tools: rex.tool_dir };
+    let config = Config::with_paths(Paths { store: rex.store_path, tools: rex.tool_dir });
     let command = rex.command.ok_or_else(|| usage_error("no command was given", &[]))?;
-    rex_lang::grow_stack(|| command.run(&places))
+    rex_lang::grow_stack(|| command.run(&config))
 }
 
 /// Turns `help run` into `run --help`. argh would hand `run` the word "help", and `run` would take it for a file.

@@ -2,14 +2,16 @@
 
 use argh::FromArgs;
 use rex::workflow::script::{Language, PYTHON_IMAGE, PYTHON_RECIPE};
-use rex::workflow::{Installed, Places, Recipe, Tool};
-use rex_oci::ProviderKind;
-use rex_oci::image::{Build, Source};
+use rex::workflow::{Recipe, Tool};
+use rex_cli_common::Config;
+use rex_engine::Installed;
+use rex_image::{Build, Source};
+use rex_sandbox::ProviderKind;
 
 use super::doctor;
 use super::tools::Installer;
 use crate::bundled;
-use crate::engine::{self, parse_provider, with_images};
+use crate::engine::{ImageWork, parse_provider};
 use crate::error::{Error, Result};
 
 /// Link the bundled tools, build the images that are missing or out of date, and run `rex doctor`.
@@ -24,14 +26,14 @@ pub struct Command {
     #[argh(option, arg_name = "url")]
     mirror: Option<String>,
 
-    /// docker or runc (default: $REX_PROVIDER, or docker if it answers)
+    /// docker, runc or native (default: docker if it answers, or else native)
     #[argh(option, from_str_fn(parse_provider))]
     provider: Option<ProviderKind>,
 }
 
 impl Command {
-    pub fn run(self, places: &Places) -> Result {
-        let installer = Installer::new(places, false)?;
+    pub fn run(self, config: &Config) -> Result {
+        let installer = Installer::new(config, false)?;
         let toolbox = &installer.toolbox;
         let script = |name: &str| match toolbox.find(name) {
             Ok(Installed::Script(script)) => Some(script),
@@ -63,13 +65,13 @@ impl Command {
             .filter(|tool| !toolbox.path(tool.name).exists())
             .try_for_each(|tool| installer.link(tool))?;
 
-        let provider = engine::provider(self.provider)?;
+        let work = ImageWork::new(config, self.provider)?;
         let ensure = |name: &str, recipe: Recipe| {
             let build = Build {
                 source: Source { mirror: self.mirror.as_deref(), base: None },
                 ..Build::new(name, recipe)
             };
-            with_images(provider, name, |images| images.ensure(&build)).map(drop)
+            work.run(name, |images| images.ensure(&build)).map(drop)
         };
         tools.iter().try_for_each(|tool| ensure(tool.name, tool.recipe))?;
         python.then(|| ensure(PYTHON_IMAGE, PYTHON_RECIPE)).transpose()?;
@@ -77,6 +79,6 @@ impl Command {
             let interpreter = if script.language == Language::Python { PYTHON_RECIPE.packages } else { &[] };
             ensure(&script.name, Recipe::new(&[interpreter, &script.packages()].concat()))?;
         }
-        doctor::examine(places, Some(provider), &self.names)
+        doctor::examine(&config.with_provider(Some(work.provider())), &self.names)
     }
 }

@@ -6,7 +6,7 @@ use std::path::Path;
 
 use argh::FromArgs;
 use rex::history::{self, Outcome, Source, Step};
-use rex::workflow::Places;
+use rex_cli_common::Config;
 use rex_store::{Hash, Store};
 
 use crate::error::{Context, Error, Result};
@@ -27,8 +27,8 @@ pub struct Command {
 }
 
 impl Command {
-    pub fn run(self, places: &Places) -> Result {
-        let store = Store::new(places.store_path()?);
+    pub fn run(self, config: &Config) -> Result {
+        let store = config.store()?;
         let hash = self.object(&store)?;
         let trace = history::trace(&store, hash)?;
         if !trace.objects.iter().any(Source::is_known) {

@@ -44,6 +44,13 @@ impl Live {
             Event::Working { task, files, bytes, .. } => {
                 return self.line().set_message(words::working(task, *files, *bytes));
             }
+            Event::Retrying { job, .. } => {
+                self.queued.extend(self.running.remove_entry(job));
+                self.line().suspend(|| words::remark(event).into_iter().for_each(output::say));
+            }
+            Event::Warning { .. } => {
+                self.line().suspend(|| words::remark(event).into_iter().for_each(output::say))
+            }
             Event::RunStarted { .. } | Event::Imported(_) => return,
         }
         let Tally { ran, cached, failed, .. } = self.tally;

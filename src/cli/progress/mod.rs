@@ -12,7 +12,7 @@ use std::time::{Duration, Instant};
 
 use argh::FromArgValue;
 use rex::history::{Ending, Event, Outcome};
-use rex_oci::signals;
+use rex_cli_common::signals;
 use rex_store::Meter;
 
 use crate::output;
@@ -80,14 +80,12 @@ impl Progress {
 
     /// Does `work`, and shows its meter if it takes long. After a signal, it has a moment to tidy up.
     pub fn metered<T>(&self, task: String, meter: &Meter, work: impl FnOnce() -> T) -> T {
-        let hold = signals::hold();
         let (working, ended) = mpsc::channel::<()>();
         thread::scope(|scope| {
-            // Where no thread can be started, the work goes on unwatched.
-            let _ = thread::Builder::new().spawn_scoped(scope, move || {
-                self.watch(&task, meter, &ended);
-                drop(hold);
-            });
+            // On a host that has no thread to spare, the work is not shown, and a signal ends it at once.
+            let watcher =
+                thread::Builder::new().spawn_scoped(scope, move || self.watch(&task, meter, &ended));
+            let _tidy = watcher.ok().map(|_| signals::defer());
             let _working = working;
             work()
         })
@@ -100,8 +98,10 @@ impl Progress {
         let start = Instant::now();
         let mut next = Duration::from_millis(500);
         while ended.recv_timeout(TICK) == Err(RecvTimeoutError::Timeout) {
-            if signals::received().is_some() {
-                let _ = ended.recv_timeout(TIME_TO_TIDY);
+            if let Some(status) = signals::exit_status() {
+                if ended.recv_timeout(TIME_TO_TIDY) == Err(RecvTimeoutError::Timeout) {
+                    std::process::exit(status.into());
+                }
                 break;
             }
             if start.elapsed() >= next {
@@ -130,6 +130,6 @@ fn plain(tally: &mut Tally, event: &Event) {
         }
         Event::RunFinished { milliseconds, .. } => tally.summary(*milliseconds).iter().for_each(output::say),
         Event::Working { task, files, bytes, .. } => output::say(words::working(task, *files, *bytes)),
-        _ => {}
+        _ => words::remark(event).into_iter().for_each(output::say),
     }
 }

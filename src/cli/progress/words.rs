@@ -1,17 +1,53 @@
 //! How jobs are put into words, while they run and in `rex log`.
 
-use rex::history::{JobReport, Outcome};
+use rex::history::{Event, FailedTry, JobReport, Outcome};
 
 use crate::output::one_line;
 use crate::units::{self, count};
 
 /// `ran     qpdf.transform at book.rex:12:5 (40 ms)`, and for a failure how it failed.
 pub fn job(job: &JobReport) -> String {
-    explained(job, "")
+    ending(job, "")
 }
 
-/// The same, with why it ran.
+/// The same, with why it ran, what was cut from its request, and its earlier tries.
 pub fn explained(job: &JobReport, reason: &str) -> String {
+    let cuts = job.granted.iter().flat_map(|granted| &granted.cut);
+    let cuts = cuts.map(|(limit, cut)| {
+        format!("{} was cut from {} to {}", limit.key(), limit.show(cut.from), limit.show(cut.to))
+    });
+    let tries =
+        job.tries.iter().zip(1..).map(|(failed, number)| format!("try {number}: {}", failed_try(failed)));
+    cuts.chain(tries).fold(ending(job, reason), |text, line| format!("{text}\n        {}", one_line(&line)))
+}
+
+/// A retry or a warning, as it happens.
+pub fn remark(event: &Event) -> Option<String> {
+    match event {
+        Event::Retrying { caller, failed, .. } => {
+            Some(one_line(&format!("retry   {caller}: {}", failed_try(failed))))
+        }
+        Event::Warning { caller, message } => {
+            let lines: Vec<_> = message.lines().map(one_line).collect();
+            Some(format!("warning {}: {}", one_line(&caller.to_string()), lines.join("\n        | ")))
+        }
+        _ => None,
+    }
+}
+
+fn failed_try(FailedTry { error, memory_bytes, next_memory_bytes, .. }: &FailedTry) -> String {
+    if next_memory_bytes > memory_bytes {
+        format!(
+            "{error} with {}; trying again with {}",
+            units::size(*memory_bytes),
+            units::size(*next_memory_bytes)
+        )
+    } else {
+        format!("{error}; trying again")
+    }
+}
+
+fn ending(job: &JobReport, reason: &str) -> String {
     let mut text = format!("{:7} {}", job.outcome.to_string(), job.title());
     if job.milliseconds > 0 {
         text += &format!(" ({})", units::time(job.milliseconds));

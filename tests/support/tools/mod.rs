@@ -167,9 +167,9 @@ fn hash(file: &Value) -> Hash {
     text.and_then(|text| text.parse().ok()).unwrap_or_else(|| panic!("{file} is not an artifact or a hash"))
 }
 
-/// Builds these tools' images for `REX_PROVIDER`, or else for runc where it works, and names that provider.
+/// Builds these tools' images for `REX_PROVIDER`, or else for native where it works, and names that provider.
 pub fn quickest_provider(tools: &[&str]) -> String {
-    let quickest = |_| if images::has_provider("runc") { "runc" } else { "docker" }.into();
+    let quickest = |_| if images::has_provider("native") { "native" } else { "docker" }.into();
     let provider = std::env::var("REX_PROVIDER").unwrap_or_else(quickest);
     for tool in tools {
         // The default provider's first, since the other copies it instead of building again.

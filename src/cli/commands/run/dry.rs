@@ -3,7 +3,7 @@
 use std::collections::HashSet;
 use std::sync::{Mutex, PoisonError};
 
-use rex::history::{Event, History, JobReport, Outcome, Run};
+use rex::history::{Event, History, JobReport, LoggedRun, Outcome};
 use rex_store::Store;
 
 use crate::error::Result;
@@ -28,7 +28,7 @@ impl Jobs {
         let mut keys = HashSet::new();
         jobs.sort_by_key(|job| job.job);
         jobs.retain(|job| job.key.clone().is_none_or(|key| keys.insert(key)));
-        let run = Run { workflow, jobs, ..Run::default() };
+        let run = LoggedRun { workflow, jobs, ..LoggedRun::default() };
         let reasons = History::new(store)?.reasons(&run)?;
         let pending: Vec<_> =
             run.jobs.iter().zip(reasons).filter(|(job, _)| job.outcome == Outcome::Pending).collect();

@@ -4,13 +4,12 @@ use std::collections::BTreeMap;
 use std::path::{Path, PathBuf};
 
 use rex::history::Import;
-use rex::workflow::{Session, read_text};
+use rex_engine::{Run, read_text};
 use rex_lang::did_you_mean;
 use rex_lang::host::{Adts, Data, Field, Primitive, Type, json};
 use rex_store::{Entry, EntryKind, Hash, ImportOptions};
 
 use super::{Artifact, redact};
-use crate::commands::store::interruptible;
 use crate::error::{Error, Result};
 use crate::output;
 use crate::progress::Progress;
@@ -21,7 +20,7 @@ pub struct Inputs<'a> {
     pub program: &'a rex_lang::Program,
     pub params: &'a [Field],
     pub adts: &'a Adts,
-    pub session: &'a Session,
+    pub run: &'a Run,
     pub progress: &'a Progress,
     pub follow_links: bool,
 }
@@ -73,7 +72,7 @@ impl Inputs<'_> {
     fn finish(&self, argument: Argument) -> Result<Data> {
         Ok(match argument {
             Argument::Plain(data) => data,
-            Argument::Stored(entry, ty) => self.stored(self.session.store.mean(entry.kind, &entry.hash)?, ty),
+            Argument::Stored(entry, ty) => self.stored(self.run.store.mean(entry.kind, &entry.hash)?, ty),
             Argument::Some(inner) => Data::Option(Some(self.finish(*inner)?.into())),
             Argument::List(items) => {
                 Data::List(items.into_iter().map(|it| self.finish(it)).collect::<Result<_>>()?)
@@ -201,7 +200,7 @@ impl Inputs<'_> {
 
     fn imported<'t>(&self, entry: Entry, ty: &'t Type) -> Result<Argument<'t>> {
         if entry.kind == EntryKind::Blob {
-            self.session.store.mean(entry.kind, &entry.hash)?;
+            self.run.store.mean(entry.kind, &entry.hash)?;
         }
         Ok(Argument::Stored(entry, ty))
     }
@@ -232,7 +231,7 @@ impl Inputs<'_> {
         let whole = self.import(&path, Some(is_hidden))?;
         let mut entries: Vec<_> = match whole.kind {
             EntryKind::Blob => vec![(path.file_name().unwrap_or_default().to_string_lossy().into(), whole)],
-            EntryKind::Tree => self.session.store.get_tree(&whole.hash)?.into_iter().collect(),
+            EntryKind::Tree => self.run.store.get_tree(&whole.hash)?.into_iter().collect(),
         };
         entries.sort_by_cached_key(|(name, _)| rex_store::numeric_key(name));
         if let Some((name, _)) = entries.iter().find(|(_, entry)| entry.kind == EntryKind::Tree) {
@@ -254,7 +253,7 @@ impl Inputs<'_> {
     fn import(&self, path: &Path, leave_out: Option<fn(&str) -> bool>) -> Result<Entry> {
         let options =
             ImportOptions { follow_links: self.follow_links, leave_out, ..ImportOptions::default() };
-        let import = || interruptible(&self.session.store).import(path, &options);
+        let import = || self.run.store.import(path, &options);
         let entry = self.progress.metered(format!("importing {}", path.display()), &options.meter, import);
         let entry @ Entry { hash, kind, .. } = entry.map_err(|error| {
             let error = Error::rejecting(error);
@@ -265,7 +264,7 @@ impl Inputs<'_> {
                 false => error,
             }
         })?;
-        self.session.imported(Import {
+        self.run.imported(Import {
             path: std::path::absolute(path)?.components().as_path().display().to_string(),
             hash,
             kind,

@@ -9,15 +9,18 @@ mod redact;
 use std::num::NonZeroUsize;
 use std::path::PathBuf;
 use std::sync::Arc;
+use std::time::Duration;
 
 use argh::FromArgs;
-use rex::workflow::{Places, RunOptions};
+use rex_cli_common::Config;
+use rex_engine::RunOptions;
 use rex_lang::host::{Adts, Name, Primitive, Type};
-use rex_oci::ProviderKind;
+use rex_sandbox::ProviderKind;
 
 use crate::engine::parse_provider;
 use crate::error::{Error, Result};
 use crate::progress::{Mode, Progress};
+use crate::units::parse_time;
 use crate::workflow;
 use inputs::Inputs;
 
@@ -65,13 +68,21 @@ pub struct Command {
     #[argh(option, short = 'j', arg_name = "n")]
     jobs: Option<NonZeroUsize>,
 
-    /// docker or runc (default: $REX_PROVIDER, or docker if it answers)
+    /// docker, runc or native (default: docker if it answers, or else native)
     #[argh(option, from_str_fn(parse_provider))]
     provider: Option<ProviderKind>,
 
     /// a policy to lay over that of every tool
     #[argh(option, arg_name = "file")]
     policy: Option<PathBuf>,
+
+    /// stop the workflow after this long, such as 90s or 12h
+    #[argh(option, arg_name = "time", from_str_fn(parse_time))]
+    timeout: Option<Duration>,
+
+    /// start no more jobs than this in all; cached ones do not count
+    #[argh(option, arg_name = "n")]
+    max_jobs: Option<u64>,
 
     /// run every job, whatever the cache holds
     #[argh(switch)]
@@ -91,17 +102,17 @@ pub struct Command {
 }
 
 impl Command {
-    pub fn run(self, places: &Places) -> Result {
+    pub fn run(self, config: &Config) -> Result {
         if let Some(out) = self.out.as_ref().filter(|out| out.exists() && !out.is_dir()) {
             return Err(Error::rejected(format!("--out needs a folder, and {} is a file", out.display())));
         }
-        let workflow = workflow::compile(places, workflow::read(&self.file)?)?;
+        let workflow = workflow::compile(config, workflow::read(&self.file)?)?;
         let (progress, dry) = (Progress::new(self.progress), self.dry_run.then(Arc::<dry::Jobs>::default));
         let (shown, noted) = (progress.clone(), dry.clone());
         let name = self.file.canonicalize().unwrap_or(self.file).display().to_string();
         let options = RunOptions {
-            provider: self.provider,
-            jobs: self.jobs,
+            timeout: self.timeout,
+            max_jobs: self.max_jobs,
             policy: self.policy,
             no_cache: self.no_cache,
             dry_run: self.dry_run,
@@ -113,20 +124,20 @@ impl Command {
             })),
             ..RunOptions::default()
         };
-        let session = workflow::session(places, options)?;
+        let run = workflow::new_run(&config.with_provider(self.provider).with_jobs(self.jobs), options)?;
         let (main, adts, store) =
-            (&workflow.program.interface().functions[0], workflow.program.adts(), &session.store);
+            (&workflow.program.interface().functions[0], workflow.program.adts(), &run.store);
 
         let inputs = Inputs {
             program: &workflow.program,
             params: &main.params,
             adts,
-            session: &session,
+            run: &run,
             progress: &progress,
             follow_links: self.follow_links,
         };
         let arguments = inputs.gather(self.inputs.as_deref(), &self.input)?;
-        let result = workflow::run(&workflow, &session, arguments);
+        let result = workflow::run(&workflow, &run, arguments);
         if let Some(jobs) = dry {
             jobs.list(store, name, result.is_ok(), &progress)?;
             return result.map(|_| 0.into());

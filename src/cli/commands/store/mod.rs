@@ -5,8 +5,7 @@ mod transfer;
 mod upkeep;
 
 use argh::FromArgs;
-use rex::workflow::Places;
-use rex_store::Store;
+use rex_cli_common::Config;
 
 use crate::error::Result;
 
@@ -32,15 +31,9 @@ enum Action {
     Unpin(upkeep::Unpin),
 }
 
-/// A handle on the store whose long work ends on a signal.
-pub fn interruptible(store: &Store) -> Store {
-    store.with_stop(|| rex_oci::signals::received().is_some())
-}
-
 impl Command {
-    pub fn run(self, places: &Places) -> Result {
-        let store = &interruptible(&Store::new(places.store_path()?));
-        store.on_wait(|wait| crate::output::tell("note", wait));
+    pub fn run(self, config: &Config) -> Result {
+        let store = &crate::engine::store(config)?;
         match self.action {
             Action::Import(action) => action.run(store),
             Action::Export(action) => action.run(store),
@@ -48,7 +41,7 @@ impl Command {
             Action::Ls(action) => action.run(store),
             Action::ResolvePath(action) => action.run(store),
             Action::Verify(action) => action.run(store),
-            Action::Gc(action) => action.run(store),
+            Action::Gc(action) => action.run(store, config),
             Action::Pin(action) => action.run(store),
             Action::Unpin(action) => action.run(store),
         }

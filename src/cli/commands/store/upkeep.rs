@@ -3,13 +3,13 @@
 use std::time::Duration;
 
 use argh::FromArgs;
-use rex::history::{Outcome, Run};
+use rex::history::{LoggedRun, Outcome};
 use rex_store::{Defect, GcOptions, Hash, Meter, Store};
 
 use crate::error::{Context, Error, Result};
 use crate::output;
 use crate::progress::{Mode, Progress};
-use crate::units::{self, count, parse_age, parse_size};
+use crate::units::{self, count, parse_size, parse_time};
 
 /// Check every object against its hash, and every tree for missing parts.
 #[derive(FromArgs)]
@@ -60,7 +60,7 @@ impl Verify {
 #[argh(subcommand, name = "gc", help_triggers("-h", "--help"))]
 pub struct Gc {
     /// remove what has not been used for this long, such as 12h or 30d; 0 is everything
-    #[argh(option, arg_name = "age", from_str_fn(parse_age))]
+    #[argh(option, arg_name = "age", from_str_fn(parse_time))]
     older_than: Option<Duration>,
 
     /// remove until the store is this small, such as 500M or 20G
@@ -73,7 +73,7 @@ pub struct Gc {
 }
 
 impl Gc {
-    pub fn run(self, store: &Store) -> Result<()> {
+    pub fn run(self, store: &Store, config: &rex_cli_common::Config) -> Result<()> {
         let Self { older_than, max_size, dry_run } = self;
         if older_than.is_none() && max_size.is_none() {
             let hint = "preview with `rex store gc --older-than 30d --dry-run`".to_owned();
@@ -81,7 +81,7 @@ impl Gc {
         }
         if !dry_run {
             // The inputs that a killed run staged are links to objects, and would keep their space.
-            rex_oci::sweep(store).context("cannot remove what dead runs left")?;
+            crate::engine::executor(config, store)?.sweep().context("cannot remove what dead runs left")?;
         }
         let done = store.gc(&GcOptions { older_than, max_size, dry_run }, |run| made_by(store, run))?;
         output::stdout(|out| {
@@ -112,7 +112,7 @@ impl Gc {
 
 /// The outputs of the jobs that a run did not take from the cache.
 fn made_by(store: &Store, run: &str) -> rex_store::Result<Vec<Hash>> {
-    let ran = Run::read(store, run)?.jobs.into_iter().filter(|job| job.outcome == Outcome::Ran);
+    let ran = LoggedRun::read(store, run)?.jobs.into_iter().filter(|job| job.outcome == Outcome::Ran);
     Ok(ran.flat_map(|job| job.outputs).map(|output| output.hash).collect())
 }
 

@@ -1,9 +1,8 @@
 //! `rex tools cleanup`.
 
 use argh::FromArgs;
-use rex::workflow::Places;
-use rex_oci::Swept;
-use rex_store::Store;
+use rex_cli_common::Config;
+use rex_exec::Swept;
 
 use crate::error::{Context, Error, Result};
 use crate::output;
@@ -14,10 +13,10 @@ use crate::output;
 pub struct Cleanup {}
 
 impl Cleanup {
-    pub fn run(self, places: &Places) -> Result<()> {
-        let Swept { runs, containers, remaining } =
-            rex_oci::sweep(&Store::new(places.store_path()?)).context("cannot clean up")?;
-        output::line(format_args!("dead runs: {runs}, containers removed: {containers}"))?;
+    pub fn run(self, config: &Config) -> Result<()> {
+        let Swept { runs, removed, remaining } =
+            crate::engine::executor(config, &config.store()?)?.sweep().context("cannot clean up")?;
+        output::line(format_args!("dead runs: {runs}, containers removed: {removed}"))?;
         match remaining {
             0 => Ok(()),
             _ => Err(Error::failed(format!("containers that could not be removed: {remaining}"))

@@ -6,9 +6,11 @@ use std::os::unix::fs::{DirBuilderExt, PermissionsExt, symlink};
 use std::path::Path;
 
 use argh::FromArgs;
+use rex::workflow::Tool;
 use rex::workflow::script::Language;
-use rex::workflow::{Places, Script, Tool, Toolbox, read_source};
-use rex_oci::OciImage;
+use rex_cli_common::Config;
+use rex_engine::{Script, Toolbox, read_source};
+use rex_job::OciImage;
 use rex_store::Store;
 
 use crate::error::{Context, Error, Result};
@@ -34,11 +36,11 @@ pub struct Install {
 }
 
 impl Install {
-    pub fn run(self, places: &Places) -> Result<()> {
+    pub fn run(self, config: &Config) -> Result<()> {
         if self.tools.is_empty() {
             return Err(Error::rejected("no tool was named").hint("see `rex tools list`".to_owned()));
         }
-        let installer = Installer::new(places, self.force)?;
+        let installer = Installer::new(config, self.force)?;
         self.tools.iter().try_for_each(|given| {
             match given.contains(['/', '.']) || given.starts_with("rex-tool-") {
                 true => installer.copy(Path::new(given)),
@@ -58,8 +60,8 @@ pub struct Remove {
 }
 
 impl Remove {
-    pub fn run(mut self, places: &Places) -> Result<()> {
-        let installer = Installer::new(places, true)?;
+    pub fn run(mut self, config: &Config) -> Result<()> {
+        let installer = Installer::new(config, true)?;
         let installed = installer.toolbox.names()?;
         let see_list = |message: &str| Error::rejected(message).hint("see `rex tools list`".to_owned());
         if let Some(absent) = self.names.iter().find(|name| !installed.contains(name)) {
@@ -88,12 +90,8 @@ pub struct Installer {
 }
 
 impl Installer {
-    pub fn new(places: &Places, force: bool) -> Result<Self> {
-        Ok(Self {
-            toolbox: Toolbox::new(places, bundled::TOOLS)?,
-            store: Store::new(places.store_path()?),
-            force,
-        })
+    pub fn new(config: &Config, force: bool) -> Result<Self> {
+        Ok(Self { toolbox: bundled::toolbox(config), store: config.store()?, force })
     }
 
     pub fn link(&self, tool: &Tool) -> Result<()> {
@@ -109,7 +107,7 @@ impl Installer {
 
     pub fn script(&self, script: &Script) -> Result<()> {
         check_name(&script.name)?;
-        script.module().map_err(Error::rejecting)?;
+        script.link().map_err(Error::rejecting)?;
         let text = script.text(&std::env::current_exe()?);
         self.put(&script.name, |path| write_executable(path, text.as_bytes()))
     }
@@ -152,7 +150,7 @@ impl Installer {
             .permissions(private)
             .tempdir_in(folder)
             .map_err(cannot)?;
-        let trial = Toolbox::new(&Places { tools: Some(staging.path().into()), store: None }, &[])?;
+        let trial = Toolbox::new(staging.path(), &[]);
         let made = trial.path(name);
         make(&made).map_err(cannot)?;
         if !made.is_symlink() {

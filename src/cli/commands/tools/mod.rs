@@ -8,7 +8,7 @@ mod new;
 use std::process::ExitCode;
 
 use argh::FromArgs;
-use rex::workflow::Places;
+use rex_cli_common::Config;
 
 use crate::error::Result;
 pub use install::Installer;
@@ -33,13 +33,13 @@ enum Action {
 }
 
 impl Command {
-    pub fn run(self, places: &Places) -> Result {
+    pub fn run(self, config: &Config) -> Result {
         match self.action {
-            Action::List(action) => action.run(places),
-            Action::Install(action) => action.run(places),
-            Action::Remove(action) => action.run(places),
-            Action::New(action) => action.run(places),
-            Action::Cleanup(action) => action.run(places),
+            Action::List(action) => action.run(config),
+            Action::Install(action) => action.run(config),
+            Action::Remove(action) => action.run(config),
+            Action::New(action) => action.run(config),
+            Action::Cleanup(action) => action.run(config),
         }?;
         Ok(ExitCode::SUCCESS)
     }

@@ -5,8 +5,9 @@ use std::path::{Path, PathBuf};
 
 use argh::FromArgs;
 use rex::workflow::script::Language;
-use rex::workflow::{Places, Script};
-use rex_oci::{ImageId, JobError};
+use rex_cli_common::Config;
+use rex_engine::Script;
+use rex_job::{ImageId, JobFailure};
 use serde_json::json;
 
 use super::install::{Installer, check_name, read_script};
@@ -58,11 +59,13 @@ pub struct New {
 }
 
 fn parse_image(text: &str) -> std::result::Result<ImageId, String> {
-    text.parse().map_err(|error: JobError| format!("{}; {}", error.message, error.hint.unwrap_or_default()))
+    text.parse().map_err(|failure: JobFailure| {
+        format!("{}; {}", failure.message, rex_cli_common::hints::for_failure(&failure).unwrap_or_default())
+    })
 }
 
 impl New {
-    pub fn run(self, places: &Places) -> Result<()> {
+    pub fn run(self, config: &Config) -> Result<()> {
         check_name(&self.name)?;
         let mut script = match (&self.python, &self.program, self.rust) {
             _ if !self.package.is_empty() && (self.program.is_none() || self.image.is_some()) => {
@@ -84,7 +87,7 @@ impl New {
             }
         };
         script.image = self.image;
-        Installer::new(places, self.force)?.script(&script)?;
+        Installer::new(config, self.force)?.script(&script)?;
         let name = &script.name;
         if script.image.is_none() && !script.packages().is_empty() {
             output::say(format_args!("`rex setup {name}` builds its image"));

@@ -10,7 +10,6 @@ use std::path::{Path, PathBuf};
 use rex_lang::host::{Adts, Data, Type};
 use rex_store::{EntryKind, ExportOptions, Store};
 
-use crate::commands::store::interruptible;
 use crate::error::Result;
 use crate::output;
 use crate::progress::Progress;
@@ -27,7 +26,6 @@ pub fn write(
     force: bool,
     progress: &Progress,
 ) -> Result<()> {
-    let store = &interruptible(store);
     let mut layout = Layout { store, adts, objects: 0 };
     let root = match layout.node(result, ty)? {
         Node::Object(file) if file.entry.kind == EntryKind::Blob => {

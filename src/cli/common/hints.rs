@@ -1,0 +1,135 @@
+//! The command or setting that mends each kind of failure.
+
+use rex::engine::EngineError;
+use rex_job::{Cause, Feature, JobFailure, Limit, OciImage};
+
+pub const RUN_DOCTOR: &str = "run `rex doctor`";
+
+/// The error, with its hint if it is a job's.
+pub fn explained(error: EngineError) -> EngineError {
+    let hint = if let EngineError::Job(failure) = &error { for_failure(failure) } else { None };
+    hint.into_iter().fold(error, EngineError::hint)
+}
+
+pub fn for_failure(failure: &JobFailure) -> Option<String> {
+    let tool = failure.tool.as_deref().filter(|tool| !tool.is_empty());
+    Some(match failure.cause()? {
+        Cause::Limit(limit, value) => raise(*limit, *value, tool),
+        Cause::DiskFull => {
+            "free some space, for example with `rex store gc --older-than 30d`, or name a larger disk \
+                            as work_dir in $XDG_CONFIG_HOME/rex/config.json"
+                .into()
+        }
+        Cause::TooManyOutputs => "split the work between several jobs".into(),
+        Cause::TooManyJobs => {
+            "raise --max-jobs; the jobs that finished are cached, and do not count again".into()
+        }
+        Cause::ProgramMissing => {
+            format!("add its package with `rex image build {} --package PACKAGE`", tool.unwrap_or("NAME"))
+        }
+        Cause::ProgramNotExecutable => {
+            "only the image's own programs can; give a script to its interpreter as an argument".into()
+        }
+        Cause::EngineFault | Cause::EngineSetup => RUN_DOCTOR.into(),
+        Cause::Lacks(feature) => provide(*feature),
+        Cause::Store(help) => help.clone(),
+        Cause::NotUtf8 => "save it as UTF-8".into(),
+        Cause::NotAnInput => "`rex store import PATH` prints the hash of a file or folder".into(),
+        Cause::ContainersLeft => "restore the engine, then run `rex tools cleanup`".into(),
+        Cause::BuildContainerLeft(name) => format!("run `docker rm --force {name}`"),
+        Cause::ImageMissing { image, unpacked: true } => {
+            format!("{}; if Docker runs here too, add `--provider native`", obtain(image))
+        }
+        Cause::ImageMissing { image, .. } | Cause::ImageForOtherPlatform(image) => obtain(image),
+        Cause::ImageNotOurs(OciImage { name, reference, .. }) => {
+            let name = if name.is_empty() { "NAME" } else { name };
+            format!("make a copy that rex can use with `rex image build {name} --from {reference}`")
+        }
+        Cause::NotAnImageId(given) => format!(
+            "find the ID with `docker image inspect --format '{{{{.Id}}}}' {}` or `rex image list`",
+            given.as_deref().unwrap_or("IMAGE")
+        ),
+        Cause::NotAnImageName => "use lower-case letters and digits, in words joined by `_` or `-`".into(),
+        Cause::NotAPackage => "give each package its own --package, in lower case".into(),
+        Cause::NotAnImageArchive => "make the file with `rex image export FILE`, and copy it whole".into(),
+        Cause::NoBootstrapper => {
+            "install mmdebstrap and the debian-archive-keyring of Debian 12 or later, or load \
+                                  images with `rex image import FILE`"
+                .into()
+        }
+        Cause::BaseImageMissing => "fetch it with `docker pull` or `docker load` first".into(),
+        Cause::PackagesFailed => {
+            "check the package names and the network; `--mirror URL` names another mirror".into()
+        }
+    })
+}
+
+fn raise(limit: Limit, value: u64, tool: Option<&str>) -> String {
+    let file = tool
+        .map(|tool| format!("$XDG_CONFIG_HOME/rex/policies/{tool}.json (by default under ~/.config) or in "));
+    format!(
+        "raise {}, now {value} ({}), in {}a file given with --policy",
+        limit.key(),
+        limit.show(value),
+        file.unwrap_or_default()
+    )
+}
+
+fn obtain(image: &OciImage) -> String {
+    match OciImage::local_name(&image.reference) {
+        Some(name) => format!("build it with `rex setup {name}`, or load it with `rex image import FILE`"),
+        None => "`rex image list` shows the images that are here".into(),
+    }
+}
+
+fn provide(feature: Feature) -> String {
+    let text = match feature {
+        Feature::DockerCommand => "install Docker Engine, or pass `--provider native`",
+        Feature::DockerDaemon => "start it with `sudo systemctl start docker`, then run `rex doctor`",
+        Feature::DockerAccess => "run `sudo usermod -aG docker $USER` and log in again, then `rex doctor`",
+        Feature::DockerEngine => "pass `--provider native`, or install Docker Engine",
+        Feature::LocalDaemon => {
+            "unset DOCKER_HOST and run `docker context use default`, or pass `--provider native`"
+        }
+        Feature::LinuxContainers => "switch Docker to Linux containers",
+        Feature::DefaultSeccompProfile => {
+            "remove `seccomp-profile` from /etc/docker/daemon.json and restart Docker"
+        }
+        Feature::UnconfinedDaemon => {
+            "Docker from a snap cannot; install it from your distribution, or pass `--provider native`"
+        }
+        Feature::Runc => "install it, as with `sudo apt install runc`, or pass `--provider native`",
+        Feature::RecentRunc => "install your distribution's runc",
+        Feature::SubordinateIds => {
+            "install uidmap, and give your user a range of IDs in /etc/subuid and /etc/subgid"
+        }
+        Feature::Seccomp => "use a kernel with CONFIG_SECCOMP_FILTER",
+        Feature::Cgroups => "boot with `cgroup_enable=memory swapaccount=1`, or with cgroup v2",
+        Feature::DelegatedCgroups => {
+            "with `--provider native`, set resources.enforcement to \"best\" in the policy; or ask for \
+             `Delegate=cpu memory pids` in a drop-in for user@.service, and start rex with `systemd-run --user --scope`"
+        }
+        Feature::CgroupV2 => {
+            "only root can make one under cgroup v1; with `--provider native`, set resources.enforcement to \"best\" \
+             in the policy"
+        }
+        Feature::UserNamespaces => {
+            "ask the administrator to run `sysctl -w user.max_user_namespaces=15000`, and to keep that in /etc/sysctl.d"
+        }
+        Feature::UnprivilegedUserNamespaces => {
+            "ask the administrator to run `sysctl -w kernel.unprivileged_userns_clone=1`, and to keep that in /etc/sysctl.d"
+        }
+        Feature::AppArmorProfile => {
+            let rex = std::env::current_exe().unwrap_or_default();
+            return format!(
+                "ask the administrator to put `abi <abi/4.0>, profile rex {rex:?} flags=(unconfined) {{ userns, }}` in \
+                 /etc/apparmor.d/rex, and to run `apparmor_parser -r /etc/apparmor.d/rex`"
+            );
+        }
+        Feature::NestedContainers => {
+            "ask the administrator to allow user, mount and PID namespaces, and to mount /proc; inside Docker that takes \
+             `--security-opt seccomp=unconfined --security-opt systempaths=unconfined`"
+        }
+    };
+    text.into()
+}

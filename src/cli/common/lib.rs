@@ -1,0 +1,9 @@
+//! What the command line of `rex` shares with that of a standalone tool. Nothing beneath this crate reads the
+//! environment, handles a signal or suggests a command.
+
+mod config;
+pub mod hints;
+pub mod signals;
+pub mod tool_main;
+
+pub use config::{Config, Paths};

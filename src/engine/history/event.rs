@@ -1,0 +1,252 @@
+//! The one stream from which both progress and run logs are made.
+
+use std::collections::BTreeMap;
+use std::fmt;
+
+use rex_job::{Enforcer, Grant, Identity, Limit};
+use rex_store::{EntryKind, Hash, MAX_DEPTH, Store};
+use serde::{Deserialize, Serialize};
+
+#[derive(Clone, Debug, Serialize, Deserialize)]
+#[serde(tag = "event", rename_all = "snake_case")]
+pub enum Event {
+    /// Comes with the first job. A run without jobs reports nothing, and has no log.
+    RunStarted {
+        run: String,
+        workflow: String,
+        time: String,
+    },
+    Imported(Import),
+    /// A job waits for room. One that the cache answers goes straight to `Finished`.
+    Queued {
+        job: u64,
+        #[serde(flatten)]
+        caller: Caller,
+    },
+    Started {
+        job: u64,
+        /// How many calls wait behind the queued jobs.
+        backlog: usize,
+    },
+    /// A try has failed, and the job waits for room again.
+    Retrying {
+        job: u64,
+        #[serde(flatten)]
+        caller: Caller,
+        #[serde(flatten)]
+        failed: FailedTry,
+    },
+    Finished(Box<JobReport>),
+    /// A tool has something to say about a call that still has its result.
+    Warning {
+        #[serde(flatten)]
+        caller: Caller,
+        message: String,
+    },
+    RunFinished {
+        status: Ending,
+        milliseconds: u64,
+    },
+    /// Long work that is no job, such as an import or the build of an image.
+    Working {
+        task: String,
+        files: u64,
+        bytes: u64,
+        milliseconds: u64,
+    },
+}
+
+/// A file or folder that was given to a run.
+#[derive(Clone, Debug, Serialize, Deserialize)]
+pub struct Import {
+    pub path: String,
+    #[serde(with = "rex_store::hex")]
+    pub hash: Hash,
+    pub kind: EntryKind,
+}
+
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(rename_all = "snake_case")]
+pub enum Ending {
+    Running,
+    Succeeded,
+    /// Also when the workflow's result is an `Err`.
+    Failed,
+    #[default]
+    Interrupted,
+}
+
+/// The call that a job belongs to.
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
+pub struct Caller {
+    pub tool: String,
+    pub function: String,
+    /// `FILE:LINE:COLUMN`.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub site: Option<String>,
+}
+
+#[derive(Clone, Debug, Default, Serialize, Deserialize)]
+#[serde(default)]
+pub struct JobReport {
+    /// Counts from 1 within a run.
+    pub job: u64,
+    #[serde(flatten)]
+    pub caller: Caller,
+    /// The imported file that its inputs are, or were made from.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub subject: Option<String>,
+    pub outcome: Outcome,
+    /// From its start, without its time in the queue.
+    pub milliseconds: u64,
+    /// Absent, like `image` and `identity`, when the tool does not report its jobs.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub key: Option<String>,
+    /// The image's ID, which is no part of the key.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub image: Option<String>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub identity: Option<Identity>,
+    pub inputs: Vec<Object>,
+    /// With all that is nested in them.
+    pub outputs: Vec<Object>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub cause: Option<Cause>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub exit_code: Option<i32>,
+    /// How it failed.
+    #[serde(skip_serializing_if = "String::is_empty")]
+    pub error: String,
+    /// The end of a failed program's standard error.
+    #[serde(skip_serializing_if = "String::is_empty")]
+    pub stderr: String,
+    /// What its last try was given. Absent, like `enforcer`, for a job that did not run.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub granted: Option<Granted>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub enforcer: Option<Enforcer>,
+    /// Those before the last.
+    #[serde(skip_serializing_if = "Vec::is_empty")]
+    pub tries: Vec<FailedTry>,
+}
+
+#[derive(Clone, Debug, Serialize, Deserialize)]
+pub struct Granted {
+    pub cpu_millis: u64,
+    pub memory_bytes: u64,
+    pub wall_time_ms: u64,
+    /// Each limit that a ceiling or the host cut down, with what was wanted and what was given.
+    #[serde(default, skip_serializing_if = "BTreeMap::is_empty")]
+    pub cut: BTreeMap<Limit, Cut>,
+}
+
+#[derive(Clone, Copy, Debug, Serialize, Deserialize)]
+pub struct Cut {
+    pub from: u64,
+    pub to: u64,
+}
+
+impl From<&Grant> for Granted {
+    fn from(Grant { limits, cut, .. }: &Grant) -> Self {
+        let cut =
+            cut.iter().filter_map(|(&limit, &from)| Some((limit, Cut { from, to: limits.get(limit)? })));
+        Self {
+            cpu_millis: limits.cpu_millis,
+            memory_bytes: limits.memory_bytes,
+            wall_time_ms: limits.wall_time_ms,
+            cut: cut.collect(),
+        }
+    }
+}
+
+/// A try after which the job was tried again.
+#[derive(Clone, Debug, Serialize, Deserialize)]
+pub struct FailedTry {
+    pub error: String,
+    pub memory_bytes: u64,
+    pub next_memory_bytes: u64,
+    pub milliseconds: u64,
+}
+
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(rename_all = "snake_case")]
+pub enum Outcome {
+    Ran,
+    Cached,
+    Failed,
+    /// The run ended before the job did.
+    #[default]
+    Stopped,
+    /// A dry run would have run it.
+    Pending,
+}
+
+/// What was known at the time about why a job did or did not run.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(rename_all = "snake_case")]
+pub enum Cause {
+    NoCache,
+    OutputLost,
+    /// It took the result of an identical job that was in flight.
+    Shared,
+}
+
+/// An object that a job read or wrote.
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+pub struct Object {
+    /// Its slot, and its path if it is nested.
+    pub name: String,
+    #[serde(with = "rex_store::hex")]
+    pub hash: Hash,
+    pub kind: EntryKind,
+}
+
+impl Object {
+    /// Bounds the listing of trees that repeat their subtrees.
+    const MOST_NESTED: usize = 1 << 20;
+
+    /// This object and all that is nested in it, as far as the store still has the trees.
+    pub fn with_contents(self, store: &Store) -> Vec<Self> {
+        let mut all = vec![self];
+        let mut next = 0;
+        while let Some(parent) = all.get(next).filter(|_| all.len() < Self::MOST_NESTED) {
+            if parent.kind == EntryKind::Tree && parent.name.matches('/').count() < MAX_DEPTH {
+                let (folder, tree) = (parent.name.clone(), store.get_tree(&parent.hash).unwrap_or_default());
+                all.extend(tree.iter().map(|(name, it)| Self {
+                    name: format!("{folder}/{name}"),
+                    hash: it.hash,
+                    kind: it.kind,
+                }));
+            }
+            next += 1;
+        }
+        all
+    }
+}
+
+impl JobReport {
+    /// `qpdf.transform at book.rex:12:5 on scans/a.pdf`.
+    pub fn title(&self) -> String {
+        self.subject.iter().fold(self.caller.to_string(), |title, subject| format!("{title} on {subject}"))
+    }
+}
+
+/// `qpdf.transform at book.rex:12:5`.
+impl fmt::Display for Caller {
+    fn fmt(&self, out: &mut fmt::Formatter<'_>) -> fmt::Result {
+        write!(out, "{}.{}", self.tool, self.function)?;
+        self.site.iter().try_for_each(|site| write!(out, " at {site}"))
+    }
+}
+
+impl fmt::Display for Outcome {
+    fn fmt(&self, out: &mut fmt::Formatter<'_>) -> fmt::Result {
+        self.serialize(out)
+    }
+}
+
+impl fmt::Display for Ending {
+    fn fmt(&self, out: &mut fmt::Formatter<'_>) -> fmt::Result {
+        self.serialize(out)
+    }
+}

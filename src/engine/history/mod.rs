@@ -1,0 +1,47 @@
+//! What runs have done: the events that they report, and the questions that their logs can answer.
+
+mod event;
+mod reasons;
+mod trace;
+
+use rex_store::{Result, Store};
+use serde::Serialize;
+
+pub use event::{Caller, Cause, Cut, Ending, Event, FailedTry, Granted, Import, JobReport, Object, Outcome};
+pub use reasons::{History, Reason};
+pub use rex_job::Identity;
+pub use trace::{Source, Step, Trace, trace};
+
+/// One run, as its log tells it.
+#[derive(Clone, Debug, Default, Serialize)]
+pub struct LoggedRun {
+    pub id: String,
+    pub workflow: String,
+    /// In RFC 3339.
+    pub time: String,
+    pub status: Ending,
+    pub milliseconds: Option<u64>,
+    pub imports: Vec<Import>,
+    /// In the order in which they ended, so each comes after those that it depends on.
+    pub jobs: Vec<JobReport>,
+}
+
+impl LoggedRun {
+    /// `id` is one of [`rex_store::RunLogs::list`], which lists the oldest first.
+    pub fn read(store: &Store, id: &str) -> Result<Self> {
+        let status = if store.run_logs().is_live(id) { Ending::Running } else { Ending::Interrupted };
+        let mut run = Self { id: id.into(), status, ..Self::default() };
+        for event in store.run_logs().read(id)? {
+            match event? {
+                Event::RunStarted { workflow, time, .. } => (run.workflow, run.time) = (workflow, time),
+                Event::Imported(import) => run.imports.push(import),
+                Event::Finished(job) => run.jobs.push(*job),
+                Event::RunFinished { status, milliseconds } => {
+                    (run.status, run.milliseconds) = (status, Some(milliseconds));
+                }
+                _ => {}
+            }
+        }
+        Ok(run)
+    }
+}

@@ -1,0 +1,86 @@
+//! What the run's log and its observer are told of a job.
+
+use rex_job::{JobOutput, Result, Status};
+use rex_store::EntryKind;
+
+use super::CachedJob;
+use crate::history::{JobReport, Object, Outcome};
+use crate::journal::Ticket;
+
+/// How much of a failed program's standard error is reported.
+const TAIL_LINES: usize = 10;
+const TAIL_CHARACTERS: usize = 2000;
+
+impl CachedJob {
+    /// Fills in what is known before the job runs.
+    pub(super) fn introduce(&self, report: &mut JobReport) {
+        report.key = Some(self.key.hash.to_string());
+        report.image = Some(self.image.id.to_string());
+        report.identity = Some(self.key.identity.clone());
+        let inputs = self.spec.inputs.iter();
+        report.inputs =
+            inputs.map(|it| Object { name: it.name.clone(), hash: it.hash, kind: it.kind }).collect();
+    }
+
+    /// Reports how the job ended, and passes its result on. It blocks.
+    pub(super) fn report(&self, mut ticket: Ticket, result: Result<JobOutput>) -> Result<JobOutput> {
+        let report = &mut ticket.report;
+        match &result {
+            Ok(output) => self.describe(output, report),
+            // Dropping the ticket reports the job as stopped, if it had started.
+            Err(failure) if failure.status == Status::Cancelled => return result,
+            Err(failure) if failure.status == Status::DryRun => report.outcome = Outcome::Pending,
+            Err(failure) => {
+                report.outcome = Outcome::Failed;
+                report.error = failure.to_string();
+            }
+        }
+        ticket.finish()?;
+        result
+    }
+
+    fn describe(&self, output: &JobOutput, report: &mut JobReport) {
+        report.exit_code = output.exit_code;
+        report.outputs = self.outputs(output);
+        if !output.exited_with(&self.good_codes) {
+            report.outcome = Outcome::Failed;
+            report.error = match (output.exit_code, output.signal) {
+                (Some(code), _) => format!("exit status {code}"),
+                (None, signal) => format!("ended by signal {}", signal.unwrap_or_default()),
+            };
+            report.stderr = tail(&self.mask.hide(&output.stderr));
+        }
+    }
+
+    fn outputs(&self, output: &JobOutput) -> Vec<Object> {
+        let names = output.outputs.iter().flat_map(|(&slot, hashes)| {
+            let name = &self.spec.outputs[slot].name;
+            (1..=hashes.len())
+                .map(move |place| if hashes.len() == 1 { name.clone() } else { format!("{name}#{place}") })
+        });
+        let objects = names.zip(output.objects()).map(|(name, (kind, hash))| Object { name, hash, kind });
+        let mut objects: Vec<_> =
+            objects.flat_map(|object| object.with_contents(&self.run.engine.store)).collect();
+        for object in &mut objects {
+            if let Some((slot, path)) = object.name.split_once('/') {
+                object.name = format!("{slot}/{}", self.mask.hide(path.as_bytes()));
+            }
+        }
+        // A tool or a workflow may store what a program printed. Its hash must not allow a guess at a secret.
+        if !output.stdout.is_empty() && !self.mask.is_in(&output.stdout) {
+            objects.push(Object {
+                name: "stdout".into(),
+                hash: blake3::hash(&output.stdout),
+                kind: EntryKind::Blob,
+            });
+        }
+        objects
+    }
+}
+
+fn tail(text: &str) -> String {
+    let text = text.trim_end();
+    let by_lines = text.rmatch_indices('\n').nth(TAIL_LINES - 1).map_or(0, |(place, _)| place + 1);
+    let by_length = text.char_indices().nth_back(TAIL_CHARACTERS - 1).map_or(0, |(place, _)| place);
+    text[by_lines.max(by_length)..].into()
+}

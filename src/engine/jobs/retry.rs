@@ -1,0 +1,91 @@
+//! Tries a job again where that could help: with more memory, or after a fault of the engine.
+
+use std::collections::HashMap;
+use std::sync::atomic::{AtomicU64, Ordering};
+use std::sync::{Arc, Mutex};
+
+use rex_job::{Attempt, Grant, JobOutput, Limit, Result, lock};
+use rex_lang::host::Name;
+use smol::lock::Semaphore;
+
+use super::CachedJob;
+use crate::call::Call;
+use crate::history::Granted;
+use crate::journal::Ticket;
+
+/// For each of the two causes.
+const MOST_RETRIES: u32 = 2;
+
+/// What a run has learnt of the jobs of each function, by its tool, its name and its jobs' CPUs.
+#[derive(Default)]
+pub struct Functions(Mutex<HashMap<(String, Name, u64), Arc<Function>>>);
+
+struct Function {
+    /// Lets through as many of its jobs as can run at once. The rest get their limits only when their turn
+    /// comes, so that they need not each run out of memory to learn what the first one did.
+    turns: Semaphore,
+    /// The most that a job of it has needed, after the usual amount was too little.
+    memory_bytes: AtomicU64,
+}
+
+pub(super) async fn run(job: &CachedJob, call: &Call, ticket: &mut Ticket) -> Result<JobOutput> {
+    let (run, executor) = (&job.run, &job.run.engine.executor);
+    let asked = run.grant(&job.tool, &job.policy, &job.wants)?;
+    let with_memory = |bytes: u64| -> Result<Grant> {
+        if bytes <= asked.limits.memory_bytes {
+            return Ok(asked.clone());
+        }
+        let mut wants = job.wants.clone();
+        wants.insert(Limit::Memory, bytes);
+        run.grant(&job.tool, &job.policy, &wants)
+    };
+    let function = {
+        let turns = Semaphore::new(executor.capacity().at_once(asked.limits.cpu_millis));
+        let key = (job.tool.clone(), call.function.clone(), asked.limits.cpu_millis);
+        lock(&run.functions.0).entry(key).or_insert(Function { turns, memory_bytes: 0.into() }.into()).clone()
+    };
+    let _turn = call.cancel.or(function.turns.acquire()).await?;
+    run.count_job()?;
+
+    let mut grant = with_memory(function.memory_bytes.load(Ordering::Relaxed))?;
+    let (mut doublings, mut faults) = (0, 0);
+    loop {
+        let limits = grant.limits;
+        ticket.report.granted = Some(Granted::from(&grant));
+        let attempt = Attempt {
+            image: job.image.clone(),
+            spec: job.spec.clone(),
+            limits,
+            secrets: job.secrets.clone(),
+        };
+        let failure = match executor.run(attempt, &call.cancel, &|| ticket.started()).await {
+            Ok(completed) => {
+                ticket.report.enforcer = Some(completed.enforcer);
+                match completed.limit_reached {
+                    // Its outputs may be cut short.
+                    Some(failure) => failure,
+                    None => {
+                        if doublings > 0 {
+                            function.memory_bytes.fetch_max(limits.memory_bytes, Ordering::Relaxed);
+                        }
+                        return Ok(completed.output);
+                    }
+                }
+            }
+            Err(failure) => failure,
+        };
+        if failure.limit() == Some(Limit::Memory) && doublings < MOST_RETRIES {
+            doublings += 1;
+            grant = with_memory(limits.memory_bytes * 2)?;
+            // The operator's value, a ceiling or the host may allow no more.
+            if grant.limits.memory_bytes <= limits.memory_bytes {
+                return Err(failure);
+            }
+        } else if failure.is_transient() && faults < MOST_RETRIES {
+            faults += 1;
+        } else {
+            return Err(failure);
+        }
+        ticket.retrying(&failure, limits.memory_bytes, grant.limits.memory_bytes)?;
+    }
+}

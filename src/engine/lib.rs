@@ -1,0 +1,38 @@
+//! Runs workflows.
+//!
+//! An [`Engine`] serves a whole process, and starts a [`Run`] for each workflow. A [`Host`] finds the modules
+//! that a workflow imports. The driver steps its machine, and makes each call of a tool. The tool's jobs come
+//! back through `jobs`: the cache, one flight for each key, retries, and then the executor.
+
+#![forbid(unsafe_code)]
+
+mod call;
+mod driver;
+mod engine;
+pub mod history;
+mod host;
+mod jobs;
+mod journal;
+mod labels;
+mod link;
+mod objects;
+mod proxy;
+mod run;
+pub mod script;
+mod source;
+mod toolbox;
+mod variables;
+
+pub use driver::{RunError, Workflow};
+pub use engine::{Engine, Settings};
+pub use host::Host;
+pub use journal::Observer;
+pub use link::{Link, ToolSetup};
+pub use proxy::{CHANNEL_GREETING, CHANNEL_VARIABLE, HostChannel, POLICY_VARIABLE};
+pub use rex_lang::Goal;
+pub use rex_lang::host::json;
+pub use run::{Run, RunOptions};
+pub use script::Script;
+pub use source::{inline_source, read_source, read_text};
+pub use toolbox::{Installed, Toolbox};
+pub use variables::Variables;

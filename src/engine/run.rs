@@ -1,0 +1,225 @@
+//! What all the calls of one run share.
+
+use std::collections::HashMap;
+use std::fs::File;
+use std::io::Read;
+use std::path::{Path, PathBuf};
+use std::sync::atomic::{AtomicBool, AtomicU64, Ordering};
+use std::sync::{Arc, Mutex};
+use std::time::Duration;
+
+use rex::engine::EngineError;
+use rex_job::{
+    Cancel, Cause, Grant, JobOutput, JobRequest, JobRunner, OciImage, Policy, ResolvedImage, Result, Status,
+    Wants, lock,
+};
+use rex_lang::host::Data;
+use rex_store::Store;
+use smol::lock::OnceCell;
+
+use crate::call::Call;
+use crate::history::{Ending, Import};
+use crate::jobs::{Flights, Functions, Verdict};
+use crate::journal::Journal;
+use crate::{Engine, Observer, Variables};
+
+/// The operator's choices for a run. A workflow has no say in them.
+#[derive(Clone, Default)]
+pub struct RunOptions {
+    /// A policy file that is laid over the policy of every tool.
+    pub policy: Option<PathBuf>,
+    /// Run every job, whatever the cache holds. The new results replace the old.
+    pub no_cache: bool,
+    /// Go only as far as the cache answers, and report the jobs that would run next.
+    pub dry_run: bool,
+    /// After a failure, finish all the work that does not depend on it.
+    pub keep_going: bool,
+    /// Stop the workflow after this long.
+    pub timeout: Option<Duration>,
+    /// Start no more jobs than this. Those that the cache answers do not count.
+    pub max_jobs: Option<u64>,
+    /// What the run's log calls the workflow. `rex log` compares the runs of one name.
+    pub workflow: String,
+    pub observer: Option<Observer>,
+    /// Interrupts the run.
+    pub cancel: Cancel,
+}
+
+/// One evaluation of one workflow. Making it touches nothing.
+pub struct Run {
+    /// Its long work stops when the run is interrupted.
+    pub store: Store,
+    pub(crate) engine: Arc<Engine>,
+    pub(crate) options: RunOptions,
+    pub(crate) journal: Arc<Journal>,
+    pub(crate) flights: Flights,
+    pub(crate) functions: Functions,
+    /// A name is looked up once, so that a rebuild cannot change an image in the middle of a run.
+    images: Mutex<HashMap<OciImage, Arc<OnceCell<Result<ResolvedImage>>>>>,
+    /// Those of the tools that the workflow can reach, until they have been looked for.
+    needed_images: Mutex<Vec<OciImage>>,
+    images_checked: OnceCell<Result<()>>,
+    operator_policies: Mutex<HashMap<String, Arc<Policy>>>,
+    jobs_started: AtomicU64,
+    has_ended: AtomicBool,
+}
+
+impl Run {
+    pub(crate) fn new(engine: Arc<Engine>, options: RunOptions) -> Arc<Self> {
+        let cancel = options.cancel.clone();
+        let store = engine.store.for_new_run().with_stop(move || cancel.is_cancelled());
+        Arc::new(Self {
+            journal: Journal::new(engine.store.clone(), &options, engine.settings.working_dir.clone()).into(),
+            store,
+            engine,
+            options,
+            flights: Flights::default(),
+            functions: Functions::default(),
+            images: Mutex::default(),
+            needed_images: Mutex::default(),
+            images_checked: OnceCell::new(),
+            operator_policies: Mutex::default(),
+            jobs_started: AtomicU64::new(0),
+            has_ended: AtomicBool::new(false),
+        })
+    }
+
+    pub fn variables(&self) -> &Variables {
+        &self.engine.settings.variables
+    }
+
+    /// Notes where an input came from, for `rex why`. Call it before the run.
+    pub fn imported(&self, import: Import) {
+        self.journal.imported(import);
+    }
+
+    /// How many calls of one module are under way at once: enough to keep the executor's queue full.
+    pub(crate) fn lanes(&self) -> usize {
+        self.engine.executor.capacity().width.saturating_mul(8).max(64)
+    }
+
+    /// Finds an image, once for the whole run.
+    pub async fn resolve(&self, image: &OciImage) -> Result<ResolvedImage> {
+        let found = lock(&self.images).entry(image.clone()).or_default().clone();
+        found.get_or_init(|| self.engine.executor.find_image(image)).await.clone()
+    }
+
+    pub(crate) fn will_need(&self, image: OciImage) {
+        lock(&self.needed_images).push(image);
+    }
+
+    /// Looks for every image that the workflow can reach, so that none is missed after hours of work.
+    pub(crate) async fn check_images(self: &Arc<Self>) -> Result<()> {
+        let check = || async {
+            let resolve = |image: OciImage| {
+                let run = self.clone();
+                rex_process::spawn(async move { run.resolve(&image).await })
+            };
+            let lookups: Vec<_> =
+                std::mem::take(&mut *lock(&self.needed_images)).into_iter().map(resolve).collect();
+            for lookup in lookups {
+                lookup.await?;
+            }
+            Ok(())
+        };
+        self.images_checked.get_or_init(check).await.clone()
+    }
+
+    /// The limits of a job of `tool` that asks for `wants`.
+    pub fn grant(&self, tool: &str, own: &Policy, wants: &Wants) -> Result<Grant> {
+        Grant::for_tool(own, wants, &*self.operator_policy(tool)?, self.engine.executor.capacity())
+    }
+
+    /// The operator's file for `tool`, with that of the run laid over it. They are read once.
+    fn operator_policy(&self, tool: &str) -> Result<Arc<Policy>> {
+        let mut policies = lock(&self.operator_policies);
+        if let Some(policy) = policies.get(tool) {
+            return Ok(policy.clone());
+        }
+        let own = self.engine.settings.policy_dir.as_ref().map(|folder| folder.join(format!("{tool}.json")));
+        let own = own.filter(|file| file.symlink_metadata().is_ok());
+        let mut policy = Policy::default();
+        for file in own.iter().chain(&self.options.policy) {
+            policy = policy.overlaid(Self::read_policy(file)?);
+        }
+        Ok(policies.entry(tool.into()).or_insert(policy.into()).clone())
+    }
+
+    pub fn read_policy(path: &Path) -> Result<Policy> {
+        const LARGEST: u64 = 1 << 20;
+        let origin = format!("the policy {}", path.display());
+        let refuse = |fault| Status::PolicyRefused.because(format!("{origin} {fault}"));
+        let mut json = Vec::new();
+        let read = File::open(path).and_then(|file| file.take(LARGEST + 1).read_to_end(&mut json));
+        if read.map_err(|error| refuse(format!("cannot be read: {error}")))? as u64 > LARGEST {
+            return Err(refuse("is larger than 1 MiB".into()));
+        }
+        let policy = Policy::parse(&json, &origin)?;
+        policy.check().map(|()| policy)
+    }
+
+    /// Counts a job that is about to start, and refuses one too many.
+    pub(crate) fn count_job(&self) -> Result<()> {
+        let earlier = self.jobs_started.fetch_add(1, Ordering::Relaxed);
+        match self.options.max_jobs {
+            Some(most) if earlier >= most => {
+                let message = format!("the workflow needs more jobs than the {most} that it may start");
+                Err(Status::ResourceLimit.because(message).caused_by(Cause::TooManyJobs))
+            }
+            _ => Ok(()),
+        }
+    }
+
+    /// Makes one call of a tool's function the whole run. `work` is the function, given its way to run jobs.
+    pub async fn one_call(
+        self: &Arc<Self>,
+        tool: &str,
+        function: &str,
+        work: impl AsyncFnOnce(Arc<dyn JobRunner>) -> Result<Data, EngineError>,
+    ) -> Result<Data, EngineError> {
+        rex_process::start_threads().map_err(EngineError::new)?;
+        let verdict = Verdict::new(Call::outside_workflow(self, function), tool);
+        let result = verdict.judge(work(verdict.clone()).await).await;
+        self.finish(is_success(&result)).await.and(result)
+    }
+
+    /// Makes one job the whole run.
+    pub async fn one_job(self: &Arc<Self>, request: JobRequest) -> Result<JobOutput, EngineError> {
+        rex_process::start_threads().map_err(EngineError::new)?;
+        let verdict = Verdict::new(Call::outside_workflow(self, ""), &request.image.name);
+        let good_codes = request.good_codes.clone();
+        let result = verdict.run(request).await;
+        let settled = verdict.settle(true).await;
+        let finished = self.finish(result.as_ref().is_ok_and(|output| output.exited_with(&good_codes))).await;
+        finished.and(Ok(settled.and(result)?))
+    }
+
+    /// Closes the log, after every call has ended. The engine's last run confirms that every container is gone.
+    pub(crate) async fn finish(&self, succeeded: bool) -> Result<(), EngineError> {
+        let is_last = !self.has_ended.swap(true, Ordering::SeqCst) && self.engine.run_ended();
+        let removed = if is_last { self.engine.executor.finish().await } else { Ok(()) };
+        let ending = if self.options.cancel.is_cancelled() {
+            Ending::Interrupted
+        } else if succeeded && removed.is_ok() {
+            Ending::Succeeded
+        } else {
+            Ending::Failed
+        };
+        let closed = self.journal.close(ending);
+        removed?;
+        Ok(closed?)
+    }
+}
+
+impl Drop for Run {
+    fn drop(&mut self) {
+        if !*self.has_ended.get_mut() {
+            self.engine.run_ended();
+        }
+    }
+}
+
+/// Whether there is a result, and it is no `Err`.
+pub(crate) fn is_success<E>(result: &Result<Data, E>) -> bool {
+    matches!(result, Ok(data) if !matches!(data, Data::Result(Err(_))))
+}

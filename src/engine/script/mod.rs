@@ -1,0 +1,136 @@
+//! Tools that are one text file, of Python or of Rex.
+//!
+//! The first line is `#!REX --python-tool` or `#!REX --rex-tool`, with `=IMAGE_ID` after it if the tool
+//! has an image of its own choosing. So the file is an executable like any other tool, and a host that
+//! knows the line needs no second process for it.
+
+mod python;
+mod wrapper;
+
+use std::fs::File;
+use std::io::Read;
+use std::path::Path;
+
+use rex_job::{ImageId, OciImage, Policy};
+
+use crate::source::{LARGEST_SOURCE, read_text};
+use crate::{Link, Run, ToolSetup};
+pub use python::{PYTHON_IMAGE, PYTHON_RECIPE};
+use rex::engine::EngineError;
+pub use wrapper::{JOB_MODULE, job_module};
+
+/// Linux reads no more of a `#!` line.
+const LONGEST_FIRST_LINE: usize = 255;
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Language {
+    Python,
+    Rex,
+}
+
+impl Language {
+    /// The language that an argument such as `--python-tool=ID` asks for, and the rest of that argument.
+    pub fn of_marker(argument: &str) -> Option<(Self, &str)> {
+        let (marker, image) = argument.trim_end().split_once('=').unwrap_or((argument.trim_end(), ""));
+        [Self::Python, Self::Rex]
+            .into_iter()
+            .find(|it| it.marker() == marker)
+            .map(|language| (language, image))
+    }
+
+    fn marker(self) -> &'static str {
+        match self {
+            Self::Python => "--python-tool",
+            Self::Rex => "--rex-tool",
+        }
+    }
+}
+
+#[derive(Clone, Debug)]
+pub struct Script {
+    /// The `NAME` of `tools.NAME`.
+    pub name: String,
+    pub language: Language,
+    pub image: Option<ImageId>,
+    /// What messages call the file.
+    pub file: String,
+    /// All but the `#!` line.
+    pub source: String,
+    /// The lines of the file that come before `source`.
+    skipped: usize,
+}
+
+impl Script {
+    /// Source that is not yet installed.
+    pub fn new(name: &str, language: Language, file: String, source: String) -> Self {
+        Self { name: name.into(), language, image: None, file, source, skipped: 0 }
+    }
+
+    /// The tool in a file, or `None` if the file is of any other kind. Nothing is run.
+    pub fn read(name: &str, path: &Path) -> Result<Option<Self>, EngineError> {
+        let mut head = vec![];
+        // An executable that may be run but not read is no script.
+        let _ = File::open(path).and_then(|file| file.take(8192).read_to_end(&mut head));
+        let head = String::from_utf8_lossy(&head);
+        let first = head.trim_start_matches('\u{feff}').lines().next().filter(|line| line.starts_with("#!"));
+        let Some((language, image)) =
+            first.and_then(|line| Language::of_marker(line.split_whitespace().last()?))
+        else {
+            return Ok(None);
+        };
+        let image = (!image.is_empty()).then(|| image.parse()).transpose()?;
+        let source = read_text(path, LARGEST_SOURCE)?.split_once('\n').map_or("", |(_, rest)| rest).into();
+        Ok(Some(Self {
+            name: name.into(),
+            language,
+            image,
+            file: path.display().to_string(),
+            source,
+            skipped: 1,
+        }))
+    }
+
+    /// The whole executable, given the `rex` that is to interpret it.
+    pub fn text(&self, rex: &Path) -> String {
+        let image = self.image.as_ref().map_or(String::new(), |image| format!("={image}"));
+        let (rex, marker) = (rex.to_string_lossy(), self.language.marker());
+        let interpreter = match rex.contains(char::is_whitespace) {
+            true => format!("/usr/bin/env -S '{}'", rex.replace('\\', r"\\").replace('\'', r"\'")),
+            false => rex.to_string(),
+        };
+        let mut line = format!("#!{interpreter} {marker}{image}");
+        if line.len() > LONGEST_FIRST_LINE || line.contains('\n') {
+            line = format!("#!/usr/bin/env -S rex {marker}{image}");
+        }
+        format!("{line}\n{}", self.source)
+    }
+
+    /// The Debian packages of the tool's own image, from a comment such as `// rex-packages: samtools`.
+    pub fn packages(&self) -> Vec<&str> {
+        let comment = if self.language == Language::Python { "# rex-packages:" } else { "// rex-packages:" };
+        let listed = self.source.lines().filter_map(|line| line.strip_prefix(comment));
+        listed.flat_map(|names| names.split([' ', '\t', ','])).filter(|name| !name.is_empty()).collect()
+    }
+
+    /// Checks the source, and gives its functions.
+    pub fn link(&self) -> Result<Link, EngineError> {
+        let script = self.clone();
+        let setup = move |run: &Run| script.setup(run);
+        match self.language {
+            Language::Python => Ok(Link::module(python::module(self)?, setup)),
+            Language::Rex => wrapper::link(self, setup),
+        }
+    }
+
+    /// The image is the first of: `REX_TOOL_NAME_IMAGE`, the one in the first line, `rex-tool-NAME:local`,
+    /// and for Python that lists no packages the shared image. It blocks.
+    pub fn setup(&self, run: &Run) -> Result<ToolSetup, EngineError> {
+        let local = OciImage::local(&self.name);
+        let chosen = self.image.as_ref().map_or(&*local.reference, ImageId::as_str);
+        let mut image = run.variables().tool_image(&self.name, chosen)?;
+        if self.language == Language::Python && image == local && self.packages().is_empty() {
+            image = python::choose_image(run, local)?;
+        }
+        Ok(ToolSetup { image: image.into(), policy: Policy::tool_default().into() })
+    }
+}

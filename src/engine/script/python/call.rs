@@ -1,0 +1,216 @@
+//! One call of a Python function: the request to the worker, and its reply.
+
+use std::collections::BTreeMap;
+use std::sync::Arc;
+
+use rex_lang::host::{Adts, Data, Function, Type, json};
+use serde::{Deserialize, Serialize};
+
+use super::shapes::{Member, Record, Signature};
+use rex::engine::{EngineError, IntoRex};
+use rex::storage::{self, Hash};
+use rex::toolkit::{Failure, FailureKind, Fault, Job, Message, Outcome, Run};
+use rex::workflow::State;
+
+const WORKER: &str = include_str!("worker.py");
+const CONCEAL: &str = include_str!("conceal.py");
+/// Arguments up to this size go on the command line, where they cost no write and `rex why` shows them.
+const LONGEST_INLINE: usize = 2048;
+
+rex::tool_error! {
+    PythonError(i64), PythonErrorKind(InvalidRequest),
+    /// For an exception, the last line of the tool's source that was running.
+    line: Option<u64> = |_| None,
+}
+
+pub struct PythonTool {
+    pub source: String,
+    pub functions: Vec<(Function, Signature)>,
+    pub records: BTreeMap<String, Record>,
+    pub adts: Adts,
+}
+
+/// What is the same for every call of a function.
+#[derive(Serialize)]
+struct Contract<'a> {
+    function: &'a Signature,
+    records: &'a BTreeMap<String, Record>,
+}
+
+/// What the worker writes in place of a result.
+#[derive(Deserialize)]
+struct Complaint {
+    bad_result: bool,
+    message: String,
+    line: Option<u64>,
+}
+
+impl PythonTool {
+    pub async fn call(
+        self: Arc<Self>,
+        state: State,
+        index: usize,
+        arguments: Vec<Data>,
+    ) -> Result<Data, EngineError> {
+        let mut line = None;
+        match self.attempt(&state, index, arguments, &mut line).await {
+            Ok(value) => Ok(Data::Result(Ok(value.into()))),
+            Err(Fault::Abort(error)) => Err(*error),
+            Err(Fault::Failure(failure)) => {
+                Ok(Data::Result(Err(PythonError { line, ..Failure::into(*failure) }.into_rex().into())))
+            }
+        }
+    }
+
+    async fn attempt(
+        &self,
+        state: &State,
+        index: usize,
+        arguments: Vec<Data>,
+        line: &mut Option<u64>,
+    ) -> Outcome<Data> {
+        let (function, signature) = &self.functions[index];
+        let mut job = Job::new("python3");
+        let contract =
+            serde_json::json!(Contract { function: signature, records: &self.records }).to_string();
+        let paths = [(WORKER, "py"), (&self.source, "py"), (&contract, "json")]
+            .map(|(text, end)| job.input_bytes(text, end));
+        // Isolated from the environment and the working folder, and unbuffered so that a crash loses no output.
+        job.args(["-I", "-B", "-u"]).message(Message::StderrElseStdout);
+        let secrets = self.secrets(signature, &arguments);
+        if let Some(secrets) = &secrets {
+            let conceal = job.input_bytes(CONCEAL, "py");
+            secrets.iter().fold(job.arg(conceal), |job, secret| job.conceal(secret));
+        }
+        job.args(paths);
+        let (reply, files) = (job.writes("json"), job.output_tree());
+        job.arg(&files);
+        let request = self.request(state, &mut job, function, arguments)?;
+        if secrets.is_some() {
+            let path = job.private_file(request);
+            job.arg(path);
+        } else if request.len() > LONGEST_INLINE {
+            let path = job.input_bytes(request, "json");
+            job.arg(path);
+        } else {
+            job.arg(request);
+        }
+
+        let run = job.attempt(state).await?;
+        let Some(&reply) = run.files_or_none(&reply).first() else {
+            return Err(if run.exit_code() == Some(0) {
+                Fault::unexpected("Python exited before the function returned")
+            } else {
+                run.failure()
+            });
+        };
+        let reply = String::from_utf8_lossy(&storage::get_bytes(&state.store, reply).await?).into_owned();
+        if run.exit_code() != Some(0) {
+            return Err(complaint(&run, &reply, line));
+        }
+        let Type::Result(ty, _) = &function.result else { return Err(run.unreadable()) };
+        let mut value = json::decode(&reply, ty, &self.adts)
+            .map_err(|error| Fault::unexpected(format!("bad result: {error}")))?;
+        // The worker cannot hash. It names each file that it returns by a number, written as a hash would be.
+        let (files, mut listed) = (run.file(&files)?, None);
+        for_each_hash(&mut value, &mut |hash| {
+            let listing = match &listed {
+                Some(listing) => listing,
+                None => listed.insert(state.store.get_tree(&files)?),
+            };
+            let entry = listing.get(&*Hash::from(*hash).to_hex()).ok_or_else(|| run.unreadable())?;
+            *hash = state.store.mean(entry.kind, &entry.hash)?.into();
+            Ok(())
+        })?;
+        Ok(value)
+    }
+
+    /// The text of each parameter and field that is a secret. `None` if the call has no such thing.
+    fn secrets(&self, signature: &Signature, arguments: &[Data]) -> Option<Vec<String>> {
+        let is_secret_field = |name: &str| {
+            self.records
+                .values()
+                .flat_map(|record| &record.fields)
+                .any(|field| field.rex == name && field.is_secret())
+        };
+        let mut pending: Vec<_> =
+            arguments.iter().zip(signature.params.iter().map(Member::is_secret)).collect();
+        let mut secrets: Option<Vec<String>> = None;
+        while let Some((data, is_secret)) = pending.pop() {
+            match data {
+                Data::String(text) if is_secret => secrets.get_or_insert_default().push(text.to_string()),
+                Data::List(items) | Data::Tuple(items) | Data::Variant(_, items) => {
+                    pending.extend(items.iter().map(|item| (item, is_secret)));
+                }
+                Data::Dict(entries) => pending.extend(entries.values().map(|item| (item, is_secret))),
+                Data::Record(fields) => {
+                    pending
+                        .extend(fields.iter().map(|(name, item)| (item, is_secret || is_secret_field(name))));
+                }
+                Data::Option(Some(item)) => pending.push((item, is_secret)),
+                _ => {}
+            }
+        }
+        // The order of a record's fields must not change a job's key.
+        secrets.as_mut()?.sort();
+        secrets
+    }
+
+    /// The arguments as JSON, with the path of each stored object in them.
+    fn request(
+        &self,
+        state: &State,
+        job: &mut Job,
+        function: &Function,
+        arguments: Vec<Data>,
+    ) -> Outcome<String> {
+        let (mut arguments, mut paths) = (Data::Tuple(arguments), BTreeMap::new());
+        for_each_hash(&mut arguments, &mut |hash| {
+            let hash = Hash::from(*hash);
+            paths.insert(hash.to_string(), job.input_object(&state.store, hash, "")?);
+            Ok(())
+        })?;
+        let types = Type::Tuple(function.params.iter().map(|param| param.ty.clone()).collect());
+        let arguments =
+            json::encode(&arguments, &types, &self.adts).map_err(|error| Fault::invalid(error.message))?;
+        Ok(format!("[{arguments},{}]", serde_json::json!(paths)))
+    }
+}
+
+fn complaint(run: &Run, reply: &str, at: &mut Option<u64>) -> Fault {
+    // For a call with a secret, the complaint is the last line of standard output.
+    let last_line = run.execution().stdout.rsplit(|byte| *byte == b'\n').next().unwrap_or_default();
+    let complaint = if reply.is_empty() { last_line } else { reply.as_bytes() };
+    let Ok(Complaint { bad_result, message, line }) = serde_json::from_slice(complaint) else {
+        return run.failure();
+    };
+    *at = line;
+    let message = run.masked(&message);
+    let message = line.map_or(message.clone(), |line| format!("{message} (line {line})"));
+    if bad_result {
+        Fault::unexpected(message)
+    } else {
+        Fault::new(FailureKind::ProcessFailed, run.exit_code(), message)
+    }
+}
+
+fn for_each_hash(data: &mut Data, visit: &mut dyn FnMut(&mut [u8; 32]) -> Outcome) -> Outcome {
+    let mut pending = vec![data];
+    while let Some(data) = pending.pop() {
+        match data {
+            Data::Hash(hash) => visit(hash)?,
+            Data::List(items) | Data::Tuple(items) | Data::Variant(_, items) => {
+                pending.extend(items.iter_mut().rev())
+            }
+            Data::Dict(entries) => pending.extend(entries.values_mut()),
+            Data::Record(fields) => {
+                // Slots are numbered as they are met, and the order of fields must not change a job's key.
+                fields.sort_by(|left, right| left.0.cmp(&right.0));
+                pending.extend(fields.iter_mut().map(|(_, value)| value));
+            }
+            Data::Option(Some(value)) => pending.push(value),
+            _ => {}
+        }
+    }
+    Ok(())
+}

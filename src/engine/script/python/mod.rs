@@ -1,0 +1,161 @@
+//! A Python file as a tool. The host only reads it; `worker.py` imports and calls it in a container.
+
+mod call;
+mod declarations;
+mod defaults;
+mod parse;
+mod resolver;
+mod shapes;
+
+use std::collections::BTreeMap;
+use std::sync::Arc;
+
+use rex_job::OciImage;
+use rex_lang::host::{Adt, Field, Function, Interface, Name, Primitive, Type, TypeName, Variant, json};
+use ruff_text_size::Ranged;
+
+use super::Script;
+use crate::Run;
+use call::{PythonError, PythonTool};
+use declarations::Declarations;
+use resolver::Resolver;
+use rex::engine::{EngineError, Module, ModuleBuilder};
+use rex::workflow::tool_protocol::adts;
+use rex::workflow::{Recipe, State};
+use shapes::{Member, Record, Shape, Signature, rex_name};
+
+/// The name of the image that Python tools share, unless they have their own.
+pub const PYTHON_IMAGE: &str = "python";
+pub const PYTHON_RECIPE: Recipe = Recipe::new(&["python3"]);
+
+/// Something in the source that keeps it from being a tool.
+struct Flaw {
+    /// In bytes.
+    offset: usize,
+    fault: String,
+    is_annotation: bool,
+}
+
+impl Flaw {
+    fn new(at: impl Ranged, fault: impl Into<String>) -> Self {
+        Self { offset: at.start().into(), fault: fault.into(), is_annotation: false }
+    }
+
+    fn annotation(at: impl Ranged, fault: String) -> Self {
+        Self { is_annotation: true, ..Self::new(at, fault) }
+    }
+
+    fn in_file(self, Script { file, source, .. }: &Script) -> EngineError {
+        // An error at the very end belongs to the last line that has text.
+        let before = source.bytes().take(self.offset.min(source.trim_end().len()));
+        let line = 1 + before.filter(|byte| *byte == b'\n').count();
+        let error = EngineError::new(format!("{file}:{line}: {}", self.fault));
+        let hint = "use int, float, str, bool, Path, list[T], dict[str, T], tuple[...], T | None, a dataclass or a \
+                    TypedDict; a function whose name begins with `_` is left out";
+        if self.is_annotation { error.hint(hint) } else { error }
+    }
+}
+
+pub(super) fn module(script: &Script) -> Result<Module<State>, EngineError> {
+    rex_lang::grow_stack(|| read(script))
+}
+
+fn read(script: &Script) -> Result<Module<State>, EngineError> {
+    let tree = parse::module(&script.source).map_err(|flaw| flaw.in_file(script))?;
+    let declarations = Declarations::read(&tree.body).map_err(|flaw| flaw.in_file(script))?;
+    let mut resolver = Resolver::new(&declarations, &script.source);
+    let signatures: Result<Vec<_>, _> = declarations.public().map(|def| resolver.signature(def)).collect();
+    let (signatures, records) = (signatures.map_err(|flaw| flaw.in_file(script))?, resolver.records);
+    if signatures.is_empty() {
+        return Err(EngineError::new(format!("{} has no public function", script.file))
+            .hint("write one at the top level, such as `def double(x: int) -> int:`"));
+    }
+    let interface = interface(&script.name, &declarations.docs, &signatures, &records)?;
+    let tool = Arc::new(PythonTool {
+        source: script.source.clone(),
+        adts: adts(&interface),
+        functions: interface.functions.iter().cloned().zip(signatures).collect(),
+        records,
+    });
+    Ok(Module::new(interface, move |state, function, arguments| {
+        Box::pin(tool.clone().call(state, function, arguments))
+    }))
+}
+
+fn interface(
+    tool: &str,
+    docs: &str,
+    signatures: &[Signature],
+    records: &BTreeMap<String, Record>,
+) -> Result<Interface, EngineError> {
+    let mut errors = ModuleBuilder::<()>::new(&format!("tools.{tool}"), docs);
+    let error = errors.add_type::<PythonError>();
+    let mut interface = Interface::clone(errors.finish()?.interface());
+    if let Some(taken) = interface.adts.iter().find(|adt| records.contains_key(&*adt.name.name)) {
+        return Err(EngineError::new(format!(
+            "`{}` names the tool's own error; rename the class",
+            taken.name.name
+        )));
+    }
+    let module = &interface.name.clone();
+    interface.functions.extend(signatures.iter().map(|Signature { python, params, result, docs }| {
+        Function {
+            name: rex_name(python).into(),
+            docs: docs.clone(),
+            params: fields(module, params),
+            result: Type::Result(rex_type(module, result).into(), error.clone().into()),
+        }
+    }));
+    interface.adts.extend(records.iter().map(|(name, record)| {
+        let name = TypeName { module: module.clone(), name: name.as_str().into() };
+        let args = vec![Type::Record(fields(module, &record.fields))];
+        let variants = vec![Variant { name: name.name.clone(), docs: String::new(), args }];
+        Adt { name, docs: record.docs.clone(), params: vec![], variants }
+    }));
+    let adts = adts(&interface);
+    // A class has a `Default` if every field has a literal for its default.
+    interface.defaults.extend(records.iter().filter_map(|(name, record)| {
+        let literals = record.fields.iter().map(|field| Some((&field.rex, field.default.as_ref()?)));
+        let text = serde_json::json!(literals.collect::<Option<BTreeMap<_, _>>>()?).to_string();
+        let ty = rex_type(module, &Shape::Record(name.clone()));
+        json::decode(&text, &ty, &adts).ok().map(|data| (ty, data))
+    }));
+    Ok(interface)
+}
+
+fn fields(module: &Name, members: &[Member]) -> Vec<Field> {
+    let field = |it: &Member| Field {
+        name: it.rex.as_str().into(),
+        ty: rex_type(module, &it.shape),
+        docs: it.docs.clone(),
+    };
+    members.iter().map(field).collect()
+}
+
+fn rex_type(module: &Name, shape: &Shape) -> Type {
+    let inner = |shape| rex_type(module, shape);
+    match shape {
+        Shape::Int => Type::Primitive(Primitive::I64),
+        Shape::Float => Type::Primitive(Primitive::F64),
+        Shape::Str => Type::Primitive(Primitive::String),
+        Shape::Bool => Type::Primitive(Primitive::Bool),
+        Shape::Path => Type::Primitive(Primitive::Hash),
+        Shape::None => Type::Tuple(vec![]),
+        Shape::List(item) | Shape::Series(item) => Type::List(inner(item).into()),
+        Shape::Dict(item) => Type::Dict(inner(item).into()),
+        Shape::Optional(item) => Type::Option(inner(item).into()),
+        Shape::Tuple(items) => Type::Tuple(items.iter().map(inner).collect()),
+        Shape::Record(name) => {
+            Type::Adt(TypeName { module: module.clone(), name: name.as_str().into() }, vec![])
+        }
+    }
+}
+
+/// The tool's own image if this host has one, and otherwise the shared one.
+pub(super) fn choose_image(run: &Run, own: OciImage) -> Result<OciImage, EngineError> {
+    let shared = run.variables().tool_image(PYTHON_IMAGE, &OciImage::local(PYTHON_IMAGE).reference)?;
+    let shared = OciImage { name: own.name.clone(), ..shared };
+    // Both at once: the run remembers the answers, so the choice adds no wait to the first call.
+    let (found, _) = smol::future::block_on(smol::future::zip(run.resolve(&own), run.resolve(&shared)));
+    Ok(if found.is_err_and(|failure| failure.is_missing_image()) { shared } else { own })
+}

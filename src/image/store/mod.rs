@@ -1,0 +1,49 @@
+//! Where images are kept: in the Docker daemon, or unpacked in a folder for runc and native.
+
+mod daemon;
+mod unpacked;
+
+use std::fs::File;
+
+pub use daemon::DockerImages;
+use rex_job::{Cancel, Cause, JobFailure, OciImage, ResolvedImage, Result, Status};
+pub use unpacked::UnpackedImages;
+
+use crate::ImageFacts;
+use crate::archive::ImageArchive;
+
+pub trait ImageStore: Send + Sync {
+    fn is_unpacked(&self) -> bool;
+
+    /// Looks an image up by ID or name, and never fetches it.
+    fn inspect(&self, reference: &str) -> Result<Option<ImageFacts>>;
+
+    /// Every image that carries the worker's label.
+    fn list(&self) -> Result<Vec<ImageFacts>>;
+
+    /// Adds an image as `rex-tool-NAME:local`. One that had that name stays, for runs that are using it.
+    /// `spare` is an empty file, for the store to use as it likes.
+    fn load(&self, archive: &ImageArchive, spare: File, cancel: &Cancel) -> Result<()>;
+
+    fn save(&self, image: &ImageFacts, spare: File, cancel: &Cancel) -> Result<ImageArchive>;
+
+    fn remove(&self, reference: &str, cancel: &Cancel) -> Result<()>;
+
+    /// Finds an image in which jobs may run.
+    fn resolve(&self, image: &OciImage) -> Result<ResolvedImage> {
+        image.check_reference()?;
+        self.inspect(&image.reference)?.ok_or_else(|| self.missing(image))?.accept(image)
+    }
+
+    fn missing(&self, image: &OciImage) -> JobFailure {
+        missing(image, self.is_unpacked())
+    }
+}
+
+pub(crate) fn missing(image: &OciImage, unpacked: bool) -> JobFailure {
+    // Docker may well have the image, so the message says where it was sought.
+    let place = if unpacked { " for runc and native" } else { "" };
+    Status::RuntimeImageUnavailable
+        .because(format!("the image {} is not on this host{place}", image.reference))
+        .caused_by(Cause::ImageMissing { image: image.clone(), unpacked })
+}

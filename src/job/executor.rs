@@ -1,0 +1,105 @@
+//! The two seams on a job's path: a tool asks a [`JobRunner`], and the engine asks an [`Executor`].
+
+use std::pin::Pin;
+use std::sync::Arc;
+
+use serde::{Deserialize, Serialize};
+
+use crate::{
+    Cancel, Capacity, Enforcer, JobFailure, JobOutput, JobSpec, Limits, OciImage, Policy, ResolvedImage,
+    Result, Secrets, Wants,
+};
+
+pub type BoxFuture<'a, T> = Pin<Box<dyn Future<Output = T> + Send + 'a>>;
+
+/// A job as its tool asks for it.
+#[derive(Clone, Debug, Serialize, Deserialize)]
+pub struct JobRequest {
+    pub image: OciImage,
+    pub spec: JobSpec,
+    pub secrets: Secrets,
+    /// The tool's own.
+    pub policy: Policy,
+    pub wants: Wants,
+    /// The exit codes that the tool counts as good.
+    pub good_codes: Vec<i32>,
+}
+
+/// A tool's host, for the length of one call. It answers from the cache where it can.
+pub trait JobRunner: Send + Sync {
+    fn run(&self, request: JobRequest) -> BoxFuture<'_, Result<JobOutput>>;
+
+    /// Tells the user something about a call that still has its result.
+    fn warn(&self, message: String);
+}
+
+/// One try of a job, with all that has been decided about it.
+#[derive(Clone, Debug)]
+pub struct Attempt {
+    pub image: ResolvedImage,
+    pub spec: Arc<JobSpec>,
+    pub limits: Limits,
+    pub secrets: Arc<Secrets>,
+}
+
+/// A program that ran to its end. Its outputs are in the store.
+#[derive(Debug, Default)]
+pub struct Completed {
+    pub output: JobOutput,
+    /// Set if it met a bound on space or on processes, which a program may or may not survive.
+    pub limit_reached: Option<JobFailure>,
+    pub enforcer: Enforcer,
+}
+
+/// Room on the host, which is given back when this is dropped.
+pub type Permit = Box<dyn Send + Sync>;
+
+/// Runs attempts, each in a fresh container. It knows nothing of tools, the cache or retries.
+pub trait Executor: Send + Sync {
+    fn capacity(&self) -> Capacity;
+
+    /// Looks an image up, and never fetches it.
+    fn find_image<'a>(&'a self, image: &'a OciImage) -> BoxFuture<'a, Result<ResolvedImage>>;
+
+    /// Waits for room, calls `on_start`, and runs the job. Dropping the future stops it, as `cancel` does.
+    fn run<'a>(
+        &'a self,
+        attempt: Attempt,
+        cancel: &'a Cancel,
+        on_start: &'a (dyn Fn() + Sync),
+    ) -> BoxFuture<'a, Result<Completed>>;
+
+    /// Waits for room on this host, for a tool's process that runs containers of its own.
+    fn reserve(&self, limits: Limits) -> BoxFuture<'_, Permit>;
+
+    /// Waits until the containers of all jobs so far are gone. An error here outranks the jobs' own results.
+    fn finish(&self) -> BoxFuture<'_, Result<()>>;
+}
+
+/// An executor that could not be set up. Work that needs no job still runs.
+impl Executor for JobFailure {
+    fn capacity(&self) -> Capacity {
+        Capacity { cpu_millis: 1000, memory_bytes: u64::MAX, width: 1, counts_jobs: false }
+    }
+
+    fn find_image<'a>(&'a self, _: &'a OciImage) -> BoxFuture<'a, Result<ResolvedImage>> {
+        Box::pin(async { Err(self.clone()) })
+    }
+
+    fn run<'a>(
+        &'a self,
+        _: Attempt,
+        _: &'a Cancel,
+        _: &'a (dyn Fn() + Sync),
+    ) -> BoxFuture<'a, Result<Completed>> {
+        Box::pin(async { Err(self.clone()) })
+    }
+
+    fn reserve(&self, _: Limits) -> BoxFuture<'_, Permit> {
+        Box::pin(async { Box::new(()) as Permit })
+    }
+
+    fn finish(&self) -> BoxFuture<'_, Result<()>> {
+        Box::pin(async { Ok(()) })
+    }
+}

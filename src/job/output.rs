@@ -1,0 +1,34 @@
+//! What a job gives back.
+
+use std::collections::BTreeMap;
+
+use rex_store::{EntryKind, Hash};
+use serde::{Deserialize, Serialize};
+
+/// A program that ran to its end, well or badly.
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
+pub struct JobOutput {
+    /// `None` if a signal ended the program.
+    pub exit_code: Option<i32>,
+    pub signal: Option<i32>,
+    pub stdout: Vec<u8>,
+    pub stderr: Vec<u8>,
+    /// What each output holds, by its place among the job's outputs. Each has an entry.
+    pub outputs: BTreeMap<usize, Vec<Hash>>,
+    /// The outputs whose one hash names a tree.
+    pub trees: Vec<usize>,
+}
+
+impl JobOutput {
+    pub fn exited_with(&self, codes: &[i32]) -> bool {
+        self.exit_code.is_some_and(|code| codes.contains(&code))
+    }
+
+    /// Every stored object that the outputs name.
+    pub fn objects(&self) -> impl Iterator<Item = (EntryKind, Hash)> {
+        self.outputs.iter().flat_map(|(slot, hashes)| {
+            let kind = if self.trees.contains(slot) { EntryKind::Tree } else { EntryKind::Blob };
+            hashes.iter().map(move |&hash| (kind, hash))
+        })
+    }
+}

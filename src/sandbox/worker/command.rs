@@ -1,0 +1,81 @@
+//! Prepares the folders, the files and the command of the job's program.
+
+use std::fs::{self, File};
+use std::io;
+use std::path::Path;
+use std::process::{Command, Stdio};
+
+use rex_job::{OutputKind, layout};
+use rustix::process::{Resource, Rlimit, getrlimit, setrlimit};
+use rustix::thread::{CpuSet, sched_getaffinity, sched_setaffinity};
+
+use super::outputs::place_of;
+use crate::protocol::Request;
+
+pub fn prepare(request: &Request) -> io::Result<Command> {
+    let Request { plan, secrets, cpus, .. } = request;
+    let words = plan.job.revealed_command(&secrets.arguments);
+    let mut command = match &plan.job.script {
+        Some(script) => shell(script, &words),
+        None => {
+            let mut command = Command::new(&words[0]);
+            command.args(&words[1..]);
+            command
+        }
+    };
+    command.current_dir(layout::WORKING_DIRECTORY);
+    command.env_clear().envs(layout::ENVIRONMENT).envs(&plan.job.variables).envs(&secrets.variables);
+    command.stdin(Stdio::null()).stdout(Stdio::piped()).stderr(Stdio::piped());
+    if !cpus.is_empty() {
+        keep_to(cpus);
+        command.env("REX_CPUS", cpus.len().to_string());
+        command.env("REX_MEMORY_MB", (plan.limits.memory_bytes >> 20).to_string());
+    }
+    allow_many_open_files();
+
+    for folder in [layout::WORKING_DIRECTORY, layout::HOME, layout::OUTPUTS] {
+        fs::create_dir(folder)?;
+    }
+    for (index, text) in secrets.files.iter().enumerate() {
+        fs::write(layout::private_file(index), text)?;
+    }
+    for output in &plan.job.outputs {
+        match output.kind {
+            OutputKind::Numbered | OutputKind::Tree => fs::create_dir_all(place_of(output))?,
+            OutputKind::Stdout => _ = command.stdout(File::create(place_of(output))?),
+            OutputKind::Single | OutputKind::Any | OutputKind::Glob => {}
+        }
+    }
+    Ok(command)
+}
+
+fn shell(script: &str, words: &[String]) -> Command {
+    let bash =
+        ["/bin/bash", "/usr/bin/bash", "/usr/local/bin/bash"].into_iter().find(|it| Path::new(it).exists());
+    let mut command = Command::new(bash.unwrap_or("sh"));
+    command.arg("-eu");
+    if bash.is_some() {
+        command.args(["-o", "pipefail"]);
+    }
+    command.args(["-c", "--", script]).args(words);
+    command
+}
+
+/// The program inherits this, and so counts only these processors.
+fn keep_to(cpus: &[usize]) {
+    let Ok(allowed) = sched_getaffinity(None) else { return };
+    // A daemon may give its containers other processors than the host's rex has.
+    let others = (0..CpuSet::MAX_CPU).filter(|cpu| !cpus.contains(cpu));
+    let mut chosen = CpuSet::new();
+    for cpu in cpus.iter().copied().chain(others).filter(|&cpu| allowed.is_set(cpu)).take(cpus.len()) {
+        chosen.set(cpu);
+    }
+    let _ = sched_setaffinity(None, &chosen);
+}
+
+/// Engines and shells start a process with 1,024 of the files that it may open, which a merge of many passes.
+fn allow_many_open_files() {
+    let maximum = getrlimit(Resource::Nofile).maximum;
+    let current = Some(maximum.unwrap_or(u64::MAX).min(1 << 20));
+    let _ = setrlimit(Resource::Nofile, Rlimit { current, maximum });
+}

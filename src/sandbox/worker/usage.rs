@@ -1,0 +1,84 @@
+//! Measures what the job uses, from inside its container.
+
+use std::fs;
+use std::os::unix::fs::MetadataExt;
+use std::path::PathBuf;
+
+use crate::{field, read};
+
+/// Of a file system, in bytes.
+#[derive(Default)]
+pub struct Space {
+    pub total: u64,
+    pub used: u64,
+    pub free: u64,
+}
+
+impl Space {
+    pub fn of(path: &str) -> Self {
+        let Ok(mount) = rustix::fs::statvfs(path) else { return Self::default() };
+        let bytes = |blocks: u64| blocks.saturating_mul(mount.f_frsize);
+        Self {
+            total: bytes(mount.f_blocks),
+            used: bytes(mount.f_blocks.saturating_sub(mount.f_bfree)),
+            free: bytes(mount.f_bavail),
+        }
+    }
+}
+
+/// The disk space that the files beneath a folder take.
+pub fn bytes_beneath(folder: &str) -> u64 {
+    let mut bytes = 0;
+    let mut folders = vec![PathBuf::from(folder)];
+    while let Some(folder) = folders.pop() {
+        for entry in fs::read_dir(folder).into_iter().flatten().flatten() {
+            let Ok(found) = entry.metadata() else { continue };
+            if found.is_dir() {
+                folders.push(entry.path());
+                bytes += found.blocks() * 512;
+            } else {
+                // Each of a file's names has its share.
+                bytes += found.blocks() * 512 / found.nlink().max(1);
+            }
+        }
+    }
+    bytes
+}
+
+/// Totals over all processes of the container. Pages that the kernel could read again from a disk do not count.
+#[derive(Default)]
+pub struct Processes {
+    pub threads: u64,
+    /// Bytes of memory that no file backs.
+    pub private: u64,
+    /// Bytes of shared memory, and of mapped files that are themselves in memory.
+    pub shared: u64,
+}
+
+impl Processes {
+    pub fn count() -> Self {
+        Self::total(false)
+    }
+
+    /// Divides each page among the processes that share it. That takes time in proportion to their size.
+    pub fn count_exactly() -> Self {
+        Self::total(true)
+    }
+
+    fn total(exactly: bool) -> Self {
+        let number = |text: &str, name| field(text, name)?.trim_end_matches(" kB").parse::<u64>().ok();
+        let mut total = Self::default();
+        for entry in fs::read_dir("/proc").into_iter().flatten().flatten() {
+            if !entry.file_name().as_encoded_bytes()[0].is_ascii_digit() {
+                continue;
+            }
+            let status = read(entry.path().join("status"));
+            let shares = if exactly { read(entry.path().join("smaps_rollup")) } else { String::new() };
+            let bytes = |share, whole| number(&shares, share).or(number(&status, whole)).unwrap_or(0) * 1024;
+            total.threads += number(&status, "Threads").unwrap_or(0);
+            total.private += bytes("Pss_Anon", "RssAnon");
+            total.shared += bytes("Pss_Shmem", "RssShmem");
+        }
+        total
+    }
+}
