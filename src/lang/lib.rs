@@ -11,6 +11,7 @@ pub mod host;
 mod limits;
 mod program;
 mod reach;
+pub mod script;
 mod source;
 mod typed;
 mod types;

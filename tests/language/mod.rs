@@ -9,6 +9,7 @@ mod limits;
 mod machine;
 mod parallelism;
 mod properties;
+mod scripts;
 mod syntax;
 mod transcripts;
 
@@ -23,6 +24,7 @@ pub fn trials() -> Vec<Trial> {
         limits::trials,
         parallelism::trials,
         properties::trials,
+        scripts::trials,
         syntax::trials,
         transcripts::trials,
     ];
