@@ -172,7 +172,7 @@ impl Generator {
 
     fn fill(&mut self, mut template: &'static str, mut bound: Bound, depth: usize) -> String {
         let (outer, mut text) = (self.variables.len(), String::from("("));
-        let is_hole = |rest: &str| !rest[1..].starts_with([' ', '=']);
+        let is_hole = |rest: &str| !rest[1..].starts_with([' ', '=']) && !rest.starts_with("<- ");
         while let Some((start, _)) = template.match_indices('<').find(|(at, _)| is_hole(&template[*at..])) {
             let (hole, rest) = template[start + 1..].split_once('>').unwrap();
             text += &template[..start];

@@ -22,6 +22,9 @@ impl<'a> Checker<'a> {
     /// Requires that a value can stand where `expect` applies, if need be as a `Failure`.
     #[inline]
     pub(super) fn accept(&mut self, typed: Typed, span: Span, expect: Expect) -> Typed {
+        if self.body.endings.last().is_some_and(|endings| endings.ty == expect.ty) {
+            return self.accept_ending(typed, span, expect);
+        }
         let typed = self.failure.and_then(|_| self.with_failure(typed, expect.ty)).unwrap_or(typed);
         self.require(expect, typed.ty, span, Some(typed.id));
         Typed { ty: expect.ty, ..typed }

@@ -1,11 +1,11 @@
 //! Turning a `String`, or a tool's error, into a `std.result.Failure`.
 
-use super::Typed;
+use super::{Expect, Typed, Why};
 use crate::check::Checker;
 use crate::host::Primitive;
 use crate::source::Span;
 use crate::typed::{AdtId, Constructor, ExprId, ExprKind, Label, Pattern, Slot};
-use crate::types::{Con, Ty};
+use crate::types::{Bound, Con, Node, Ty, Variance};
 
 /// The `source` of a failure that no tool gave.
 const WORKFLOW: &str = "workflow";
@@ -33,18 +33,70 @@ impl Checker<'_> {
 
     /// `value` with its error as a `Failure`, if `expected` has one there and that error can become one.
     pub(super) fn with_failure(&mut self, value: Typed, expected: Ty) -> Option<Typed> {
-        let span = self.definitions[value.id].span;
-        if self.is_failure(expected) {
-            return self.becomes_failure(value.ty).then(|| self.as_failure(value, span));
+        self.needs_failure(value.ty, expected).then(|| self.converted(value, expected))
+    }
+
+    /// The same for a value that is already part of an expression.
+    pub(super) fn convert_in_place(&mut self, value: Typed, expected: Ty) {
+        if self.needs_failure(value.ty, expected) {
+            let span = self.definitions[value.id].span;
+            let kind = std::mem::replace(&mut self.definitions[value.id].kind, ExprKind::Invalid);
+            let moved = self.node(span, kind, value.ty);
+            let converted = self.converted(moved, expected).id;
+            self.definitions[value.id].kind =
+                std::mem::replace(&mut self.definitions[converted].kind, ExprKind::Invalid);
         }
-        let (failure, _) = self.result_parts(expected).filter(|(error, _)| self.is_failure(*error))?;
-        let (error, success) =
-            self.result_parts(value.ty).filter(|(error, _)| self.becomes_failure(*error))?;
+    }
+
+    /// The error may be the value itself, or in a `Result`, or either of those in lists, options and the like.
+    fn needs_failure(&mut self, mut found: Ty, mut expected: Ty) -> bool {
+        while let Some((_, item, expected_item)) = self.same_container(found, expected) {
+            (found, expected) = (item, expected_item);
+        }
+        if let (Some((error, _)), Some((expected_error, _))) =
+            (self.result_parts(found), self.result_parts(expected))
+        {
+            (found, expected) = (error, expected_error);
+        }
+        self.is_failure(expected) && self.becomes_failure(found)
+    }
+
+    /// The `List`, `Dict` or `Option` that both types are, and the item type of each.
+    fn same_container(&mut self, a: Ty, b: Ty) -> Option<(AdtId, Ty, Ty)> {
+        let (Con::Adt(adt @ (AdtId::LIST | AdtId::DICT | AdtId::OPTION)), items) = self.types.as_con(b)?
+        else {
+            return None;
+        };
+        let (_, own) = self.types.as_con(a).filter(|(con, _)| *con == Con::Adt(adt) && self.types.step())?;
+        Some((adt, *self.types.items(own).first()?, *self.types.items(items).first()?))
+    }
+
+    fn converted(&mut self, value: Typed, expected: Ty) -> Typed {
+        let span = self.definitions[value.id].span;
+        if let Some((container, item, expected_item)) = self.same_container(value.ty, expected) {
+            let parameter = self.new_local(span, item);
+            let mention = self.mention(parameter, span);
+            let body = crate::grow_stack(|| self.converted(mention, expected_item));
+            let (change_type, ty) =
+                (self.types.function(&[item], body.ty), self.types.adt(container, &[body.ty]));
+            let change = self.node(span, ExprKind::Lambda([parameter].into(), body.id), change_type);
+            let (map, wanted) = (
+                self.value(Some(self.prelude_value("map")), span),
+                self.types.function(&[change_type, value.ty], ty),
+            );
+            self.require(Expect { ty: wanted, why: Why::Argument(span) }, map.ty, span, None);
+            return self.node(span, ExprKind::Apply(map.id, [change.id, value.id].into()), ty);
+        }
+        let (Some((error, success)), Some((failure, _))) =
+            (self.result_parts(value.ty), self.result_parts(expected))
+        else {
+            return self.as_failure(value, span);
+        };
         let result = self.new_local(span, value.ty);
         let arms =
             [self.error_arm(error, failure, span), (Pattern::Bind(result), self.mention(result, span).id)];
         let ty = self.types.adt(AdtId::RESULT, &[failure, success]);
-        Some(self.node(span, ExprKind::Match(value.id, arms.into()), ty))
+        self.node(span, ExprKind::Match(value.id, arms.into()), ty)
     }
 
     /// `case Err e -> Err e`, with the error converted if `to` is a `Failure` and `from` is not.
@@ -60,6 +112,13 @@ impl Checker<'_> {
 
     /// False for a `Failure` itself, which needs no converting.
     pub(super) fn becomes_failure(&mut self, ty: Ty) -> bool {
+        // Bare braces with the fields of a `Failure` are that record.
+        if let (Some(adt), Node::Var { bound: Bound::Braces(_), .. }) = (self.failure, self.types.node(ty)) {
+            let record = self.definitions[adt].variants[0].args[0];
+            if self.types.may_unify(record, ty) {
+                let _ = self.types.unify(record, ty, Variance::Flows);
+            }
+        }
         self.types.as_primitive(ty) == Some(Primitive::String)
             || (!self.is_failure(ty) && self.error_slots(ty).is_some())
     }

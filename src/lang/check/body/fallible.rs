@@ -18,6 +18,13 @@ struct Attempt {
     success: Ty,
 }
 
+/// The branches that a body may end in. Each may have its own error type, until all are known.
+pub struct Endings {
+    /// What the body is expected to be. Only the branches of that very body are checked against it.
+    pub ty: Ty,
+    branches: Vec<(Typed, Span)>,
+}
+
 impl<'a> Checker<'a> {
     pub(super) fn fallible_let(
         &mut self,
@@ -63,7 +70,10 @@ impl<'a> Checker<'a> {
         let mut held = Typed { ty: success.unwrap_or(Ty::ERROR), variant: None, ..value };
         if let Some(written) = binding.ty {
             let expect = Expect { ty: self.written_type(written), why: Why::Annotation(written.span) };
-            self.require(expect, held.ty, span, None);
+            match self.types.as_primitive(expect.ty) {
+                Some(_) => drop(self.require_widening(held, span, expect)),
+                None => self.require(expect, held.ty, span, None),
+            }
             held.ty = expect.ty;
         }
         (self.binding_pattern(&binding.pattern, held.ty, span), value.id)
@@ -148,16 +158,31 @@ impl<'a> Checker<'a> {
             self.require_errors(&failing, expected_error, true);
             return Some((body, error_types));
         }
-        // Once the errors are known to be joined, each branch of the body may have its own.
-        let common = self.common_error(&failing);
-        let body_error = if self.is_failure(common) { common } else { self.fresh() };
-        let ty = self.types.adt(AdtId::RESULT, &[body_error, success]);
+        let undecided = self.fresh();
+        let ty = self.types.adt(AdtId::RESULT, &[undecided, success]);
+        self.body.endings.push(Endings { ty, branches: vec![] });
         let typed = check_body(self, Expect { ty, ..expect });
-        failing.push((body_error, body.span));
+        let branches = self.body.endings.pop()?.branches;
+        failing.extend(branches.iter().filter_map(|(it, span)| Some((self.result_parts(it.ty)?.0, *span))));
         let common = self.common_error(&failing);
         self.require_errors(&failing, common, false);
-        let ty = self.types.adt(AdtId::RESULT, &[common, success]);
-        Some((Typed { ty, ..self.with_failure(typed, ty).unwrap_or(typed) }, error_types))
+        self.require(Expect { ty: undecided, ..expect }, common, body.span, None);
+        branches.into_iter().for_each(|(branch, _)| self.convert_in_place(branch, ty));
+        Some((typed, error_types))
+    }
+
+    /// Requires of one branch of a body only that it is a `Result` with the right success.
+    pub(super) fn accept_ending(&mut self, typed: Typed, span: Span, expect: Expect) -> Typed {
+        // With this very type, it is an `if` or the like whose own branches were just accepted.
+        if let Some((_, success)) = self.result_parts(expect.ty).filter(|_| typed.ty != expect.ty) {
+            let own_error = self.fresh();
+            let ty = self.types.adt(AdtId::RESULT, &[own_error, success]);
+            self.require(Expect { ty, ..expect }, typed.ty, span, Some(typed.id));
+            if let Some(endings) = self.body.endings.last_mut() {
+                endings.branches.push((Typed { ty, ..typed }, span));
+            }
+        }
+        Typed { ty: expect.ty, ..typed }
     }
 
     /// Makes one attempt the same kind as the first. For a `Result`, gives its error type.

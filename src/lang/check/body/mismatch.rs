@@ -92,7 +92,8 @@ impl Checker<'_> {
         printer.qualified = printer.print(expect.ty) == printer.print(found);
         let (wanted, given) = (printer.noun(expect.ty), printer.noun(found));
         let here = format!("expected `{}`, found `{}`", printer.print(expect.ty), printer.print(found));
-        let is_option = matches!(self.types.as_con(expect.ty), Some((Con::Adt(AdtId::OPTION), _)));
+        let [wrapper, own] = [expect.ty, found].map(|ty| self.types.as_con(ty).map(|(con, _)| con));
+        let (is_option, same_wrapper) = (wrapper == Some(Con::Adt(AdtId::OPTION)), wrapper == own);
         let callee = |span| self.quote(span, "the function");
         let (reason, cause) = match expect.why {
             Why::Argument(it) => (format!("{} expects {wanted}", callee(it)), None),
@@ -119,6 +120,7 @@ impl Checker<'_> {
             Why::Piped(it) => {
                 (format!("{} expects {wanted}", callee(it)), Some((it, "`|>` passes it to this")))
             }
+            Why::Fallible(_) if same_wrapper => (format!("an earlier branch gives {wanted}"), None),
             Why::Fallible(it) => {
                 let kind = if is_option { "an Option" } else { "a Result" };
                 (format!("a `let` with `<-` must give {kind}"), Some((it, "because this may fail")))

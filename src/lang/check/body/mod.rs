@@ -74,6 +74,8 @@ pub struct State<'a> {
     holes: Vec<(Ty, Span)>,
     /// The type of each value that is put into a string.
     insertions: Vec<(Ty, Span)>,
+    /// For each `let` with `<-` around this point whose error type is still to be decided.
+    endings: Vec<fallible::Endings>,
     /// Part of the body is missing, so what it leaves undecided is no fault.
     pub is_damaged: bool,
     /// Kept only for an `Analysis`.

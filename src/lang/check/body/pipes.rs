@@ -10,18 +10,26 @@ use crate::types::{Ty, Variance};
 
 impl<'a> Checker<'a> {
     pub(super) fn pipe(&mut self, value: &'a Expr<'a>, function: &'a Expr<'a>) -> Typed {
+        // Braces have no type yet to pass on. They take theirs from the function, as its argument.
+        if let (Syntax::Fields(_), Syntax::Name(_) | Syntax::Project(..)) = (value.kind, function.kind) {
+            return self.apply(function, std::slice::from_ref(value), CallForm::Prefix, None, function.span);
+        }
         let (overloads, projections) = (self.body.overloads.len(), self.body.projections.len());
         let (given, span) = (self.infer(value), function.span);
         let stage = self.stage(function, given.ty);
         let (from, to) = (self.fresh(), self.fresh());
         let wanted = self.types.function(&[from], to);
         if self.types.unify(wanted, stage.ty, Variance::Equal).is_err() {
-            let help = matches!(function.kind, Syntax::Apply(.., CallForm::Prefix)).then(|| {
-                "the value on the left becomes the last argument, so leave that out here".to_string()
-            });
+            let help = match function.kind {
+                Syntax::Apply(.., CallForm::Infix) => Some("`|>` binds loosest: write `(x |> f) == y`"),
+                Syntax::Apply(..) => {
+                    Some("the value on the left becomes the last argument, so leave that out here")
+                }
+                _ => None,
+            };
             let message =
                 format!("`|>` needs a function on its right, but this is {}", self.printer().noun(stage.ty));
-            self.report(error(span, message).help(help));
+            self.report(error(span, message).help(help.map(String::from)));
             let _ = self.types.spread_error(given.ty);
             return self.invalid(span);
         }
