@@ -184,7 +184,8 @@ impl<'a> Machine<'a> {
         let Some(OpenCall { future, function, trace, .. }) = self.calls.remove(&call) else { return };
         let Signature { result: ty, adts, .. } = &self.compiler.code.host_functions[function as usize];
         match convert::to_value(result, ty, adts) {
-            Ok(value) => self.scheduler.finish(future, value),
+            // SAFETY: no instruction is running, so nothing is borrowed from any value.
+            Ok(value) => unsafe { self.scheduler.finish(future, value) },
             Err(stop) => self.fail(stop, trace),
         }
     }
@@ -221,11 +222,12 @@ impl<'a> Machine<'a> {
             self.running = Some((result, trace));
         }
         match self.thread.run(&self.compiler.code, &self.compiler.splitters, &self.interrupt) {
-            Exit::Finished(value) => self
-                .running
-                .take()
-                .into_iter()
-                .for_each(|(future, _)| self.scheduler.finish(future, value.clone())),
+            Exit::Finished(value) => {
+                if let Some((future, _)) = self.running.take() {
+                    // SAFETY: the task has ended, so nothing is borrowed from any value.
+                    unsafe { self.scheduler.finish(future, value) };
+                }
+            }
             Exit::Prepare(routine) => self.prepare(routine)?,
             Exit::TooManyArguments(count) => self.compiler.declare_splitter(count.into()),
             Exit::Host => return self.call_host(),

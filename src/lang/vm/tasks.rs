@@ -68,13 +68,15 @@ impl Scheduler {
             .push(waiter);
     }
 
-    pub fn finish(&mut self, future: Value, mut value: Value) {
+    /// # Safety
+    /// Nothing may be borrowed from `future`, or from any future that waits to stand for it.
+    pub unsafe fn finish(&mut self, future: Value, mut value: Value) {
         if value.settle().is_err() {
             return self.add_waiter(value, Waiter::Future(future));
         }
         let mut finished = vec![future];
         while let Some(future) = finished.pop() {
-            // SAFETY: no instruction is running, so nothing is borrowed from any value.
+            // SAFETY: the caller's promise is the same.
             unsafe { future.become_shared(Kind::FINISHED, [value.clone()]) };
             self.unfinished -= 1;
             memory::charge(-BYTES_PER_FUTURE);

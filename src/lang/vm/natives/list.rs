@@ -30,23 +30,31 @@ pub fn list_take(count: &mut Value, list: &mut Value) -> Result<Value> {
 }
 
 /// Readies `list` for being entered at `index`.
-fn position(index: &Value, list: &Value) -> Result<usize> {
+///
+/// # Safety
+/// Nothing may be borrowed from any list.
+unsafe fn position(index: &Value, list: &Value) -> Result<usize> {
     let index = index.as_count()?;
-    // SAFETY: a native's arguments are registers, and no native that calls this has borrowed from one.
+    // SAFETY: the caller's promise is the same.
     unsafe { list.prepare_to_index(index) }.map(|()| index)
 }
 
 pub fn list_skip(count: &mut Value, list: &mut Value) -> Result<Value> {
-    list.sublist(position(count, list)?, usize::MAX)
+    // SAFETY: a native's arguments are registers, and nothing is borrowed from inside one yet.
+    let start = unsafe { position(count, list) }?;
+    list.sublist(start, usize::MAX)
 }
 
 pub fn list_get(index: &mut Value, list: &mut Value) -> Result<Value> {
-    let index = position(index, list)?;
+    // SAFETY: as in `list_skip`.
+    let index = unsafe { position(index, list) }?;
     Ok(Value::option(if index < list.items()?.len() { list.item(index)?.cloned() } else { None }))
 }
 
 pub fn list_slice(start: &mut Value, end: &mut Value, list: &mut Value) -> Result<Value> {
-    let (start, end) = (position(start, list)?, end.as_count()?);
+    // SAFETY: as in `list_skip`.
+    let start = unsafe { position(start, list) }?;
+    let end = end.as_count()?;
     let fits = start <= end && end <= list.items()?.len();
     Ok(Value::option(fits.then(|| list.sublist(start, end - start)).transpose()?))
 }

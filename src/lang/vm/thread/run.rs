@@ -15,8 +15,8 @@ impl Thread {
     /// `splitters` has, by count of arguments, the routines that apply a function to one and then the rest.
     pub fn run(&mut self, code: &Code, splitters: &[Option<Routine>], interrupt: &AtomicBool) -> Exit {
         use Instruction::*;
-        let (first, stack, stack_size) =
-            (code.instructions().as_ptr(), self.stack.as_mut_ptr(), self.stack.len());
+        let (first, stack_size) = (code.instructions().as_ptr(), self.stack.len());
+        let stack = std::ptr::slice_from_raw_parts_mut(self.stack.as_mut_ptr(), stack_size);
         let (mut next, mut base) = (first.wrapping_add(self.pc as usize), self.base);
         // SAFETY: `Code` works out each routine's frame from the registers that its instructions name.
         // `begin` and every call below check that the frame fits, and the stack never shrinks.
@@ -128,6 +128,7 @@ impl Thread {
                 }};
             }
 
+            debug_assert!((position(next) as usize) < code.instructions().len());
             // SAFETY: `Code` checks that no jump or fall-through leaves its routine. Calls go to the
             // start of one, and returns to the instruction after a call.
             let instruction = unsafe { &*next };

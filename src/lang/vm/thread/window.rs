@@ -1,30 +1,47 @@
-//! One frame's registers, without bounds checks.
+//! One frame's registers. Their bounds are checked only with debug assertions.
 
 use std::mem::take;
 
 use crate::value::Value;
 use crate::vm::instruction::Register;
 
-pub struct Window(*mut Value);
+pub struct Window {
+    first: *mut Value,
+    /// How many registers lie between `first` and the end of the stack.
+    #[cfg(debug_assertions)]
+    length: usize,
+}
 
 impl Window {
     /// # Safety
     /// Every register that is used must lie inside `stack`, which must not be touched meanwhile.
     #[inline(always)]
-    pub unsafe fn new(stack: *mut Value, base: u32) -> Self {
-        Self(stack.wrapping_add(base as usize))
+    pub unsafe fn new(stack: *mut [Value], base: u32) -> Self {
+        Self {
+            first: stack.cast::<Value>().wrapping_add(base as usize),
+            #[cfg(debug_assertions)]
+            length: stack.len().saturating_sub(base as usize),
+        }
+    }
+
+    #[inline(always)]
+    fn check(&self, _first: Register, _count: u32) {
+        #[cfg(debug_assertions)]
+        assert!(_first as usize + _count as usize <= self.length, "a register lies outside the stack");
     }
 
     #[inline(always)]
     pub fn get(&self, register: Register) -> &Value {
+        self.check(register, 1);
         // SAFETY: see `new`.
-        unsafe { &*self.0.add(register as usize) }
+        unsafe { &*self.first.add(register as usize) }
     }
 
     #[inline(always)]
     pub fn run(&mut self, first: Register, count: u32) -> &mut [Value] {
+        self.check(first, count);
         // SAFETY: see `new`.
-        unsafe { std::slice::from_raw_parts_mut(self.0.add(first as usize), count as usize) }
+        unsafe { std::slice::from_raw_parts_mut(self.first.add(first as usize), count as usize) }
     }
 
     #[inline(always)]
