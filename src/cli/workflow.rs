@@ -33,8 +33,15 @@ pub fn compile(config: &Config, source: SourceFile) -> Result<Workflow> {
 
 /// A run with an engine to itself, which a signal interrupts.
 pub fn new_run(config: &Config, options: RunOptions) -> Result<Arc<Run>> {
-    let options = RunOptions { cancel: signals::token().clone(), ..options };
+    let options = RunOptions { cancel: signals::token().clone(), on_note: Some(show_note), ..options };
     Ok(config.engine(crate::engine::store(config)?).run(options))
+}
+
+fn show_note(note: &rex_lang::Note) {
+    match note {
+        rex_lang::Note::Trace(place, text) => output::tell("trace", format_args!("{place}: {text}")),
+        rex_lang::Note::Warning(report) => output::diagnostics(report),
+    }
 }
 
 pub fn run(workflow: &Workflow, run: &Arc<Run>, arguments: Vec<Data>) -> Result<Data> {

@@ -191,6 +191,7 @@ impl Driver<'_> {
             match machine.step() {
                 Step::Done(result) if failures.is_empty() => return Ok(result),
                 Step::Failed(report) => failures.push(report),
+                Step::Note(note) => self.run.options.on_note.iter().for_each(|show| show(&note)),
                 Step::Call(call) => failures.extend(self.start(call).err()),
                 Step::Waiting if self.queues.iter().any(|queue| queue.unanswered > 0) => {
                     if let Ok(Ok(answered)) = self.cancel.or(self.answered.recv()).await {

@@ -41,6 +41,8 @@ pub struct RunOptions {
     /// What the run's log calls the workflow. `rex log` compares the runs of one name.
     pub workflow: String,
     pub observer: Option<Observer>,
+    /// Gets what `trace` shows, and the warnings that arise while the workflow runs.
+    pub on_note: Option<fn(&rex_lang::Note)>,
     /// Interrupts the run.
     pub cancel: Cancel,
 }

@@ -24,4 +24,4 @@ pub use diagnostic::{Report, did_you_mean};
 pub use program::{Goal, Program, analyse, compile};
 pub use rex_syntax::{grow_stack, is_reserved};
 pub use source::{Location, Span};
-pub use vm::{Call, CallId, Machine, Step};
+pub use vm::{Call, CallId, Machine, Note, Step};

@@ -20,7 +20,7 @@ macro_rules! built_in {
 
 pub const RESULT_MODULE: &str = "std.result";
 
-built_in!("prelude" "json" "list" "math" "result" "table" "text");
+built_in!("prelude" "json" "list" "math" "regex" "result" "table" "text");
 
 impl<'a> Checker<'a> {
     pub(super) fn add_built_in(&mut self, id: &str) -> Option<ModuleId> {

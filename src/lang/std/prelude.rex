@@ -93,6 +93,12 @@ declare fn convert_nearest<a, b> : a -> b where Described a, Described b;
 fn number_to_f64<a> x: a -> f64 where Numeric a = convert_nearest x;
 fn convert_integer<a, b> x: a -> b where Integral a, Integral b = convert_nearest x;
 
+/// Gives `value`, and shows it with its label and place on standard error once it is known. Nothing waits for that.
+pub fn trace<a> (label: String) -> (value: a) -> a where Show a = let _ = tell_trace (label + ": " + show value) in value;
+
+declare fn tell_trace : String -> ();
+declare fn tell_warning : String -> ();
+
 // ---- Bool ----
 
 /// The opposite.
@@ -301,17 +307,28 @@ pub declare fn dict_keys<a> (dict: Dict a) -> List String;
 pub declare fn dict_values<a> (dict: Dict a) -> List a;
 /// In the order of their keys.
 pub declare fn dict_entries<a> (dict: Dict a) -> List (String, a);
-/// Of two entries with one key, the later is kept.
-pub declare fn dict_from_entries<a> (entries: List (String, a)) -> Dict a;
+/// Of two entries with one key, the later is kept, with a warning if their values differ.
+pub fn dict_from_entries<a> (entries: List (String, a)) -> Dict a =
+    let dict = dict_of_entries entries, _ = if length dict == length entries then () else warn_of_override entries in dict;
+/// The entries of both. Where both have a key, the value is that of `changes`.
+pub fn dict_merge<a> (changes: Dict a) -> (dict: Dict a) -> Dict a = dict_of_entries (dict_entries dict + dict_entries changes);
 /// Changes keys and values. Fails if two entries get one key.
 pub fn dict_map<a, b> (change: (String, a) -> (String, b)) -> (dict: Dict a) -> Dict b =
     let entries = dict_entries dict in dict_from_renamed entries (map change entries);
 /// The entries whose key and value pass.
 pub fn dict_filter<a> (test: (String, a) -> Bool) -> (dict: Dict a) -> Dict a =
-    dict_from_entries (filter test (dict_entries dict));
+    dict_of_entries (filter test (dict_entries dict));
 
 declare fn dict_length<a> : Dict a -> u64;
+declare fn dict_of_entries<a> : List (String, a) -> Dict a;
+declare fn overridden_key<a> : List (String, a) -> Option String;
 declare fn dict_from_renamed<a, b> : List (String, a) -> List (String, b) -> Dict b;
+
+fn warn_of_override<a> (entries: List (String, a)) -> () = match overridden_key entries with {
+    case Some key -> tell_warning ("`dict_from_entries` has two values for the key \"" + key + "\", and drops the earlier\n"
+        + "keep both with `group_by`, or replace one on purpose with `dict_merge` or `dict_insert`");
+    case None -> ();
+};
 
 instance<a> Eq (Dict a) <= Eq a where {
     == = \a b -> length a == length b && dict_entries a == dict_entries b;
@@ -321,10 +338,10 @@ instance<a> Show (Dict a) <= Show a where {
     show = \dict -> "{" + string_join ", " (map (\(key, x) -> key + " = " + show x) (dict_entries dict)) + "}";
 }
 instance<a> Length (Dict a) where { length = dict_length; }
-instance Functor Dict where { map = \f dict -> dict_from_entries (map (\(key, x) -> (key, f x)) (dict_entries dict)); }
+instance Functor Dict where { map = \f dict -> dict_of_entries (map (\(key, x) -> (key, f x)) (dict_entries dict)); }
 instance Filterable Dict where {
     filter = \keep dict -> dict_filter (\(_, x) -> keep x) dict;
-    filter_map = \f dict -> dict_from_entries (filter_map (\(key, x) -> map (\y -> (key, y)) (f x)) (dict_entries dict));
+    filter_map = \f dict -> dict_of_entries (filter_map (\(key, x) -> map (\y -> (key, y)) (f x)) (dict_entries dict));
 }
 
 // ---- String ----

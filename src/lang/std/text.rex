@@ -1,4 +1,4 @@
-//! Lines, padding, numbers as text, and file names.
+//! Lines, padding, numbers as text, file names and globs.
 
 import std.math (Numeric);
 
@@ -23,19 +23,43 @@ pub fn pad_right (width: u64) -> (fill: Char) -> (text: String) -> String = text
 /// With exactly this many decimals: `fixed 2 3.14159` is `"3.14"`. An exact tie goes to the even digit.
 pub declare fn fixed<a> (decimals: u64) -> (x: a) -> String where Numeric a;
 
-/// A file name without its last extension: `"scan.v2"` for `"scan.v2.PDF"`.
-pub fn stem (name: String) -> String = (split_name name).0;
+/// A file name without its `full_extension`: `"scan.v2"` for `"scan.v2.PDF"`, and `"a_R1"` for `"a_R1.fastq.gz"`.
+pub fn stem (name: String) -> String = (split_format name).0;
 
 /// A file name's last extension in lower case: `"pdf"` for `"scan.v2.PDF"`, and `""` if it has none.
 pub fn extension (name: String) -> String = string_to_lower (split_name name).1;
 
+/// The `extension`, with the format before it if it is that of a compressor: `"fastq.gz"` for `"a_R1.fastq.gz"`.
+/// A format has up to five letters of one case, as `tar` has, or is one of a few such as `gff3`. So `"a.R1.gz"` gives `"gz"`.
+pub fn full_extension (name: String) -> String = string_to_lower (split_format name).1;
+
+/// Whether a whole name or path fits a glob, as in a shell: `matches_glob "*_R[12].{fq,fastq}.gz" name`.
+/// `*` and `?` match neither a `/` nor a leading dot, and `**/` is any number of folders. Fails for an invalid glob.
+pub declare fn matches_glob (glob: String) -> (path: String) -> Bool;
+
+fn split_format (name: String) -> (String, String) =
+    let
+        (before, last) = split_name name,
+        (base, format) = split_name before,
+        lower = string_to_lower format,
+        is_among = \known word -> list_any (\it -> it == word) (words known),
+        is_short_word = length lower > 0 && length lower <= 5 && list_all (\c -> c >= 'a' && c <= 'z') (string_to_chars lower),
+        is_one_case = format == lower || format == string_to_upper format,
+        is_format = is_short_word && is_one_case
+            || is_among "gff3 h5 h5ad bedgraph narrowpeak broadpeak ndjson geojson parquet" lower
+    in if is_format && is_among "gz bgz bz2 xz zst lz lz4 lzma br z" (string_to_lower last)
+        then (base, format + "." + last)
+        else (before, last);
+
 fn padding (width: u64) -> (fill: Char) -> (text: String) -> String =
     if length text >= width then "" else chars_to_string (list_repeat (width - length text) fill);
 
-// The dot that begins a hidden file's name starts no extension.
+// The dot that begins a hidden file's name starts no extension, and neither does one in a folder's name.
 fn split_name (name: String) -> (String, String) =
     match list_reverse (string_split "." name) with {
         case [_, ""] -> (name, "");
-        case ending :: before :: rest -> (string_join "." (list_reverse (before :: rest)), ending);
+        case ending :: before :: rest ->
+            if string_contains "/" ending || string_ends_with "/" before then (name, "")
+            else (string_join "." (list_reverse (before :: rest)), ending);
         case _ -> (name, "");
     };

@@ -18,6 +18,9 @@ pub struct Signature {
 pub enum Target {
     Module(Arc<Interface>, usize),
     BuiltIn(TypedNative),
+    /// These two give the host their one argument, a message.
+    Trace,
+    Warning,
 }
 
 pub type TypedNative = fn(&Signature, &[Value]) -> Result<Value>;

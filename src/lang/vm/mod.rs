@@ -16,7 +16,7 @@ mod trace;
 use std::sync::Arc;
 use std::sync::atomic::AtomicBool;
 
-use rustc_hash::FxHashMap;
+use rustc_hash::{FxHashMap, FxHashSet};
 
 use self::code::{NOT_COMPILED, Region};
 use self::convert::{Signature, Target};
@@ -25,11 +25,11 @@ use self::tasks::{Scheduler, Task};
 use self::thread::{Exit, Thread};
 use self::trace::Trace;
 use crate::compile::Compiler;
-use crate::diagnostic::Report;
+use crate::diagnostic::{Diagnostic, Kind, Report};
 use crate::host::{Data, Interface};
 use crate::limits;
 use crate::program::Program;
-use crate::source::Span;
+use crate::source::{Location, Span};
 use crate::value::cycles::CollectOnDrop;
 use crate::value::{Reason, Result, Stop, Value, interrupt, memory};
 
@@ -49,6 +49,8 @@ pub struct Machine<'a> {
     /// Failures that the host has not been told of yet, and how many it has.
     failures: Vec<Report>,
     failures_told: usize,
+    /// The places that have had their one warning.
+    warned: FxHashSet<Span>,
     interrupt: Arc<AtomicBool>,
     /// Last, so that the fields above have let go of their values.
     _cycles: CollectOnDrop,
@@ -72,6 +74,8 @@ struct OpenCall {
 pub enum Step {
     /// Start this call, and step again whether or not it has been answered.
     Call(Call),
+    /// Show this to the user, and step again.
+    Note(Note),
     /// Nothing can go on until a call is answered.
     Waiting,
     /// A run-time error. Stepping again goes on with whatever does not depend on it.
@@ -79,6 +83,12 @@ pub enum Step {
     /// The flag given to [`Machine::interrupt_on`] was set. Every later step says the same.
     Interrupted,
     Done(Data),
+}
+
+pub enum Note {
+    /// What a `trace` at this place was given.
+    Trace(Location, String),
+    Warning(Report),
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
@@ -111,6 +121,7 @@ impl<'a> Machine<'a> {
             stage: Stage::Starting(args),
             failures: vec![],
             failures_told: 0,
+            warned: FxHashSet::default(),
             interrupt: Arc::default(),
             _cycles: CollectOnDrop,
         }
@@ -264,6 +275,20 @@ impl<'a> Machine<'a> {
         let values = &mut self.thread.registers(code)[args as usize..][..count.into()];
         let (value, step) = match &signature.target {
             Target::BuiltIn(function) => (function(signature, values)?, None),
+            Target::Trace | Target::Warning => {
+                let message = values[0].as_text()?.to_owned();
+                values.fill(Value::UNIT);
+                let trace = Trace::of(code, &self.thread, self.running.as_ref().map(|(_, trace)| trace));
+                let site = trace.place(code).unwrap_or(self.program.entry_site(self.entry));
+                let warning = |message| {
+                    Note::Warning(self.program.report(Diagnostic::new(Kind::Warning, site, message)))
+                };
+                let note = match signature.target {
+                    Target::Trace => Some(Note::Trace(self.program.locate(site), message)),
+                    _ => self.warned.insert(site).then(|| warning(message)),
+                };
+                (Value::UNIT, note.map(Step::Note))
+            }
             Target::Module(module, function) => {
                 tasks::require_finished(values)?;
                 let arguments = values.iter_mut().map(std::mem::take).collect();

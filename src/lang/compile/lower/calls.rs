@@ -87,8 +87,11 @@ impl<'p, 'i> Lowering<'_, 'p, 'i> {
             Body::Native => {
                 let arity = self.arrows(function.scheme.ty).0.len();
                 let Some(index) = native(&function.name) else {
-                    let target =
-                        convert::Target::BuiltIn(typed_native(&function.name).ok_or_else(Stop::ill_typed)?);
+                    let target = match &*function.name {
+                        "tell_trace" => convert::Target::Trace,
+                        "tell_warning" => convert::Target::Warning,
+                        name => convert::Target::BuiltIn(typed_native(name).ok_or_else(Stop::ill_typed)?),
+                    };
                     return Ok(Callee { arity, action: self.host_action(id, key, arity, target) });
                 };
                 let constrained = key.iter().zip(&function.scheme.matters).filter(|(_, matters)| **matters);

@@ -74,7 +74,7 @@ impl<'i> Lowering<'_, '_, 'i> {
         };
         let entries = names.iter().zip(values).map(entry).collect::<Result<Vec<_>>>()?;
         let entries = self.list(self.slice(&entries))?;
-        self.native("dict_from_entries", &[entries])
+        self.native("dict_of_entries", &[entries])
     }
 
     /// A record carries its names, which lets it pass for a `Dict` anywhere.

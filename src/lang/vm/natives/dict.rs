@@ -38,7 +38,7 @@ pub fn dict_entries(dict: &mut Value) -> Result<Value> {
     Value::list(Dict::take(dict)?.entries()?.into_iter().map(pair))
 }
 
-pub fn dict_from_entries(entries: &mut Value) -> Result<Value> {
+pub fn dict_of_entries(entries: &mut Value) -> Result<Value> {
     let mut dict = Dict::default();
     for entry in entries.items()? {
         interrupt::check()?;
@@ -48,9 +48,50 @@ pub fn dict_from_entries(entries: &mut Value) -> Result<Value> {
     Ok(dict.into_value())
 }
 
+/// The first key whose value a later entry replaces with another.
+pub fn overridden_key(entries: &mut Value) -> Result<Value> {
+    let mut latest = FxHashMap::default();
+    for entry in entries.items()? {
+        let (key, value) = entry.as_pair()?;
+        if let Some(earlier) = latest.insert(key.as_text()?, value)
+            && !is_plainly_equal(earlier, value)?
+        {
+            return Ok(Value::option(Some(key.clone())));
+        }
+    }
+    Ok(Value::NONE)
+}
+
+/// Compares values of any one type, part by part. It gives false if they have too many parts.
+fn is_plainly_equal(a: &Value, b: &Value) -> Result<bool> {
+    fn parts(value: &Value) -> Vec<&Value> {
+        value.items().map_or_else(|_| value.slots().iter().collect(), Iterator::collect)
+    }
+    let mut unvisited = vec![(a, b)];
+    for _ in 0..1000 {
+        let Some((a, b)) = unvisited.pop() else { return Ok(true) };
+        let (a, b) = (a.settled()?, b.settled()?);
+        let is_equal = match (a.kind(), b.kind()) {
+            _ if a.identity() == b.identity() => true,
+            (None, _) | (_, None) => false,
+            (Some(Kind::TEXT | Kind::TEXT_VIEW), _) => a.as_text().ok() == b.as_text().ok(),
+            (own, other) => {
+                let (left, right) = (parts(a), parts(b));
+                let is_alike = left.len() == right.len() && (own == other || a.items().is_ok());
+                unvisited.extend(left.into_iter().zip(right));
+                is_alike
+            }
+        };
+        if !is_equal {
+            break;
+        }
+    }
+    Ok(false)
+}
+
 /// The entries `new`, each made from the one of `old` at its position. No two may have one key.
 pub fn dict_from_renamed(old: &mut Value, new: &mut Value) -> Result<Value> {
-    let dict = dict_from_entries(new)?;
+    let dict = dict_of_entries(new)?;
     if Dict::of(&dict)?.len() == new.items()?.len() {
         return Ok(dict);
     }

@@ -7,6 +7,7 @@
 mod dict;
 mod list;
 mod number;
+mod pattern;
 mod text;
 mod typed;
 
@@ -51,8 +52,9 @@ natives! {
     list: list_length list_append list_room_for list_take list_skip list_get list_slice
         list_zip list_unzip list_reverse list_concat list_repeat list_trues list_select list_split list_somes
         range sorted_by_primitive first_of_each;
-    dict: dict_length dict_get dict_insert dict_remove dict_keys dict_values dict_entries dict_from_entries
-        dict_from_renamed;
+    dict: dict_length dict_get dict_insert dict_remove dict_keys dict_values dict_entries dict_of_entries
+        dict_from_renamed overridden_key;
+    pattern: matches find_all split groups named_captures replace escape matches_glob;
     text: string_length string_get string_slice string_contains string_starts_with string_ends_with
         string_find string_split string_join string_replace string_trim string_trim_start string_trim_end
         string_to_lower string_to_upper string_to_chars chars_to_string string_to_utf8 utf8_to_string

@@ -72,7 +72,7 @@ fn pieces(text: &str, separator: u8) -> impl Iterator<Item = &str> + Clone {
     })
 }
 
-fn text_list<'a>(pieces: impl Iterator<Item = &'a str>) -> Result<Value> {
+pub fn text_list<'a>(pieces: impl Iterator<Item = &'a str>) -> Result<Value> {
     let mut list = Value::EMPTY;
     for piece in pieces {
         interrupt::check()?;
