@@ -10,6 +10,10 @@ const DEVICES: &str = "alsa android_camera audiotoolbox avfoundation bktr caca d
     iec61883 jack kmsgrab libcdio libdc1394 openal opengl oss pulse sdl sdl2 sndio v4l2 video4linux2 vfwcap \
     x11grab xcbgrab xv";
 
+/// How the names of options end whose values unlock a file.
+const SECRETS: [&str; 6] =
+    ["cryption_key", "cryption_keys", "cryptokey", "enc_key", "audible_key", "activation_bytes"];
+
 /// Stands for the file in a `Default`, so that the other fields of its record can be left out.
 pub const NO_MEDIA: Media = Media { content: Hash::from_bytes([0; 32]) };
 
@@ -27,7 +31,7 @@ pub struct VideoSize {
 }
 
 /// A fraction, such as the frame rate 30000/1001.
-#[derive(Clone, Copy, Rex)]
+#[derive(Clone, Copy, PartialEq, Rex)]
 pub struct Rational {
     /// Above the line.
     #[rex(default = 25)]
@@ -77,7 +81,7 @@ pub struct ContainerFormat {
 pub struct NameValue {
     /// Without the leading dash.
     pub name: String,
-    /// Passed as it is.
+    /// Passed as it is. A key, such as `decryption_key`, is kept out of logs and the cache.
     pub value: String,
 }
 
@@ -102,7 +106,7 @@ pub struct StreamRef {
     /// Which kind of stream.
     #[rex(default = MediaKind::Video)]
     pub kind: MediaKind,
-    /// Which stream of that kind, from 0. `None` is all of them.
+    /// Which stream of that kind, from 0, with cover art after all video. `None` is all of them.
     #[rex(default = Some(0))]
     pub index: Option<u64>,
 }
@@ -120,6 +124,12 @@ spell! {
 impl VideoSize {
     pub fn checked(self) -> Outcome<(u64, u64)> {
         Ok((validate::nonzero("width", self.width)?, validate::nonzero("height", self.height)?))
+    }
+}
+
+impl Rational {
+    pub fn value(self) -> f64 {
+        self.numerator as f64 / self.denominator as f64
     }
 }
 
@@ -168,7 +178,12 @@ impl ContainerFormat {
 impl NameValue {
     /// `stream` is a specifier with its colon, or empty.
     pub fn add_to(&self, job: &mut Job, stream: &str) -> Outcome {
-        set(job, &format!("{}{stream}", syntax::key(&self.name)?), &self.value)
+        let option = format!("{}{stream}", syntax::key(&self.name)?);
+        if SECRETS.iter().any(|ending| self.name.ends_with(ending)) {
+            job.arg(format_args!("-{option}")).secret("", Some(&self.value));
+            return Ok(());
+        }
+        set(job, &option, &self.value)
     }
 }
 
@@ -189,10 +204,6 @@ impl MediaKind {
 }
 
 impl StreamRef {
-    pub fn first(input: usize, kind: MediaKind) -> Self {
-        Self { input: input as u64, kind, index: Some(0) }
-    }
-
     /// `a:1`, without the input.
     pub fn within_input(&self) -> Outcome<String> {
         let index = self.index.map(|index| format!(":{index}"));

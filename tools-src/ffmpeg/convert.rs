@@ -3,14 +3,18 @@
 use rex::prelude::*;
 
 use crate::basics::{ContainerFormat, MediaKind, Tags, TimeRange};
+use crate::cover::{Counts, Covers};
 use crate::encoder::{AudioEncoding, StreamEncoding, SubtitleEncoding, VideoEncodeOption, VideoEncoding};
-use crate::filter::MediaFilter;
 use crate::filter::audio::AudioFilter;
 use crate::filter::video::VideoFilter;
-use crate::input::MediaSource;
+use crate::filter::{MediaFilter, join};
+use crate::input::{MediaInput, MediaSource};
 use crate::output::{MuxOption, OutputMode};
+use crate::process::{self, OnDamage};
 use crate::program::{MediaOutput, OutputStream};
-use crate::{ending, process};
+use crate::source::Source;
+use crate::target::Target;
+use crate::{copy, ending};
 
 /// One change to a source. Filters apply in list order.
 ///
@@ -26,7 +30,7 @@ pub enum MediaOperation {
     DropVideo,
     DropAudio,
     DropSubtitles,
-    /// Takes this one of the video streams, from 0.
+    /// Takes this one of the video streams, from 0, with cover art after all video.
     SelectVideoStream(u64),
     /// Takes this one of the audio streams, from 0.
     SelectAudioStream(u64),
@@ -81,6 +85,8 @@ struct Track {
     is_dropped: bool,
     selected: Option<u64>,
     filters: Vec<MediaFilter>,
+    /// `None` if it is left out.
+    encoder: Option<StreamEncoding>,
 }
 
 /// The operations, sorted by what they act on.
@@ -122,6 +128,29 @@ impl Changes {
         }
         Ok(all)
     }
+
+    fn tracks(&mut self) -> [(MediaKind, &mut Track); 3] {
+        let Self { video, audio, subtitles, .. } = self;
+        [(MediaKind::Video, video), (MediaKind::Audio, audio), (MediaKind::Subtitle, subtitles)]
+    }
+
+    fn check_ending(&mut self, source: &MediaSource, options: &[MuxOption]) -> Outcome {
+        let mut endless = vec![];
+        for (kind, track) in self.tracks().iter().filter(|(_, track)| track.encoder.is_some()) {
+            endless.push(ending::after_filters(vec![source.generates_endless(kind)], &track.filters)?);
+        }
+        ensure!(!endless.is_empty(), "video, audio and subtitles are all left out");
+        // A generator has one stream, so the other kinds are absent and cannot be the shortest.
+        ending::check_output(&[endless.contains(&true) && self.trim.duration.is_none()], options)
+    }
+
+    /// The cover of a song stays a cover, unless the workflow asks for something to be made of it.
+    fn leaves_a_cover_alone(&self, format: &str) -> bool {
+        let Track { selected, filters, encoder, .. } = &self.video;
+        let makes_an_image =
+            encoder.as_ref().and_then(|it| Target::of(it, format)).is_some_and(|it| it.is_image());
+        selected.is_none() && filters.is_empty() && !makes_an_image && self.audio.encoder.is_some()
+    }
 }
 
 /// The files of the output, of which there is at least one.
@@ -131,35 +160,81 @@ pub async fn convert(
     operations: Vec<MediaOperation>,
     mut encoding: Encoding,
     mode: OutputMode,
+    on_damage: OnDamage,
 ) -> Outcome<Vec<Hash>> {
-    let Changes { video, audio, subtitles, trim, mut tags } = Changes::of(operations)?;
-    let tracks = [(MediaKind::Video, video), (MediaKind::Audio, audio), (MediaKind::Subtitle, subtitles)];
-    // The segment muxer has no codecs of its own, so FFmpeg would choose no streams for it.
-    let is_mapped =
-        matches!(mode, OutputMode::SegmentedFiles(_)) || tracks.iter().any(|it| it.1.selected.is_some());
+    let mut changes = Changes::of(operations)?;
+    for (kind, track) in changes.tracks() {
+        track.encoder = encoding.of(&kind).filter(|_| !track.is_dropped);
+    }
+    changes.check_ending(&source, &encoding.options)?;
+    let format = mode.container(&encoding.format)?;
+    let mut source = Source::new(state, MediaInput { source, options: vec![] }, on_damage).await?;
+    if changes.video.encoder.is_some() {
+        source = source.surveyed(state).await?;
+    }
     let mut job = process::ffmpeg();
+    if on_damage == OnDamage::Salvage {
+        // A decoder makes what it can of half a packet. Copied, it would be damage in the result.
+        let copies =
+            changes.tracks().iter().any(|(_, it)| it.encoder.as_ref().is_some_and(StreamEncoding::is_copy));
+        job.pair("-max_error_rate", 1).option("-fflags", copies.then_some("+discardcorrupt"));
+    }
     source.add_to(&mut job)?;
-    let mut endless = vec![];
-    for (kind, track) in &tracks {
+
+    // The segment muxer has no codecs of its own, so FFmpeg would choose no streams for it.
+    let mut is_mapped = matches!(mode, OutputMode::SegmentedFiles(_))
+        || changes.tracks().iter().any(|(_, track)| track.selected.is_some());
+    let picture = match is_mapped {
+        true => source.survey.picture(changes.video.selected.unwrap_or(0)),
+        false => source.survey.best_picture(),
+    };
+    let start = MuxOption::start(&encoding.options).or(changes.trim.start);
+    let mut covers = Covers::default();
+    if picture.is_cover && changes.leaves_a_cover_alone(format) {
+        changes.video.encoder = None;
+        if !is_mapped {
+            changes.audio.selected = source.survey.best_sound();
+            is_mapped = true;
+        }
+        let ends_with_cover = encoding.options.iter().any(|it| matches!(it, MuxOption::Shortest));
+        if matches!(mode, OutputMode::SingleFile) && !ends_with_cover {
+            covers = Covers::read(state, &mut job, &source, format, start).await?;
+        }
+    }
+    if changes.video.selected.is_some() || source.survey.video().is_some() {
+        changes.video.selected = Some(picture.number);
+    }
+
+    let is_cut = start.is_some() || changes.trim.duration.is_some();
+    for (kind, track) in changes.tracks() {
         let letter = kind.letter()?;
-        let Some(encoder) = encoding.of(kind).filter(|_| !track.is_dropped) else {
-            job.arg(format_args!("-{letter}n"));
+        let Some(encoder) = &track.encoder else {
+            job.flag(&format!("-{letter}n"), kind != MediaKind::Video || covers.inputs() == 0);
             continue;
         };
         let index = track.selected.map_or("0?".into(), |index| index.to_string());
         job.option("-map", is_mapped.then(|| format!("0:{letter}:{index}")));
-        let filters = crate::filter::chain(state, &mut job, &track.filters).await?;
-        job.option(&format!("-filter:{letter}"), Some(filters).filter(|all| !all.is_empty()));
-        mode.encode(&mut job, &encoder, &format!(":{letter}"))?;
-        endless.push(ending::after_filters(vec![source.generates_endless(kind)], &track.filters)?);
+        let mut filters = vec![];
+        for filter in &track.filters {
+            filters.push(filter.spell(state, &mut job).await?);
+        }
+        if let Some(target) = Target::of(encoder, format).map(|it| it.after(&track.filters)) {
+            let mut before = target.prepare(&picture);
+            if is_cut && picture.is_variable && !target.has_rate {
+                // A cut would drop a frame that is being held, or keep it for too long.
+                before.extend(picture.steady_rate().map(|rate| picture.at_rate(&rate, None)).transpose()?);
+            }
+            filters = [before, filters, target.finish(&picture, "end")].concat();
+            target.add_options(&mut job, &picture, ":v");
+        } else if kind == MediaKind::Video {
+            copy::check_upright(&picture, format)?;
+        }
+        job.option(&format!("-filter:{letter}"), (!filters.is_empty()).then(|| join(filters)));
+        mode.encode(&mut job, encoder, &format!(":{letter}"))?;
     }
-    ensure!(!endless.is_empty(), "video, audio and subtitles are all left out");
-    if trim.duration.is_none() {
-        // A generator has one stream, so the other kinds are absent and cannot be the shortest.
-        ending::check_output(&[endless.contains(&true)], &encoding.options)?;
-    }
-    trim.add_to(job.arg("-dn"))?;
-    tags.append(&mut encoding.metadata);
-    let output = mode.write(&mut job, &encoding.format, &encoding.options, &tags)?;
-    Ok(process::run(state, job).await?.files(&output)?.to_vec())
+    covers.add_to(&mut job, Counts::default());
+    changes.trim.add_to(job.arg("-dn"))?;
+    changes.tags.append(&mut encoding.metadata);
+    let output = mode.write(&mut job, &encoding.format, &encoding.options, &changes.tags)?;
+    Ok(process::run_with(state, job, on_damage).await?.files(&output)?.to_vec())
 }

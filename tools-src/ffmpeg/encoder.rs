@@ -219,6 +219,16 @@ impl StreamEncoding {
         }
     }
 
+    /// Also where `copy` is given as the name of a codec.
+    pub fn is_copy(&self) -> bool {
+        match self {
+            Self::Video(video) => video.codec.keyword() == "copy",
+            Self::Audio(audio) => audio.codec.keyword() == "copy",
+            Self::Subtitle(subtitle) => subtitle.codec.keyword() == "copy",
+            Self::Copy(_) | Self::Data(..) => true,
+        }
+    }
+
     /// `stream` is the specifier of the output streams, with its colon: `:v:0`.
     pub fn add_to(&self, job: &mut Job, stream: &str) -> Outcome {
         let mut encoder = Encoder { job, stream, bitstream_filters: vec![] };

@@ -7,6 +7,7 @@ use rex::prelude::*;
 use serde_json::Value;
 
 use crate::basics::{MediaKind, Tags};
+use crate::picture::Picture;
 
 /// The file as a whole.
 #[derive(Rex)]
@@ -48,11 +49,21 @@ pub struct StreamInfo {
     width: Option<u64>,
     /// In pixels, before any rotation.
     height: Option<u64>,
+    /// How far a player turns the picture clockwise, in degrees: 90 or 270 for a phone that was held upright.
+    rotation: u64,
+    /// Whether a player swaps left and right, after turning it.
+    mirrored: bool,
+    /// In pixels, as a player shows it: turned, and stretched until its pixels are square.
+    display_width: Option<u64>,
+    /// In pixels, as a player shows it.
+    display_height: Option<u64>,
+    /// Whether its brightness is on the PQ or the HLG curve.
+    hdr: bool,
     /// Such as `"yuv420p"`.
     pixel_format: Option<String>,
     /// The shape of a pixel, such as `"1:1"`.
     sample_aspect_ratio: Option<String>,
-    /// The shape of the picture, such as `"16:9"`.
+    /// The shape of the picture before any rotation, such as `"16:9"`.
     display_aspect_ratio: Option<String>,
     /// The average, such as `"25/1"`. Audio has `"0/0"`.
     frame_rate: Option<String>,
@@ -121,7 +132,7 @@ impl MediaInfo {
     pub fn read(json: &Value) -> Self {
         Self {
             format: json.get("format").map(format),
-            streams: items(&json["streams"]).map(stream).collect(),
+            streams: items(&json["streams"]).map(|it| stream(json, it)).collect(),
             chapters: items(&json["chapters"]).map(chapter).collect(),
             programs: items(&json["programs"]).map(program).collect(),
         }
@@ -141,10 +152,12 @@ fn format(json: &Value) -> FormatInfo {
     }
 }
 
-fn stream(json: &Value) -> StreamInfo {
+fn stream(file: &Value, json: &Value) -> StreamInfo {
     use MediaKind::*;
     let kind = text(&json["codec_type"]).unwrap_or_default();
     let known = [Video, Audio, Subtitle, Data, Attachment].into_iter().find(|it| it.keyword() == kind);
+    let picture = Picture::read(file, json, 0);
+    let (shown_width, shown_height) = picture.shown_size();
     StreamInfo {
         index: number(&json["index"]).unwrap_or_default(),
         kind: known.unwrap_or(Unknown(kind)),
@@ -152,8 +165,13 @@ fn stream(json: &Value) -> StreamInfo {
         codec_long_name: text(&json["codec_long_name"]).unwrap_or_default(),
         profile: text(&json["profile"]),
         codec_tag: text(&json["codec_tag_string"]),
-        width: number(&json["width"]),
-        height: number(&json["height"]),
+        width: json.get("width").map(|_| picture.size.0),
+        height: json.get("height").map(|_| picture.size.1),
+        rotation: picture.orientation.clockwise,
+        mirrored: picture.orientation.mirrored,
+        display_width: Some(shown_width).filter(|it| *it > 0),
+        display_height: Some(shown_height).filter(|it| *it > 0),
+        hdr: picture.hdr.is_some(),
         pixel_format: text(&json["pix_fmt"]),
         sample_aspect_ratio: text(&json["sample_aspect_ratio"]),
         display_aspect_ratio: text(&json["display_aspect_ratio"]),

@@ -167,19 +167,22 @@ impl From<Media> for MediaInput {
 }
 
 impl MediaInput {
-    pub fn add_to(&self, job: &mut Job) -> Outcome {
-        self.options.iter().try_for_each(|option| option.add_to(job))?;
-        self.source.add_to(job)
+    pub fn add_options(&self, job: &mut Job) -> Outcome {
+        self.options.iter().try_for_each(|option| option.add_to(job))
     }
 
-    /// As `add_to`, for `ffprobe`, which takes only the options that say what the bytes are.
-    pub fn add_to_probe(&self, job: &mut Job) -> Outcome {
+    /// For `ffprobe`, which takes only the options that say what the bytes are.
+    pub fn add_probe_options(&self, job: &mut Job) -> Outcome {
         use InputOption::*;
         let mut options = self.options.iter().filter(|option| {
             matches!(option, Format(_) | VideoSize(_) | PixelFormat(_) | SampleRate(_) | Channels(_))
         });
-        options.try_for_each(|option| option.add_to(job))?;
-        self.source.add_to(job)
+        options.try_for_each(|option| option.add_to(job))
+    }
+
+    /// Whether it is told what its bytes are.
+    pub fn has_format(&self) -> bool {
+        self.options.iter().any(|option| matches!(option, InputOption::Format(_)))
     }
 
     pub fn is_endless(&self) -> bool {
@@ -222,7 +225,11 @@ impl InputOption {
 impl MediaSource {
     pub fn add_to(&self, job: &mut Job) -> Outcome {
         let (source, options): (_, &[(_, &dyn Spell)]) = match self {
-            Self::StoredMedia(media) => return process::read(job, *media),
+            Self::StoredMedia(media) => {
+                let path = process::stored(job, *media)?;
+                job.pair("-i", path);
+                return Ok(());
+            }
             Self::StoredPackage(package) => {
                 let entry = format!("{}/{}", job.input_tree(package.content), package.kind.entry_point());
                 // FFmpeg would not open a segment whose name ends in `.fmp4`.
@@ -259,6 +266,10 @@ impl MediaSource {
             | Self::SineAudio(SineAudioSource { duration, .. })
             | Self::SilenceAudio(SilenceAudioSource { duration, .. }) => Some(*duration),
         }
+    }
+
+    pub fn is_stored(&self) -> bool {
+        self.generated_length().is_none()
     }
 
     fn is_endless(&self) -> bool {

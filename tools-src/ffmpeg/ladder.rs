@@ -3,10 +3,14 @@
 use rex::prelude::*;
 use rex::storage::{get_bytes, get_tree};
 
-use crate::basics::Time;
-use crate::info::items;
+use crate::basics::{MediaKind, Time};
+use crate::convert::Encoding;
+use crate::filter::join;
 use crate::output::{MediaPackage, PackageKind, REPRODUCIBLE, keyframes_every};
-use crate::{probe, process};
+use crate::picture::Picture;
+use crate::process;
+use crate::source::Source;
+use crate::target::Target;
 
 /// One size of a ladder.
 #[derive(Clone, Copy, Rex)]
@@ -41,23 +45,24 @@ pub struct HlsLadder {
 
 impl HlsLadder {
     pub async fn package(&self, state: &State, media: Media) -> Outcome<MediaPackage> {
-        let mut job = process::ffmpeg();
-        process::read(&mut job, media)?;
-        job.args(["-c:v", "libx264", "-pix_fmt", "yuv420p", "-c:a", "aac", "-ac", "2"]);
-        job.pair("-preset", &self.preset)
-            .pair("-force_key_frames:v", keyframes_every(self.segment_duration)?);
+        let keyframes = keyframes_every(self.segment_duration)?;
         validate::within("segment_duration", self.segment_duration.seconds, 1.0..)?;
         let wanted = self.ascending()?;
+        let source = Source::open(state, media).await?;
+        let picture = source.survey.video().ok_or_else(|| Fault::invalid("the media has no video stream"))?;
+        let has_audio = source.survey.of_kind(MediaKind::Audio).next().is_some();
 
-        let found = probe::entries(state, &media.into(), "stream=codec_type,width,height").await?;
-        let first = |kind: &str| items(&found["streams"]).find(|stream| stream["codec_type"] == kind);
-        let short_side = first("video").and_then(|it| it["width"].as_u64().min(it["height"].as_u64()));
-        let short_side = short_side.ok_or_else(|| Fault::invalid("the media has no video stream"))?;
+        let mut job = process::ffmpeg();
+        source.add_to(&mut job)?;
+        job.args(["-c:v", "libx264", "-pix_fmt", "yuv420p", "-c:a", "aac", "-ac", "2"]);
+        job.pair("-preset", &self.preset).pair("-force_key_frames:v", keyframes);
+        let (width, height) = picture.shown_size();
+        let short_side = width.min(height).max(2);
         let mut rungs: Vec<_> =
             wanted.iter().map(|it| Rendition { height: it.height.min(short_side) & !1, ..*it }).collect();
         rungs.dedup_by_key(|rung| rung.height);
         let variants =
-            rungs.iter().enumerate().map(|(at, rung)| rung.add_to(&mut job, at, first("audio").is_some()));
+            rungs.iter().enumerate().map(|(at, rung)| rung.add_to(&mut job, at, &picture, has_audio));
         let variants = variants.collect::<Vec<_>>().join(" ");
 
         let (folder, kind) = (job.output_tree(), PackageKind::Hls);
@@ -108,10 +113,19 @@ async fn check_listed(state: &State, package: Hash, sizes: usize) -> Outcome {
 
 impl Rendition {
     /// Adds its streams as number `at` of their kinds, and gives its entry of `-var_stream_map`.
-    fn add_to(self, job: &mut Job, at: usize, has_audio: bool) -> String {
+    fn add_to(self, job: &mut Job, at: usize, picture: &Picture, has_audio: bool) -> String {
         let Self { height, video_bit_rate: rate, audio_bit_rate } = self;
-        let scale = format!("scale=w='if(lt(iw,ih),{height},-2)':h='if(lt(iw,ih),-2,{height})'");
-        job.pair("-map", "0:v:0").pair(&format!("-filter:v:{at}"), scale);
+        let long_side = |shape| format!("2*round({height}*{shape}/2)");
+        let (wide, tall) = (long_side("max(dar,1)"), long_side("max(1/dar,1)"));
+        let scale = format!("scale=w='{wide}':h='{tall}',setsar=1");
+        let target = Target::new(&Encoding::default().video.unwrap_or_default(), "mpegts");
+        let filters = [
+            target.deinterlace(picture),
+            vec![scale],
+            target.colours(picture),
+            target.finish(picture, "end"),
+        ];
+        job.pair("-map", picture.within(0)).pair(&format!("-filter:v:{at}"), join(filters.concat()));
         for (option, bits) in [("b", rate), ("maxrate", rate * 3 / 2), ("bufsize", rate * 2)] {
             job.pair(&format!("-{option}:v:{at}"), bits);
         }

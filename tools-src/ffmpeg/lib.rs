@@ -1,30 +1,40 @@
 //! `tools.ffmpeg`: converts, cuts, joins, packages and measures video and audio with FFmpeg.
 
 mod basics;
-mod combine;
+mod chapters;
+mod concat;
 mod convert;
 mod copy;
+mod cover;
 mod encoder;
 mod ending;
 mod filter;
 mod frames;
+mod header;
 mod info;
 mod input;
 mod ladder;
 mod listing;
+mod log;
 mod loudness;
+mod mux;
 mod output;
+mod picture;
 mod probe;
 mod process;
 mod program;
+mod render;
 mod slides;
+mod source;
+mod survey;
 mod syntax;
+mod target;
 
 use rex::prelude::*;
 use rex::workflow::{Recipe, Tool};
 
 use basics::{ContainerFormat, TimeRange};
-use combine::{ConcatSpec, MuxMapping};
+use concat::ConcatSpec;
 use convert::{Encoding, MediaOperation, convert};
 use encoder::AudioEncoding;
 use frames::{FrameSelection, GifSpec, ImageEncoding, ThumbnailSpec};
@@ -33,10 +43,12 @@ use input::MediaSource;
 use ladder::HlsLadder;
 use listing::{Capability, CapabilityDomain, VersionInfo};
 use loudness::Loudness;
+use mux::MuxMapping;
 use output::{
     DashOutput, HlsOutput, MediaArtifact, MediaPackage, MuxOption, OutputMode, PackageKind, SegmentOutput,
 };
 use probe::{InspectionQuery, InspectionRecord, ProbeOptions};
+use process::OnDamage;
 use program::MediaProgram;
 use slides::ImageSequenceSpec;
 
@@ -62,8 +74,8 @@ rex::tool_error!(FfmpegError(i64), FfmpegErrorKind(InvalidRequest));
 /// Converts, cuts, joins, packages and measures video and audio with FFmpeg.
 ///
 /// `transcode` does most things to one source, and `render` anything that one run of `ffmpeg` can. Inputs
-/// and streams are numbered from 0. A call that would never end is refused, and one that writes no frames
-/// is an `UnexpectedOutput`.
+/// and streams are numbered from 0. A call that would never end is refused. One that writes no frames, or
+/// reads a damaged file, is an `UnexpectedOutput`. Pictures come out as a player shows them.
 #[rex::module(name = "tools.ffmpeg", error = FfmpegError)]
 mod api {
     use super::*;
@@ -71,7 +83,7 @@ mod api {
     /// Runs `ffmpeg` once, with any inputs, filter graph and outputs. Gives an artifact for each output, in order.
     #[rex::export]
     async fn render(state: State, program: MediaProgram) -> Outcome<Vec<MediaArtifact>> {
-        program.render(&state).await
+        render::render(&state, program).await
     }
 
     /// Applies `operations` to a source, and encodes it as one file.
@@ -82,10 +94,27 @@ mod api {
         operations: Vec<MediaOperation>,
         encoding: Encoding,
     ) -> Outcome<Media> {
-        Ok(Media { content: convert(&state, source, operations, encoding, OutputMode::SingleFile).await?[0] })
+        let files = convert(&state, source, operations, encoding, OutputMode::SingleFile, OnDamage::Fail);
+        Ok(Media { content: files.await?[0] })
     }
 
-    /// Moves every stream to another kind of file, without re-encoding.
+    /// As `transcode`, for a source that is cut off or corrupt: keeps what can be read, and warns of the rest.
+    ///
+    /// The result is a whole file, which every other function takes.
+    #[rex::export]
+    async fn salvage(
+        state: State,
+        source: MediaSource,
+        operations: Vec<MediaOperation>,
+        encoding: Encoding,
+    ) -> Outcome<Media> {
+        let files = convert(&state, source, operations, encoding, OutputMode::SingleFile, OnDamage::Salvage);
+        Ok(Media { content: files.await?[0] })
+    }
+
+    /// Moves every stream to another kind of file, without re-encoding pictures or sound.
+    ///
+    /// Data, attachments and cover art that the format cannot hold are left out, with a warning.
     #[rex::export]
     async fn remux(
         state: State,
@@ -111,13 +140,15 @@ mod api {
 
     /// Plays clips in turn without re-encoding. Data streams, such as timecodes, are left out.
     ///
-    /// Clips that differ in their streams, codecs, sizes or sample rates are refused.
+    /// Clips that differ in their streams, codecs, sizes, rotations or sample rates are refused.
     #[rex::export]
     async fn join_copy(state: State, media: Vec<Media>, format: ContainerFormat) -> Outcome<Media> {
         copy::join(&state, &media, format).await
     }
 
-    /// Plays two or more clips in turn, and encodes the result. `encoding` has just the kinds that `spec` joins.
+    /// Plays two or more clips in turn, and encodes the result. They may differ in every way.
+    ///
+    /// `encoding` has just the kinds that `spec` joins. A kind that no clip has is left out.
     #[rex::export]
     async fn concatenate(
         state: State,
@@ -125,7 +156,7 @@ mod api {
         spec: ConcatSpec,
         encoding: Encoding,
     ) -> Outcome<Media> {
-        spec.program(media, encoding)?.single(&state).await
+        spec.join(&state, &media, encoding).await
     }
 
     /// Puts streams of several files side by side in one, in the order of `mappings`.
@@ -136,7 +167,8 @@ mod api {
         mappings: Vec<MuxMapping>,
         encoding: Encoding,
     ) -> Outcome<Media> {
-        combine::mux(media, &mappings, encoding)?.single(&state).await
+        let made = render::render(&state, mux::program(media, &mappings, encoding)?).await?;
+        Ok(made.into_iter().flat_map(artifact_media).collect::<Vec<_>>()[0])
     }
 
     /// Encodes the first audio stream alone.
@@ -205,9 +237,8 @@ mod api {
         encoding: Encoding,
         segment: SegmentOutput,
     ) -> Outcome<Vec<Media>> {
-        Ok(output::sequence(
-            &convert(&state, source, operations, encoding, OutputMode::SegmentedFiles(segment)).await?,
-        ))
+        let mode = OutputMode::SegmentedFiles(segment);
+        Ok(output::sequence(&convert(&state, source, operations, encoding, mode, OnDamage::Fail).await?))
     }
 
     /// As `transcode`, but as an HLS package of one size.
@@ -219,7 +250,8 @@ mod api {
         encoding: Encoding,
         hls: HlsOutput,
     ) -> Outcome<MediaPackage> {
-        let content = convert(&state, source, operations, encoding, OutputMode::HlsStreaming(hls)).await?[0];
+        let mode = OutputMode::HlsStreaming(hls);
+        let content = convert(&state, source, operations, encoding, mode, OnDamage::Fail).await?[0];
         Ok(MediaPackage { content, kind: PackageKind::Hls })
     }
 
@@ -238,8 +270,8 @@ mod api {
         encoding: Encoding,
         dash: DashOutput,
     ) -> Outcome<MediaPackage> {
-        let content =
-            convert(&state, source, operations, encoding, OutputMode::DashStreaming(dash)).await?[0];
+        let mode = OutputMode::DashStreaming(dash);
+        let content = convert(&state, source, operations, encoding, mode, OnDamage::Fail).await?[0];
         Ok(MediaPackage { content, kind: PackageKind::Dash })
     }
 

@@ -2,7 +2,8 @@
 
 use rex::prelude::*;
 
-use crate::process;
+use crate::process::{self, OnDamage};
+use crate::source::Source;
 
 /// What the meter prints when nothing was loud or long enough to count.
 const ABSOLUTE_GATE: f64 = -70.0;
@@ -20,8 +21,8 @@ pub struct Loudness {
 
 pub async fn measure(state: &State, media: Media) -> Outcome<Loudness> {
     let mut job = process::ffmpeg();
-    process::read(&mut job, media)?;
-    // The summary is a log message. Levels are shown, so that a failure can leave out all else of its level.
+    Source::new(state, media.into(), OnDamage::Fail).await?.add_to(&mut job)?;
+    // The summary is a log message.
     job.args(["-loglevel", "level+info", "-map", "0:a:0", "-filter:a", "ebur128=peak=true:framelog=quiet"]);
     job.args(["-f", "null", "-"]);
     let run = process::query(state, job).await?;

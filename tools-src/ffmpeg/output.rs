@@ -144,6 +144,11 @@ impl PackageKind {
 }
 
 impl MuxOption {
+    /// The time before which these options discard everything.
+    pub fn start(options: &[Self]) -> Option<Time> {
+        options.iter().rev().find_map(|it| if let Self::StartAt(time) = it { Some(*time) } else { None })
+    }
+
     fn add_to(&self, job: &mut Job, mode: &OutputMode) -> Outcome {
         let value: &dyn Spell = match self {
             Self::Shortest | Self::CopyInputTimestamps => {
@@ -205,6 +210,17 @@ impl OutputMode {
             job.pair(&format!("-force_key_frames{stream}"), keyframes_every(*segment_duration)?);
         }
         encoding.add_to(job, stream)
+    }
+
+    /// The format that holds the streams: that of each piece, where there are pieces.
+    pub fn container<'a>(&self, format: &'a ContainerFormat) -> Outcome<&'a str> {
+        let muxer = format.muxer()?;
+        Ok(match self {
+            Self::HlsStreaming(hls) if hls.segment_format == "mpegts" => "mpegts",
+            Self::HlsStreaming(_) => "hls",
+            Self::DashStreaming(_) => "dash",
+            _ => muxer,
+        })
     }
 
     /// The option that reaches the muxer of each piece.

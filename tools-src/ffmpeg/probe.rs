@@ -4,12 +4,17 @@ use rex::prelude::*;
 use serde_json::Value;
 
 use crate::basics::{StreamRef, Tags};
+use crate::header::Header;
 use crate::info::{MediaInfo, items, number, texts};
-use crate::input::MediaInput;
-use crate::process;
+use crate::process::{self, OnDamage};
+use crate::source::Source;
+use crate::survey::Survey;
 
 /// In seconds: more than the rounding of ffprobe's times, and less than a frame.
 const TOLERANCE: f64 = 0.001;
+
+/// The entries that tell how a photo is turned. Only its decoder reads that.
+pub const ORIENTATION: &str = "frame=width,height:frame_side_data=displaymatrix:frame_tags=Orientation";
 
 /// Which sections of a `MediaInfo` are filled.
 #[derive(Rex)]
@@ -72,9 +77,9 @@ pub struct InspectionRecord {
     fields: Tags,
 }
 
-fn ffprobe(input: &MediaInput) -> Outcome<Job> {
+fn ffprobe(source: &Source) -> Outcome<Job> {
     let mut job = process::command("ffprobe");
-    input.add_to_probe(job.pair("-of", "json=compact=1"))?;
+    source.add_to_probe(job.pair("-of", "json=compact=1"))?;
     Ok(job)
 }
 
@@ -84,16 +89,51 @@ async fn answer(state: &State, job: Job) -> Outcome<Value> {
 
 impl ProbeOptions {
     pub async fn probe(&self, state: &State, media: Media) -> Outcome<MediaInfo> {
-        let mut job = ffprobe(&media.into())?;
+        let header = Header::read(state, media.content).await?;
+        let source = Source::new(state, media.into(), OnDamage::Fail).await?;
+        let mut found = answer(state, self.job(&source)?).await?;
+        if let Some(format) = found.get_mut("format") {
+            format["size"] = header.size.into();
+        }
+        if header.is_heif() {
+            name_as_heif(&mut found, &header);
+        }
+        Ok(MediaInfo::read(&found))
+    }
+
+    fn job(&self, source: &Source) -> Outcome<Job> {
+        let mut job = ffprobe(source)?;
         job.args(self.detail.keyword().split(' ')).option("-read_intervals", self.read_intervals.as_ref());
         job.flag("-count_frames", self.count_frames).flag("-count_packets", self.count_packets);
-        Ok(MediaInfo::read(&answer(state, job).await?))
+        job.pair("-show_data_hash", "crc32")
+            .option("-show_entries", source.is(Header::has_exif).then_some(ORIENTATION));
+        Ok(job)
+    }
+}
+
+/// The same job as `probe` with its defaults, so that one run serves all calls on a file.
+pub async fn survey(state: &State, source: &Source) -> Outcome<Survey> {
+    let job = ProbeOptions::default().job(source)?;
+    Ok(Survey(process::query_ahead(state, job).await?.parse()?))
+}
+
+/// What was probed is the PNG that the photo was decoded to.
+fn name_as_heif(found: &mut Value, header: &Header) {
+    if let Some(format) = found.get_mut("format") {
+        format["format_name"] = "heif".into();
+        format["format_long_name"] = "High Efficiency Image File Format".into();
+    }
+    if let Some(stream) = found.pointer_mut("/streams/0") {
+        let (codec, long_name) = if header.is_avif() { ("av1", "AV1") } else { ("hevc", "H.265 / HEVC") };
+        stream["codec_name"] = codec.into();
+        stream["codec_long_name"] = long_name.into();
     }
 }
 
 impl InspectionQuery {
     pub async fn inspect(&self, state: &State, media: Media) -> Outcome<Vec<InspectionRecord>> {
-        let (mut job, section) = (ffprobe(&media.into())?, self.kind.keyword());
+        let source = Source::new(state, media.into(), OnDamage::Fail).await?;
+        let (mut job, section) = (ffprobe(&source)?, self.kind.keyword());
         self.entries.iter().try_for_each(|entry| validate::word("an entry", entry, "_").map(drop))?;
         match self.entries.is_empty() {
             true => job.arg(format_args!("-show_{section}s")),
@@ -111,20 +151,17 @@ impl InspectionQuery {
     }
 }
 
-/// What `-show_entries` gives for these entries.
-pub async fn entries(state: &State, input: &MediaInput, entries: &str) -> Outcome<Value> {
-    let mut job = ffprobe(input)?;
-    job.pair("-show_entries", entries).pair("-show_data_hash", "crc32");
-    answer(state, job).await
-}
-
-/// When the last keyframe that is shown within `seconds` is decoded, counted from the file's beginning
-/// at `origin`. `None` if there is no video.
-pub async fn last_keyframe(state: &State, media: Media, origin: f64, seconds: f64) -> Outcome<Option<f64>> {
-    let mut job = ffprobe(&media.into())?;
+/// When the last keyframe that is shown within `seconds` is decoded, counted from the file's beginning.
+/// `None` if there is no video.
+pub async fn last_keyframe(state: &State, source: &Source, seconds: f64) -> Outcome<Option<f64>> {
+    if source.survey.video().is_none() {
+        return Ok(None);
+    }
+    let origin: f64 = number(&source.survey.0["format"]["start_time"]).unwrap_or_default();
+    let mut job = ffprobe(source)?;
     job.args(["-select_streams", "V:0", "-show_entries", "packet=pts_time,dts_time,flags"]);
     job.pair("-read_intervals", format_args!("%+{}", seconds + 1.0));
-    let found = answer(state, job).await?;
+    let found: Value = process::query_ahead(state, job).await?.parse()?;
     let keyframes =
         items(&found["packets"]).filter(|it| it["flags"].as_str().is_some_and(|it| it.starts_with('K')));
     let times = keyframes.filter_map(|it| {

@@ -10,11 +10,6 @@ pub fn cases() -> Vec<Case> {
     [converting(), combining(), copying()].into_iter().flatten().collect()
 }
 
-/// A call that makes one file, of which `probe` must say all of `wanted`.
-fn probed(name: &str, function: &'static str, arguments: Value, wanted: Value) -> Case {
-    Case::ok(name, function, arguments, move |bench, out| has(&info(bench, &out), wanted))
-}
-
 fn converting() -> Vec<Case> {
     let matroska = json!({ "format": format("matroska"), "subtitle": { "codec": "SubRip" }, "metadata": { "title": "Wins" } });
     let of_rich = |name, operations: Value, wanted| {

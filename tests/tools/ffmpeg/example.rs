@@ -1,17 +1,20 @@
 //! Whole workflows, through `rex run`.
 
 use std::fs;
+use std::process::Command;
 
 use libtest_mimic::Trial;
 use serde_json::json;
 
 use super::fixtures;
-use super::observe::{Frame, numbers};
+use super::observe::{Frame, contains, numbers};
 use crate::support::tools::{Bench, quickest_provider};
 use crate::support::{Outcome, images, repository, suite};
 
 pub fn trials() -> Vec<Trial> {
-    images::needed(suite!["ffmpeg": hls_ladder_example, outgrowing_scratch_names_the_key])
+    images::needed(
+        suite!["ffmpeg": hls_ladder_example, outgrowing_scratch_names_the_key, warnings_are_shown, a_key_is_not_recorded],
+    )
 }
 
 fn run(bench: &Bench, workflow: &str, arguments: &[&str]) -> Outcome {
@@ -41,6 +44,42 @@ fn hls_ladder_example() {
     assert_eq!((segment[0].size, segment.len()), ((480, 360), 10));
     assert_eq!((poster[0].size, poster[0].number()), ((640, 480), 5));
     assert_eq!((preview[0].size, numbers(&preview)), ((320, 240), vec![5, 6, 7, 8, 9]));
+}
+
+fn warnings_are_shown() {
+    let bench = Bench::new("ffmpeg", fixtures::make);
+    let convert = |function: &str, file: &str| {
+        bench.sandbox.write("input", bench.bytes(&bench.fixture(file)));
+        let workflow = format!(
+            "import std.artifacts (Media); import tools.ffmpeg as F;
+            fn main (m: Media) -> Result Media F.FfmpegError = F.{function} (F.StoredMedia m) [] default;"
+        );
+        run(&bench, &workflow, &["--input", "m=@input"])
+    };
+    convert("transcode", "bad-tag.mp3").exits(0).says("Incorrect BOM value");
+    convert("transcode", "cut-live.mkv").exits(3);
+    convert("salvage", "cut-live.mkv").exits(0).says("File ended prematurely");
+    let quiet = convert("transcode", "phone.mov").exits(0);
+    assert!(!quiet.stderr.contains("warning"), "{}", quiet.stderr);
+}
+
+fn a_key_is_not_recorded() {
+    const KEY: &str = "00112233445566778899aabbccddeeff";
+    let bench = Bench::new("ffmpeg", fixtures::make);
+    let workflow = r#"import std.artifacts (Media); import tools.ffmpeg as F;
+        fn option (name: String) -> (value: String) -> F.MuxOption =
+            F.MuxOption.Other F.NameValue { name = name, value = value };
+        fn main (key: String) -> Result Media F.FfmpegError =
+            F.transcode (F.SineAudio F.SineAudioSource { duration = Some F.Time { seconds = 0.2 } }) []
+                F.Encoding { options = [
+                    option "encryption_scheme" "cenc-aes-ctr",
+                    option "encryption_kid" "ffffffffffffffffffffffffffffffff",
+                    option "encryption_key" key,
+                ] };"#;
+    let ran = run(&bench, workflow, &["--input", &format!("key={KEY}")]).exits(0);
+    assert!(contains(&bench.bytes(&ran.json()["Ok"]), "cenc") && !ran.stderr.contains(KEY));
+    let search = Command::new("grep").args(["-rl", KEY]).arg(bench.sandbox.path("store")).output().unwrap();
+    assert_eq!((search.status.code(), String::from_utf8_lossy(&search.stdout)), (Some(1), "".into()));
 }
 
 fn outgrowing_scratch_names_the_key() {

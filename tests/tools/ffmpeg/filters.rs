@@ -7,7 +7,16 @@ use super::request::*;
 use crate::support::tools::Case;
 
 pub fn cases() -> Vec<Case> {
-    vec![geometry(), tone(), detail(), timing(), sound(), video_graphs(), audio_graphs()]
+    vec![
+        geometry(),
+        tone(),
+        detail(),
+        timing(),
+        sound(),
+        video_graphs(),
+        audio_graphs(),
+        crossfades_later_in_a_chain(),
+    ]
 }
 
 /// Checks the first frame that one video filter makes of `source`.
@@ -237,4 +246,25 @@ fn audio_graphs() -> Case {
     let faded = batch.through(&[&first, &second], json!([{ "CrossFadeAudio": time(0.2) }]));
     batch.sound(&faded, |it| near(it.seconds(), 1.2, 0.001));
     batch.case("graphs_of_audio")
+}
+
+fn crossfades_later_in_a_chain() -> Case {
+    let mut batch = Batch::default();
+    let (long, short) = (batch.audio(sine(440.0, 3.0)), batch.audio(sine(880.0, 0.5)));
+    let (fade, level) = (json!({ "CrossFadeAudio": time(1.0) }), json!({ "Audio": { "Volume": 0.5 } }));
+    let output = batch.through(&[&long, &short], json!([level, fade]));
+    batch.sound(&output, |it| {
+        near(it.seconds(), 3.0, 0.001);
+        near(it.tone(0.1, 440.0), TONE / 2.0, 0.002);
+        assert!(it.tone(2.4, 880.0) > TONE / 4.0);
+    });
+    let output = batch.through(&[&long, &short, &long], json!([fade, fade, level]));
+    batch.sound(&output, |it| near(it.seconds(), 5.0, 0.001));
+    let output = batch.through(&[&short], json!([{ "SplitAudio": 2 }, fade]));
+    batch.sound(&output, |it| near(it.seconds(), 1.0, 0.001));
+    // With no pad for it, the second sound is the first that nothing else reads.
+    batch.audio(sine(880.0, 0.2));
+    let output = batch.through(&[&long], json!([level, fade]));
+    batch.sound(&output, |it| near(it.seconds(), 3.0, 0.001));
+    batch.case("crossfades_later_in_a_chain")
 }

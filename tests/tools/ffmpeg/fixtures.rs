@@ -3,15 +3,31 @@
 use std::collections::BTreeMap;
 use std::sync::OnceLock;
 
+use serde_json::Value;
+
+use super::observe::position;
 use crate::support::tools::{Bench, quickest_provider};
 use crate::support::{images, repository};
 
 /// Everything that means something to a filter graph, to drawtext, to a shell or to a command line.
 pub const HOSTILE: &str = "-i 'a' \"b\" \\n \\ `c` $HOME @d 100% %{pts}\n [x];y,z:k=v \nПривет, Ελλάδα é ";
 
+const SCRIPTS: [&str; 2] = [include_str!("fixtures.sh"), include_str!("cameras.sh")];
+
 pub fn make(bench: &Bench, name: &str) -> Vec<u8> {
     static MADE: OnceLock<BTreeMap<String, Vec<u8>>> = OnceLock::new();
-    let made = |name: &str| MADE.get_or_init(|| run_script(bench))[name].clone();
+    let run_all = || SCRIPTS.iter().flat_map(|script| run_script(bench, script, &[], &[HOSTILE])).collect();
+    let made = |name: &str| MADE.get_or_init(run_all)[name].clone();
+    if let Some(whole) = name.strip_prefix("cut-") {
+        let whole = make(bench, whole);
+        return whole[..whole.len() * 3 / 4 - 1].into();
+    }
+    if let Some(whole) = name.strip_prefix("corrupt-") {
+        let mut bytes = make(bench, whole);
+        let middle = bytes.len() / 2;
+        bytes[middle..middle + 400].fill(0xaa);
+        return bytes;
+    }
     match name {
         "grey.raw" => [[10; 8], [20; 8], [30; 8]].concat(),
         "grey.y4m" => format!("YUV4MPEG2 W2 H2 F1:1 Cmono\n{}", "FRAME\nabcd".repeat(3)).into(),
@@ -20,18 +36,36 @@ pub fn make(bench: &Bench, name: &str) -> Vec<u8> {
         "broken.png" => made("quarters.png")[..60].into(),
         "private.ttf" => renamed(made("serif.ttf")),
         "turned.jpg" => turned(&made("quarters.jpg")),
+        // As a phone's, with a second picture and a video after its end.
+        "photo.jpg" => [turned(&made("lying.jpg")), made("small.jpg"), made("hd.mp4")].concat(),
+        "photo.webp" => turned_webp(&made("lying.webp")),
+        "one-track.mp4" => without_last_track(made("hd.mp4")),
+        "cover-first.mp4" => cover_first(made("cover-last.mp4")),
+        "bad-tag.mp3" => {
+            [&b"ID3\x03\0\0\0\0\0\x0fTIT2\0\0\0\x05\0\0\x01abcd"[..], &made("plain.mp3")].concat()
+        }
         _ => made(name),
     }
 }
 
-fn run_script(bench: &Bench) -> BTreeMap<String, Vec<u8>> {
+/// The files that a script leaves in `/tmp/outputs/all`. It finds `files` as `/bundle/inputs/0` and so on.
+pub fn run_script(
+    bench: &Bench,
+    script: &str,
+    files: &[Value],
+    arguments: &[&str],
+) -> BTreeMap<String, Vec<u8>> {
     let provider = quickest_provider(&["ffmpeg"]);
     let image = images::built(&["ffmpeg", "--provider", &provider]);
     let policy = repository("policies/ffmpeg.json");
     let job =
         ["job", "run", "--provider", &provider, "--image", &image, "--policy", policy.to_str().unwrap()];
-    let script = ["--output", "all", "--", "sh", "-c", include_str!("fixtures.sh"), "sh", HOSTILE];
-    let result = bench.sandbox.rex(&[&job[..], &script].concat()).exits(0).json();
+    let inputs =
+        files.iter().zip(0..).map(|(file, at)| format!("{at}={}", file["content"].as_str().unwrap()));
+    let inputs: Vec<_> = inputs.collect();
+    let inputs: Vec<_> = inputs.iter().flat_map(|input| ["--input", input]).collect();
+    let script = ["--output", "all", "--", "sh", "-c", script, "sh"];
+    let result = bench.sandbox.rex(&[&job[..], &inputs, &script, arguments].concat()).exits(0).json();
     assert_eq!(result["value"]["exit_code"], 0, "{result}");
     let files = bench.tree(&result["value"]["outputs"]["all"]).into_iter();
     files.map(|(name, file)| (name, bench.bytes(&file))).collect()
@@ -47,10 +81,31 @@ fn renamed(mut font: Vec<u8>) -> Vec<u8> {
     font
 }
 
-/// With the EXIF orientation 6: to be shown after a quarter turn clockwise.
+/// The orientation 6: to be shown after a quarter turn clockwise.
+const EXIF: &[u8] = b"MM\0\x2a\0\0\0\x08\0\x01\x01\x12\0\x03\0\0\0\x01\0\x06\0\0\0\0\0\0";
+
 fn turned(jpeg: &[u8]) -> Vec<u8> {
-    let exif = b"\xff\xe1\0\x22Exif\0\0MM\0\x2a\0\0\0\x08\0\x01\x01\x12\0\x03\0\0\0\x01\0\x06\0\0\0\0\0\0";
-    [&jpeg[..2], exif, &jpeg[2..]].concat()
+    [&jpeg[..2], b"\xff\xe1\0\x22Exif\0\0", EXIF, &jpeg[2..]].concat()
+}
+
+/// Of a plain WebP of 48 by 64 pixels.
+fn turned_webp(webp: &[u8]) -> Vec<u8> {
+    let body =
+        [b"WEBPVP8X\x0a\0\0\0\x08\0\0\0\x2f\0\0\x3f\0\0", &webp[12..], b"EXIF\x1a\0\0\0", EXIF].concat();
+    [b"RIFF", &(body.len() as u32).to_le_bytes()[..], &body].concat()
+}
+
+/// Cut off in the index at its end, which FFmpeg reads without a word.
+fn without_last_track(mut mp4: Vec<u8>) -> Vec<u8> {
+    mp4.truncate(mp4.windows(4).rposition(|it| it == b"trak").unwrap() - 4);
+    mp4
+}
+
+/// Moves the tags, which end the file, before the tracks. The cover is then the first video stream.
+fn cover_first(mut mp4: Vec<u8>) -> Vec<u8> {
+    let [tracks, tags] = ["trak", "udta"].map(|name| position(&mp4, name).unwrap() - 4);
+    mp4[tracks..].rotate_left(tags - tracks);
+    mp4
 }
 
 /// A Blu-ray subtitle stream that shows a white bar of 8 by 2 pixels.

@@ -1,6 +1,8 @@
 //! `tools.ffmpeg`: every function and variant, judged by the pixels, samples and streams that come out.
 
+mod cameras;
 mod codecs;
+mod damage;
 mod editing;
 mod example;
 mod filters;
@@ -8,6 +10,7 @@ mod fixtures;
 mod frames;
 mod inputs;
 mod inspection;
+mod matrix;
 mod observe;
 mod outputs;
 mod refusals;
@@ -20,7 +23,9 @@ use crate::support::tools::table;
 
 pub fn trials() -> Vec<Trial> {
     let areas = [
+        cameras::cases,
         codecs::cases,
+        damage::cases,
         editing::cases,
         filters::cases,
         frames::cases,
@@ -31,5 +36,9 @@ pub fn trials() -> Vec<Trial> {
         text::cases,
     ];
     let cases = areas.into_iter().flat_map(|cases| cases()).collect();
-    table("ffmpeg", fixtures::make, cases).into_iter().chain(example::trials()).collect()
+    table("ffmpeg", fixtures::make, cases)
+        .into_iter()
+        .chain(matrix::trials())
+        .chain(example::trials())
+        .collect()
 }

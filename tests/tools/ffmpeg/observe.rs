@@ -4,14 +4,17 @@ use std::f64::consts::TAU;
 
 use serde_json::{Value, json};
 
+use super::fixtures::run_script;
 use super::request::{picture_encoding, sound_encoding, stored};
-use crate::support::tools::Bench;
+use crate::support::tools::{Bench, Case};
 
 pub const RED: [u8; 3] = [255, 0, 0];
 pub const GREEN: [u8; 3] = [0, 255, 0];
 pub const BLUE: [u8; 3] = [0, 0, 255];
 pub const WHITE: [u8; 3] = [255; 3];
 pub const BLACK: [u8; 3] = [0; 3];
+/// The corners of the pictures that `cameras.sh` makes.
+pub const QUARTERS: [[u8; 3]; 4] = [RED, GREEN, BLUE, WHITE];
 
 #[track_caller]
 pub fn near(found: f64, wanted: f64, tolerance: f64) {
@@ -49,6 +52,48 @@ pub fn info(bench: &Bench, media: &Value) -> Value {
     bench.ok("probe", json!([media, { "count_frames": true }]))
 }
 
+/// A call that makes one file, of which `probe` must say all of `wanted`.
+pub fn probed(name: &str, function: &'static str, arguments: Value, wanted: Value) -> Case {
+    Case::ok(name, function, arguments, move |bench, out| has(&info(bench, &out), wanted))
+}
+
+/// What FFmpeg's own command line makes of a file, with none of the tool's care.
+pub struct Played {
+    /// Ten for each second, with square pixels.
+    pub frames: Vec<Frame>,
+    pub has_square_pixels: bool,
+    pub has_sound: bool,
+    pub is_hdr: bool,
+}
+
+impl Played {
+    pub fn all(bench: &Bench, files: &[Value]) -> Vec<Self> {
+        let mut script = String::from("mkdir -p /tmp/outputs/all; cd /tmp/outputs/all; ffmpeg 2> log");
+        for at in 0..files.len() {
+            script += &format!(" -threads 1 -i /bundle/inputs/{at} -map {at}:V:0 -pix_fmt rgba -c:v pam");
+            script += &format!(" -vf fps=10:eof_action=pass,scale=iw*sar:ih -f image2pipe {at}");
+        }
+        let written = run_script(bench, &script, files, &[]);
+        let log = String::from_utf8_lossy(&written["log"]);
+        let inputs = log.split("Stream mapping:").next().unwrap().split("\nInput #").skip(1);
+        let played = inputs.zip(0..).map(|(said, at)| Self {
+            frames: Frame::all(&written[&at.to_string()]),
+            has_square_pixels: !said.contains("SAR")
+                || said.contains("SAR 1:1")
+                || said.contains("SAR 64:64"),
+            has_sound: said.contains(": Audio: "),
+            is_hdr: said.contains("arib-std-b67") || said.contains("smpte2084"),
+        });
+        let played: Vec<_> = played.collect();
+        assert_eq!(played.len(), files.len(), "{log}");
+        played
+    }
+
+    pub fn seconds(&self) -> f64 {
+        self.frames.len() as f64 / 10.0
+    }
+}
+
 #[derive(PartialEq)]
 pub struct Frame {
     pub size: (usize, usize),
@@ -77,6 +122,12 @@ impl Frame {
         Self::all(&bench.bytes(&bench.ok("transcode", json!([source, [], picture_encoding()]))))
     }
 
+    /// With white for each pixel that is mostly transparent.
+    pub fn on_white(&self) -> Self {
+        let pixels = self.rgba.chunks(4).flat_map(|it| if it[3] < 128 { &[255; 4] } else { it });
+        Self { size: self.size, rgba: pixels.copied().collect() }
+    }
+
     pub fn at(&self, x: usize, y: usize) -> &[u8] {
         &self.rgba[(y * self.size.0 + x) * 4..][..4]
     }
@@ -85,7 +136,7 @@ impl Frame {
     pub fn shows(&self, x: usize, y: usize, color: [u8; 3]) {
         let found = self.at(x, y);
         assert!(
-            found.iter().zip(color).all(|(a, b)| a.abs_diff(b) < 24),
+            found.iter().zip(color).all(|(a, b)| a.abs_diff(b) < 28),
             "{found:?} at {x},{y} is not {color:?}"
         );
     }

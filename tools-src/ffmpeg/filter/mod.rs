@@ -1,13 +1,14 @@
 //! Filter graphs.
 
 pub mod audio;
+pub mod graph;
 pub mod text;
 pub mod video;
 
 use rex::prelude::*;
 
 use crate::basics::{StreamRef, Time, TimeRange, length};
-use crate::syntax::{Spell, filter, label, name};
+use crate::syntax::{Spell, filter, name};
 use audio::AudioFilter;
 use video::VideoFilter;
 
@@ -52,6 +53,7 @@ pub enum MediaFilter {
     /// Dissolves one video into the next: for how long, and from when in the first.
     CrossFadeVideo(Time, Time),
     /// Overlaps the end of one sound and the start of the next by this long. Silence fills a shorter sound.
+    /// After another filter, the next sound is the first of the chain's inputs that no filter has taken.
     CrossFadeAudio(Time),
     /// Any of FFmpeg's filters, by name.
     Custom(String, Vec<FilterOption>),
@@ -70,7 +72,7 @@ pub enum FilterPad {
 #[derive(Rex)]
 #[rex(default)]
 pub struct FilterChain {
-    /// What the first filter reads.
+    /// What the first filter reads, and then the second sound of each later `CrossFadeAudio`.
     pub inputs: Vec<FilterPad>,
     /// At least one.
     pub filters: Vec<MediaFilter>,
@@ -86,51 +88,24 @@ pub struct FilterGraph {
     pub chains: Vec<FilterChain>,
 }
 
-impl FilterGraph {
-    /// Adds the graph to a job that has this many inputs.
-    pub async fn add_to(&self, state: &State, job: &mut Job, inputs: usize) -> Outcome {
-        let mut chains = vec![];
-        for chain in &self.chains {
-            let pads = chain.inputs.iter().map(|pad| match pad {
-                FilterPad::Input(stream) => Ok(format!("[{}]", stream.among(inputs)?)),
-                FilterPad::Link(link) => label(link),
-            });
-            let mut pads: Vec<String> = pads.collect::<Outcome<_>>()?;
-            if let Some(MediaFilter::CrossFadeAudio(time)) = chain.filters.first() {
-                for pad in &mut pads {
-                    // No label of a workflow's has a dot.
-                    let padded = format!("[padded.{}]", chains.len());
-                    chains.push(format!("{pad}{}{padded}", before_crossfade(*time)?));
-                    *pad = padded;
-                }
-            }
-            let labels: String = chain.outputs.iter().map(|it| label(it)).collect::<Outcome<_>>()?;
-            let filters =
-                self::chain(state, job, validate::nonempty("a chain's filters", &chain.filters)?).await?;
-            chains.push(format!("{}{filters}{labels}", pads.concat()));
-        }
-        job.option("-filter_complex", (!chains.is_empty()).then(|| chains.join(";")));
-        Ok(())
-    }
-}
-
-/// `acrossfade` drops the rest without a word if a sound is shorter than the fade, or if the second
-/// is decoded to its end before the first. `apad` fills a short one, and holds an end back until asked.
-fn before_crossfade(time: Time) -> Outcome<String> {
-    let filled = filter("apad", &[("whole_dur", &time.length()?)])?;
-    Ok(format!("{filled},apad=pad_len=1"))
-}
-
-pub async fn chain(state: &State, job: &mut Job, filters: &[MediaFilter]) -> Outcome<String> {
-    let mut spelled = vec![];
-    for filter in filters {
-        spelled.push(filter.spell(state, job).await?);
-    }
-    Ok(spelled.join(","))
+/// Filters as one chain, which does nothing if there are none.
+pub fn join(filters: Vec<String>) -> String {
+    if filters.is_empty() { "null".into() } else { filters.join(",") }
 }
 
 impl MediaFilter {
-    async fn spell(&self, state: &State, job: &mut Job) -> Outcome<String> {
+    /// FFmpeg's name for a filter that the workflow names, and for `Deinterlace`.
+    pub fn name(&self) -> Option<&str> {
+        match self {
+            Self::Custom(name, _)
+            | Self::Video(VideoFilter::Custom(name, _))
+            | Self::Audio(AudioFilter::Custom(name, _)) => Some(name),
+            Self::Video(VideoFilter::Deinterlace) => Some("yadif"),
+            _ => None,
+        }
+    }
+
+    pub async fn spell(&self, state: &State, job: &mut Job) -> Outcome<String> {
         match self {
             Self::Video(video) => video.spell(state, job).await,
             Self::Audio(audio) => audio.spell(),

@@ -109,7 +109,7 @@ impl SubtitleFilter {
         let fonts = match self.fonts.is_empty() {
             true => None,
             false => {
-                Some(process::folder(state, job, self.fonts.iter().map(|it| it.content).collect()).await?)
+                Some(process::folder(state, job, self.fonts.iter().map(|it| it.content).collect(), "").await?)
             }
         };
         let file = process::stored(job, self.subtitles)?;

@@ -260,11 +260,18 @@ pub fn most_typical(batch: u64) -> Outcome<String> {
 }
 
 /// Scales to square pixels, as large as fits in the size, in the shape in which the picture is shown.
-pub fn fit(width: u64, height: u64) -> String {
-    format!("scale=w='clip(round({height}*dar),1,{width})':h='clip(round({width}/dar),1,{height})',setsar=1")
+pub fn fit(width: u64, height: u64, algorithm: &Option<String>) -> Outcome<String> {
+    let across = format!("clip(round({height}*dar),1,{width})");
+    let down = format!("clip(round({width}/dar),1,{height})");
+    Ok(filter("scale", &[("w", &across), ("h", &down), ("flags", algorithm)])? + ",setsar=1")
 }
 
 impl ScaleFilter {
+    /// Whether both sides are as given, whatever the picture's shape.
+    pub fn stretches(&self) -> bool {
+        self.width > 0 && self.height > 0 && !self.preserve_aspect_ratio
+    }
+
     pub fn spell(&self) -> Outcome<String> {
         let side = |wanted: i64, own| match self.prevent_upscale && wanted > 0 {
             true => format!("min({wanted},{own})"),
