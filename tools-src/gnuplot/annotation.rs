@@ -4,8 +4,8 @@ use rex::prelude::*;
 
 use crate::axis::Ruler;
 use crate::color::Look;
-use crate::plot3d::Point3D;
 use crate::script::{At, Script, command};
+use crate::series3d::Point3D;
 use crate::style::{ArrowHead, Font, LineStyle, TextAlignment};
 use crate::text::{DIGIT, LINE, line_count, quote};
 

@@ -150,6 +150,10 @@ impl Axis {
         matches!(self.scale, AxisScale::Log(_))
     }
 
+    pub fn log_base(&self) -> Option<f64> {
+        if let AxisScale::Log(base) = self.scale { Some(base) } else { None }
+    }
+
     pub fn ruler(&self, name: &'static str, field: &'static str, load: Load) -> Outcome<Ruler<'_>> {
         let (sort, other) = if load.is_time { ("times", "Numeric") } else { ("numbers", "Time") };
         let mismatch = |part| Fault::invalid(format!("{field}.{part} is {other}, but the axis shows {sort}"));
@@ -199,6 +203,14 @@ impl Ruler<'_> {
     /// A value that the axis is sure to show.
     pub fn highest(&self) -> f64 {
         if self.is_idle() { 1.0 } else { self.extent().high }
+    }
+
+    /// How far along a tight axis a value lies, from 0 to 1.
+    pub fn share(&self, value: f64) -> f64 {
+        let spaced = |value: f64| if self.axis.is_log() { value.ln() } else { value };
+        let [low, high] = [self.extent().low, self.extent().high].map(spaced);
+        let share = (spaced(value) - low) / (high - low);
+        if self.axis.reversed { 1.0 - share } else { share }
     }
 
     /// Ticks for an axis that reaches so far across and up, in multiples of the font's size.

@@ -103,7 +103,12 @@ impl Canvas {
         let output = job.output(self.extension);
         let script = job.input_bytes(self.script(figure, &output)?, "gp");
         job.freeze_clock().arg("--default-settings").arg(script);
-        job.run(state).await?.file(&output)
+        let run = job.run(state).await?;
+        let (file, warnings) = (run.file(&output)?, run.message());
+        if !warnings.is_empty() {
+            state.warn(&warnings);
+        }
+        Ok(file)
     }
 
     fn script(&self, figure: Figure, output: &Output) -> Outcome<String> {

@@ -6,12 +6,20 @@ use crate::grid::Grid2D;
 use crate::table::{Extent, Table};
 use crate::ticks::round_step;
 
-type Vertex = [f64; 3];
+pub type Vertex = [f64; 3];
+
+/// The most bands of filled contours.
+pub const BANDS: f64 = 12.0;
+
+/// A round step that cuts the heights into at most about `count` bands.
+pub fn step(heights: Extent, count: f64) -> Outcome<f64> {
+    ensure!(heights.span().is_finite(), "grid.values lie too far apart to divide into bands");
+    Ok(Some(round_step(heights.span() / count)).filter(|step| step.is_normal()).unwrap_or(1.0))
+}
 
 /// A mesh two points wide, whose height is the middle of the band that each piece of the grid lies in.
 pub fn bands(grid: &Grid2D, heights: Extent) -> Outcome<Table> {
-    ensure!(heights.span().is_finite(), "grid.values lie too far apart to divide into bands");
-    let step = Some(round_step(heights.span() / 12.0)).filter(|step| step.is_normal()).unwrap_or(1.0);
+    let step = step(heights, BANDS)?;
     let mut table = Table::new("grid.values", "xyz");
     for [a, b, c, d] in cells(grid) {
         let within = Extent::of([a[2], b[2], c[2], d[2]]);
@@ -24,7 +32,7 @@ pub fn bands(grid: &Grid2D, heights: Extent) -> Outcome<Table> {
                 add_polygon(&mut table, &[a, b, c, d], middle)?;
                 continue;
             }
-            for triangle in [[a, b, c], [a, c, d]] {
+            for triangle in triangles([a, b, c, d]) {
                 add_polygon(&mut table, &clip(&clip(&triangle, |z| z - low), |z| high - z), middle)?;
             }
         }
@@ -34,10 +42,15 @@ pub fn bands(grid: &Grid2D, heights: Extent) -> Outcome<Table> {
 }
 
 /// The corners of each cell that touches no hole.
-fn cells(grid: &Grid2D) -> impl Iterator<Item = [Vertex; 4]> {
+pub fn cells(grid: &Grid2D) -> impl Iterator<Item = [Vertex; 4]> {
     let corner = |i: usize, j: usize| Some([grid.x[i], grid.y[j], grid.values[j][i]?]);
     let cell = move |i, j| Some([corner(i - 1, j - 1)?, corner(i, j - 1)?, corner(i, j)?, corner(i - 1, j)?]);
     (1..grid.y.len()).flat_map(move |j| (1..grid.x.len()).filter_map(move |i| cell(i, j)))
+}
+
+/// A cell is split along the diagonal that gnuplot's own contour lines go by.
+pub fn triangles([a, b, c, d]: [Vertex; 4]) -> [[Vertex; 3]; 2] {
+    [[a, b, c], [a, c, d]]
 }
 
 /// The part of a convex polygon where `depth`, given the height, is not negative.

@@ -1,157 +1,21 @@
-//! A 3-D panel and its series.
-
-use std::slice::from_ref;
+//! A 3-D panel.
 
 use rex::prelude::*;
 
 use crate::annotation::{Annotation3D, Overlay};
 use crate::axis::{Axis, Load, stretch};
 use crate::color::{Look, Palette};
-use crate::contours::bands;
+use crate::contours::{BANDS, step};
 use crate::frame::{Entries, Frame, Grid, Legend};
-use crate::grid::Grid2D;
+use crate::level_labels::Floor;
+use crate::levels;
 use crate::script::{At, Script, command};
-use crate::style::{LineStyle, PointStyle};
-use crate::table::Table;
+use crate::series3d::{Series3D, Surface3D, SurfaceMode};
+use crate::table::Extent;
 use crate::view::View3D;
 
-/// A point in space.
-#[derive(Rex)]
-#[rex(default)]
-pub struct Point3D {
-    /// Its x.
-    x: f64,
-    /// Its y.
-    y: f64,
-    /// Its height.
-    z: f64,
-}
-
-impl Point3D {
-    pub fn coordinates(&self) -> [f64; 3] {
-        [self.x, self.y, self.z]
-    }
-}
-
-/// A scatter of points in space.
-#[derive(Rex)]
-#[rex(default)]
-pub struct PointCloud3D {
-    /// The points.
-    data: Vec<Point3D>,
-    /// Its entry in the legend.
-    title: Option<String>,
-    /// How they look.
-    points: PointStyle,
-}
-
-/// The vertices of a path.
-#[derive(Rex)]
-pub enum PathData3D {
-    /// One run.
-    Points(Vec<Point3D>),
-    /// Several, which no line joins.
-    Segments(Vec<Vec<Point3D>>),
-}
-
-/// A line through space.
-#[derive(Rex)]
-pub struct Path3D {
-    /// Its vertices.
-    #[rex(default = PathData3D::Points(vec![]))]
-    data: PathData3D,
-    /// Its entry in the legend.
-    title: Option<String>,
-    /// How it looks.
-    line: LineStyle,
-    /// Marks each vertex.
-    points: Option<PointStyle>,
-}
-
-/// How a surface is shown. All but `Wireframe` need a grid of at least 2 by 2.
-#[derive(PartialEq, Rex)]
-pub enum SurfaceMode {
-    /// As a mesh of lines.
-    Wireframe,
-    /// As a sheet, coloured by height.
-    Colored,
-    /// As labelled lines of equal height on the floor. These share a panel only with others of their kind.
-    ContourLines,
-    /// As bands of colour on the floor.
-    FilledContours,
-}
-
-/// Heights over a grid.
-#[derive(Rex)]
-pub struct Surface3D {
-    /// The heights.
-    grid: Grid2D,
-    /// Its entry in the legend.
-    title: Option<String>,
-    /// How it is shown.
-    #[rex(default = SurfaceMode::Wireframe)]
-    mode: SurfaceMode,
-    /// How a mesh or contour lines look.
-    line: LineStyle,
-}
-
-/// Data in a 3-D panel.
-#[derive(Rex)]
-pub enum Series3D {
-    /// A scatter of points.
-    Point(PointCloud3D),
-    /// A line.
-    Path(Path3D),
-    /// Heights over a grid.
-    Surface(Surface3D),
-}
-
-impl Series3D {
-    /// Its data, title and style.
-    fn layer(&self, color: &str) -> Outcome<(Table, Option<&str>, String)> {
-        let table = |segments| Table::of("data", "xyz", segments, |it: &Point3D| Ok(it.coordinates()));
-        match self {
-            Self::Point(PointCloud3D { data, title, points }) => Ok((
-                table(from_ref(data))?,
-                title.as_deref(),
-                format!("points {}", points.spell(color).at("points")?),
-            )),
-            Self::Path(Path3D { data, title, line, points }) => {
-                let segments = match data {
-                    PathData3D::Points(points) => from_ref(points),
-                    PathData3D::Segments(segments) => segments,
-                };
-                let line = line.spell(color).at("line")?;
-                let style = match points {
-                    Some(points) => format!("linespoints {line} {}", points.mark().at("points")?),
-                    None => format!("lines {line}"),
-                };
-                Ok((table(segments)?, title.as_deref(), style))
-            }
-            Self::Surface(Surface3D { grid, title, mode, line }) => {
-                let (mesh, line) = (grid.mesh().at("grid")?, line.spell(color).at("line")?);
-                let has_area = grid.x.len() > 1 && grid.y.len() > 1;
-                ensure!(
-                    has_area || *mode == SurfaceMode::Wireframe,
-                    "grid must be at least 2 by 2 for this mode"
-                );
-                let style = match mode {
-                    SurfaceMode::Wireframe => format!("lines {line}"),
-                    SurfaceMode::Colored => "pm3d".into(),
-                    SurfaceMode::ContourLines => format!("lines nosurface {line}"),
-                    SurfaceMode::FilledContours => {
-                        return Ok((bands(grid, mesh.extents[2])?, title.as_deref(), "pm3d at b".into()));
-                    }
-                };
-                Ok((mesh, title.as_deref(), style))
-            }
-        }
-    }
-
-    fn is(&self, wanted: SurfaceMode) -> bool {
-        matches!(self, Self::Surface(surface) if surface.mode == wanted)
-    }
-}
+/// The most gaps between contour lines.
+const LINE_GAPS: f64 = 8.0;
 
 /// A plot in space. It takes no setting from other panels.
 #[derive(Rex)]
@@ -196,7 +60,7 @@ impl Plot3D {
     pub fn draw(&self, script: &mut Script, mut frame: Frame) -> Outcome {
         frame.begin(script, self.palette.as_ref())?;
         script.add(self.view.command().at("view")?);
-        script.add("set xyplane relative 0.15\nset pm3d depthorder border retrace");
+        command!(script, "set xyplane relative {:?}\nset pm3d depthorder border retrace", self.floor_drop());
         let Layers { mut clauses, entries, loads: [x, y, z], color } = self.layers(script, frame.look)?;
         let mut rulers = [
             self.x_axis.ruler("x", "x_axis", x)?,
@@ -219,8 +83,60 @@ impl Plot3D {
         // It would touch a legend in the top corners.
         script.add("set title offset 0, 0.8");
         frame.grid(script, &self.grid, [&rulers[0], &rulers[1]]);
+        self.write_levels(
+            script,
+            &Floor {
+                frame: &frame,
+                view: &self.view,
+                drop: self.floor_drop(),
+                rulers: [&rulers[0], &rulers[1]],
+            },
+        )?;
 
         command!(script, "splot {}", clauses.join(", \\\n"));
+        Ok(())
+    }
+
+    /// How far the floor lies below the z axis, as a share of that axis.
+    fn floor_drop(&self) -> f64 {
+        let has_labels =
+            |it: &Series3D| it.is(SurfaceMode::ContourLines) || it.is(SurfaceMode::FilledContours);
+        // gnuplot cannot place a label below a logarithmic axis.
+        if self.z_axis.is_log() && self.series.iter().any(has_labels) { 0.0 } else { 0.15 }
+    }
+
+    /// Chooses the levels of the contours, and labels them.
+    fn write_levels(&self, script: &mut Script, floor: &Floor) -> Outcome {
+        let (mut surfaces, mut lines) = (vec![], vec![]);
+        for (index, series) in self.series.iter().enumerate() {
+            let Series3D::Surface(Surface3D { grid, mode, .. }) = series else { continue };
+            let heights = Extent::of(grid.values.iter().flatten().flatten().copied());
+            let evenly = |count| {
+                let step = step(heights, count).at(format_args!("series[{index}]"))?;
+                Outcome::Ok(levels::multiples(heights, step))
+            };
+            match mode {
+                SurfaceMode::FilledContours => surfaces.push((grid, evenly(BANDS)?)),
+                SurfaceMode::ContourLines => {
+                    lines.extend(levels::powers(grid, &self.z_axis).map_or_else(|| evenly(LINE_GAPS), Ok)?);
+                    surfaces.push((grid, vec![]));
+                }
+                SurfaceMode::Wireframe | SurfaceMode::Colored => {}
+            }
+        }
+        if !lines.is_empty() {
+            // gnuplot has one list of levels for all the surfaces of a panel.
+            lines.sort_by(f64::total_cmp);
+            lines.dedup();
+            let listed: Vec<_> = lines.iter().map(|level| format!("{level:?}")).collect();
+            command!(script, "set cntrparam levels discrete {}", listed.join(", "));
+            surfaces.iter_mut().for_each(|(_, levels)| levels.clone_from(&lines));
+        }
+        if !surfaces.is_empty() {
+            let background = &floor.frame.look.background;
+            command!(script, "set style textbox opaque noborder margins 0.3, 0.3 fillcolor {background}");
+            floor.label(script, &surfaces);
+        }
         Ok(())
     }
 
@@ -228,23 +144,18 @@ impl Plot3D {
         let contours = self.series.iter().filter(|it| it.is(SurfaceMode::ContourLines)).count();
         if contours > 0 {
             ensure!(contours == self.series.len(), "series mixes ContourLines with another kind of series");
-            script.add("set contour base\nset cntrlabel onecolor format \"%g\" start 2 interval -1");
-            command!(
-                script,
-                "unset cornerpoles\nset style textbox opaque noborder margins 0.3, 0.3 fillcolor {}",
-                look.background
-            );
+            script.add("set contour base\nset cntrlabel onecolor\nunset cornerpoles");
         }
         let mut layers = Layers::default();
         for (index, series) in validate::nonempty("series", &self.series)?.iter().enumerate() {
-            layers.add(script, series, look.series_color(index), look).at(format_args!("series[{index}]"))?;
+            layers.add(script, series, look.series_color(index)).at(format_args!("series[{index}]"))?;
         }
         Ok(layers)
     }
 }
 
 impl Layers {
-    fn add(&mut self, script: &mut Script, series: &Series3D, color: &str, look: &Look) -> Outcome {
+    fn add(&mut self, script: &mut Script, series: &Series3D, color: &str) -> Outcome {
         let (table, title, style) = series.layer(color)?;
         for (load, extent) in self.loads.iter_mut().zip(table.extents) {
             load.data = load.data.with(extent);
@@ -257,10 +168,6 @@ impl Layers {
         }
         let source = script.source(&table);
         self.clauses.push(format!("{source} {} with {style}", self.entries.title(title)?));
-        if series.is(SurfaceMode::ContourLines) {
-            self.clauses
-                .push(format!("{source} notitle nosurface with labels boxed textcolor {}", look.foreground));
-        }
         Ok(())
     }
 }

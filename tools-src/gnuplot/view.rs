@@ -28,11 +28,22 @@ impl View3D {
         Ok(format!("set view {elevation:?}, {azimuth:?}, {:?}", validate::positive("scale", self.scale)?))
     }
 
+    /// About where a point of the floor is on the page, from the floor's middle. `shares` run from 0 to 1.
+    pub fn project(&self, frame: &Frame, shares: [f64; 2]) -> [f64; 2] {
+        let (tilt, turn) = (self.elevation_degrees.to_radians(), self.azimuth_degrees.to_radians());
+        let ([width, height], [x, y]) = (self.edges(frame), shares.map(|share| share - 0.5));
+        [width * (x * turn.cos() + y * turn.sin()), height * (y * turn.cos() - x * turn.sin()) * tilt.cos()]
+    }
+
+    /// gnuplot gives each edge of its box about half of the cell.
+    fn edges(&self, frame: &Frame) -> [f64; 2] {
+        frame.size.map(|length| length * self.scale * 0.5)
+    }
+
     /// Writes the x, y and z axes. gnuplot keeps no room for their labels, so that is taken from the frame.
     pub fn write_axes(&self, script: &mut Script, frame: &mut Frame, rulers: &[Ruler; 3]) -> Outcome {
         let (tilt, turn) = (self.elevation_degrees.to_radians(), self.azimuth_degrees.to_radians());
-        // gnuplot gives each edge of its box about half of the cell.
-        let [width, height] = frame.size.map(|length| length * self.scale * 0.5);
+        let [width, height] = self.edges(frame);
         let edge = |across: f64, deep: f64| [width * across, height * deep * tilt.cos()];
         let x = write_axis(script, frame, &rulers[0], edge(turn.cos(), turn.sin()))?;
         let y = write_axis(script, frame, &rulers[1], edge(turn.sin(), turn.cos()))?;

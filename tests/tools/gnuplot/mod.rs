@@ -1,6 +1,7 @@
 //! `tools.gnuplot`: every function and variant, judged by the shapes, text and pixels that come out.
 
 mod axes;
+mod contours;
 mod drawing;
 mod example;
 mod figures;
@@ -16,7 +17,15 @@ use crate::support::tools::{Case, table};
 use drawing::Drawing;
 
 pub fn trials() -> Vec<Trial> {
-    let cases = [series::cases, axes::cases, space::cases, figures::cases, text::cases, refusals::cases];
+    let cases = [
+        series::cases,
+        axes::cases,
+        space::cases,
+        contours::cases,
+        figures::cases,
+        text::cases,
+        refusals::cases,
+    ];
     let cases = cases.into_iter().flat_map(|cases| cases()).collect();
     let mut trials = table("gnuplot", |_, name| panic!("there is no fixture {name}"), cases);
     trials.extend(example::trials());

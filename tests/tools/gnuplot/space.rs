@@ -121,7 +121,9 @@ pub fn cases() -> Vec<Case> {
             );
         }),
         drawn("filled_contours_are_equal_bands", from_above("FilledContours"), |drawing| {
-            let facets = drawing.all("polygon");
+            let mut facets = drawing.all("polygon");
+            // The boxes behind the labels.
+            facets.retain(|facet| facet.color() != "rgb(255,255,255)");
             let width = |color: &str| {
                 let band = bounds(
                     &drawing
