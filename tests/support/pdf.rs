@@ -1,9 +1,29 @@
-//! Small, sound PDF files, written without any tool.
+//! Small PDF files, written without any tool.
 
 /// A document with one line of text on each US Letter page.
 pub fn with_pages(texts: &[&str]) -> Vec<u8> {
     let contents: Vec<_> = texts.iter().map(|text| showing(text)).collect();
     Document { contents, ..Document::default() }.bytes()
+}
+
+/// Two pages, of which the first says `Kept`. What the second says is lost, in the way that `damage` names.
+pub fn damaged(damage: &str) -> Vec<u8> {
+    let sound = String::from_utf8(with_pages(&["Kept", "Lost"])).unwrap();
+    let content = sound.find("7 0 obj").unwrap();
+    let blanked = |start: usize| format!("{}{:9}{}", &sound[..start], "", &sound[start + 9..]);
+    let file = match damage {
+        "cut_short" => sound[..content + 50].into(),
+        "lost_content" => blanked(content),
+        "lost_page" => blanked(sound.find("6 0 obj").unwrap()),
+        "bad_stream" => {
+            let objects = vec![stream("", &showing("Kept")), stream("/Filter /ASCIIHexDecode", "no digits>")];
+            let document = Document { contents: vec![String::new(); 2], objects, ..Document::default() };
+            let file = String::from_utf8(document.bytes()).unwrap();
+            file.replace("/Contents 7", "/Contents 4").replace("/Contents 9", "/Contents 5")
+        }
+        _ => panic!("there is no fixture {damage}"),
+    };
+    file.into()
 }
 
 /// The content of a page that shows `text`, which must need no escapes.

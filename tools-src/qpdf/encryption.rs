@@ -2,7 +2,7 @@
 
 use rex::prelude::*;
 
-use crate::write::yes_or_no;
+use crate::password;
 
 /// What a reader may print.
 #[derive(Rex)]
@@ -49,14 +49,14 @@ pub struct EncryptionSpec {
     /// Opens the document. Without one, anyone can.
     user_password: Option<String>,
     /// Opens the document and lifts the restrictions. It cannot be absent or empty.
-    owner_password: Option<String>,
+    pub owner_password: Option<String>,
     /// The cipher.
     #[rex(default = EncryptionMethod::Aes256)]
     method: EncryptionMethod,
     /// What may be printed.
     #[rex(default = PrintPermission::FullResolution)]
     print: PrintPermission,
-    /// What may be changed. `annotate`, `assemble` and `form` override what it implies.
+    /// What may be changed. `annotate`, `assemble` and `form` can each forbid more.
     #[rex(default = ModifyPermission::All)]
     modify: ModifyPermission,
     /// Text and graphics may be copied.
@@ -65,13 +65,13 @@ pub struct EncryptionSpec {
     /// Screen readers may read it. qpdf always allows that with AES.
     #[rex(default = true)]
     accessibility: bool,
-    /// Comments may be added.
+    /// Comments may be added, if `modify` allows it.
     #[rex(default = true)]
     annotate: bool,
-    /// Pages may be inserted, turned and deleted.
+    /// Pages may be inserted, turned and deleted, if `modify` allows it.
     #[rex(default = true)]
     assemble: bool,
-    /// Forms may be filled in.
+    /// Forms may be filled in, if `modify` allows it.
     #[rex(default = true)]
     form: bool,
     /// The metadata stays readable without a password.
@@ -82,19 +82,22 @@ impl EncryptionSpec {
     pub fn add_to(&self, job: &mut Job) -> Outcome {
         let owner = self.owner_password.as_deref().filter(|password| !password.is_empty());
         ensure!(owner.is_some(), "owner_password must be given, and not be empty");
-        job.arg("--encrypt")
-            .secret("--user-password=", self.user_password.as_deref())
-            .secret("--owner-password=", owner);
+        job.arg("--encrypt");
+        let is_aes128 = matches!(self.method, EncryptionMethod::Aes128);
+        let add_password = if is_aes128 { password::add_latin } else { password::add };
+        add_password(job, "--user-password", self.user_password.as_deref())?;
+        add_password(job, "--owner-password", owner)?;
         match self.method {
             EncryptionMethod::Aes128 => job.args(["--bits=128", "--use-aes=y"]),
             EncryptionMethod::Aes256 => job.arg("--bits=256"),
         };
         job.joined("--print=", [self.print.keyword()]).joined("--modify=", [self.modify.keyword()]);
-        let Self { extract, accessibility, annotate, assemble, form, .. } = *self;
-        let names = ["--extract=", "--accessibility=", "--annotate=", "--assemble=", "--form="];
-        for (name, allowed) in names.into_iter().zip([extract, accessibility, annotate, assemble, form]) {
-            job.joined(name, [yes_or_no(allowed)]);
-        }
+        // A `=y` would allow again what `--modify` has forbidden.
+        job.flag("--extract=n", !self.extract)
+            .flag("--accessibility=n", !self.accessibility)
+            .flag("--annotate=n", !self.annotate)
+            .flag("--assemble=n", !self.assemble)
+            .flag("--form=n", !self.form);
         job.flag("--cleartext-metadata", self.cleartext_metadata).arg("--");
         Ok(())
     }

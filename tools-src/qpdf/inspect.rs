@@ -5,6 +5,13 @@ use rex::prelude::*;
 use crate::write::DecodeLevel;
 use crate::{ERRORS, WARNINGS, qpdf_on, refuses_password};
 
+/// Takes the user's password, which may run over several lines, out of what `--check` prints.
+pub const CHECK_FILTER: &str =
+    r"/^User password = /,/^extract for access/{/^\(Supplied password is\|extract for access\)/!d}";
+
+/// Takes it out of the JSON.
+pub const JSON_FILTER: &str = r#"s/^\(    "recovereduserpassword": \)".*"/\1null/"#;
+
 /// The verdict of `check`.
 #[derive(Rex)]
 pub enum CheckStatus {
@@ -23,7 +30,7 @@ pub struct CheckReport {
     /// The verdict.
     #[rex(default = CheckStatus::Clean)]
     status: CheckStatus,
-    /// All that qpdf printed.
+    /// All that qpdf printed, but for passwords.
     diagnostics: String,
     /// The status is `Errors` only because the password was wrong or missing.
     wrong_password: bool,
@@ -57,7 +64,7 @@ pub enum PasswordStatus {
 }
 
 pub async fn password_status(state: &State, pdf: Pdf, password: Option<&str>) -> Outcome<PasswordStatus> {
-    let mut job = qpdf_on(pdf, password);
+    let mut job = qpdf_on(pdf, password)?;
     // With this option the exit codes have meanings of their own, and 2 also stands for damage.
     job.args(["--requires-password", "--no-warn"]).accept(&[0, 2, 3]);
     let run = job.run(state).await?;
@@ -115,6 +122,8 @@ pub struct JsonOptions {
     /// How far that data is decoded.
     #[rex(default = DecodeLevel::Generalized)]
     decode_level: DecodeLevel,
+    /// Describes what is left of a document that has lost data, which is otherwise an `Err`.
+    pub salvage: bool,
 }
 
 impl JsonOptions {

@@ -1,8 +1,11 @@
 //! `tools.qpdf`: checks, rearranges, stamps and encrypts PDF files with qpdf.
 
+pub mod damage;
 mod encryption;
 mod inspect;
+mod navigation;
 mod pages;
+pub mod password;
 mod write;
 
 use rex::prelude::*;
@@ -31,16 +34,28 @@ const ERRORS: i32 = 2;
 const WARNINGS: i32 = 3;
 
 fn qpdf() -> Job {
-    let mut job = Job::new("qpdf");
-    job.accept(&[0, WARNINGS]).message(Message::StdoutThenStderr);
+    set_up(Job::new("qpdf"))
+}
+
+fn set_up(mut job: Job) -> Job {
+    job.accept(&[0, WARNINGS]).message(Message::StdoutThenStderr).arg(password::IN_HEX);
     job
 }
 
 /// Every value that follows is joined to its option, so that none can be read as an option or an `@file`.
-fn qpdf_on(pdf: Pdf, password: Option<&str>) -> Job {
-    let mut job = qpdf();
-    job.secret("--password=", password).reads(pdf.content, "pdf");
-    job
+fn qpdf_on(pdf: Pdf, password: Option<&str>) -> Outcome<Job> {
+    open(qpdf(), pdf, password)
+}
+
+/// As `qpdf_on`, for a report in which qpdf may print a password. `filter` takes that out.
+fn qpdf_report(pdf: Pdf, password: Option<&str>, filter: &str) -> Outcome<Job> {
+    open(password.map_or_else(qpdf, |_| set_up(password::qpdf_through(filter))), pdf, password)
+}
+
+fn open(mut job: Job, pdf: Pdf, password: Option<&str>) -> Outcome<Job> {
+    password::add(&mut job, "--password", password)?;
+    job.reads(pdf.content, "pdf");
+    Ok(job)
 }
 
 /// qpdf gives up on the spot, so these words end what it prints.
@@ -48,15 +63,12 @@ fn refuses_password(message: &str) -> bool {
     message.ends_with(": invalid password")
 }
 
-fn warnings(run: &Run) -> String {
-    if run.exit_code() == Some(WARNINGS) { run.message() } else { String::new() }
-}
-
 /// Checks, rearranges, stamps and encrypts PDF files with qpdf.
 ///
 /// A page range is in qpdf's syntax: `"1-5"`, `"1,3,z"` (`z` is the last page), `"z-1"`, `"r2"` (the last but
 /// one), `"1-z:odd"` or `"1-9,x4"` (without page 4). A `password` opens the document before it, and is `None`
 /// for one that needs none. An encrypted document stays encrypted unless `Decrypt` or `Encrypt` is given.
+/// One that has lost data is an `Err` unless `Salvage` is given.
 #[rex::module(name = "tools.qpdf", error = QpdfError)]
 mod api {
     use super::*;
@@ -64,7 +76,7 @@ mod api {
     /// Looks for damage. A file that is no PDF, or a wrong password, is an `Ok` with the status `Errors`.
     #[rex::export]
     async fn check(state: State, pdf: Pdf, password: Option<String>) -> Outcome<CheckReport> {
-        let mut job = qpdf_on(pdf, password.as_deref());
+        let mut job = qpdf_report(pdf, password.as_deref(), inspect::CHECK_FILTER)?;
         job.arg("--check").accept(&[0, ERRORS, WARNINGS]);
         Ok(CheckReport::of(&job.run(&state).await?))
     }
@@ -75,12 +87,14 @@ mod api {
         inspect::password_status(&state, pdf, password.as_deref()).await
     }
 
-    /// Counts the pages. A document that qpdf warns about is an `Err`; `transform` repairs most.
+    /// Counts the pages. What qpdf had to work around is shown as a warning.
     #[rex::export]
     async fn show_npages(state: State, pdf: Pdf, password: Option<String>) -> Outcome<u64> {
-        let mut job = qpdf_on(pdf, password.as_deref());
-        job.arg("--show-npages").accept(&[0]);
-        job.run(&state).await?.parse()
+        let mut job = qpdf_on(pdf, password.as_deref())?;
+        job.arg("--show-npages");
+        let run = job.run(&state).await?;
+        damage::warnings(&state, &run, false)?;
+        run.parse()
     }
 
     /// Describes the document's structure in version 2 of qpdf's JSON.
@@ -91,11 +105,12 @@ mod api {
         password: Option<String>,
         options: JsonOptions,
     ) -> Outcome<JsonOutput> {
-        let mut job = qpdf_on(pdf, password.as_deref());
+        let mut job = qpdf_report(pdf, password.as_deref(), inspect::JSON_FILTER)?;
         options.add_to(&mut job)?;
-        let output = job.writes("json");
+        let output = job.output_stdout();
         let run = job.run(&state).await?;
-        Ok(JsonOutput { json: JsonFile { content: run.file(&output)? }, warnings: warnings(&run) })
+        let warnings = damage::warnings(&state, &run, options.salvage)?;
+        Ok(JsonOutput { json: JsonFile { content: run.file(&output)? }, warnings })
     }
 
     /// Writes the document again, with `options` applied in order.
@@ -106,14 +121,14 @@ mod api {
         password: Option<String>,
         options: Vec<WriteOption>,
     ) -> Outcome<PdfOutput> {
-        Writer::new(Some(pdf), password, options).one(&state).await
+        Writer::new(Some(pdf), password.as_deref(), &options)?.one(&state).await
     }
 
     /// Makes a document of the pages of `sources`, in order.
     ///
-    /// `primary`, opened with `password`, lends only what belongs to a whole document, such as its outline,
-    /// metadata and encryption; with `None` the result has none of these. `collate` interleaves the sources
-    /// that many pages at a time: one count for all, or one for each source.
+    /// `primary`, opened with `password`, lends only what belongs to a whole document, such as its
+    /// metadata and encryption; with `None` the result has none of these. Each source brings the bookmarks of its
+    /// pages. `collate` interleaves the sources that many pages at a time: one count for all, or one for each.
     #[rex::export]
     async fn pages(
         state: State,
@@ -123,12 +138,10 @@ mod api {
         collate: Option<Vec<u64>>,
         options: Vec<WriteOption>,
     ) -> Outcome<PdfOutput> {
-        let mut writer = Writer::new(primary, password, options);
-        pages::select(&mut writer.job, &sources, collate.as_deref())?;
-        writer.one(&state).await
+        pages::assemble(&state, primary, password.as_deref(), &sources, collate.as_deref(), &options).await
     }
 
-    /// Joins whole documents, in order, and gives the same bytes every time. It is `pages` for the common case.
+    /// Joins whole documents, in order and with their bookmarks, and gives the same bytes every time.
     #[rex::export]
     async fn merge_pdfs(state: State, pdfs: Vec<Pdf>) -> Outcome<PdfOutput> {
         validate::nonempty("pdfs", &pdfs)?;
@@ -151,7 +164,7 @@ mod api {
         pages_per_file: u64,
         options: Vec<WriteOption>,
     ) -> Outcome<PdfSequenceOutput> {
-        Writer::new(Some(pdf), password, options)
+        Writer::new(Some(pdf), password.as_deref(), &options)?
             .split(&state, validate::nonzero("pages_per_file", pages_per_file)?)
             .await
     }
@@ -166,7 +179,9 @@ mod api {
         spec: OverlaySpec,
         options: Vec<WriteOption>,
     ) -> Outcome<PdfOutput> {
-        spec.stamp("--overlay", overlay_pdf, Writer::new(Some(pdf), password, options))?.one(&state).await
+        spec.stamp("--overlay", overlay_pdf, Writer::new(Some(pdf), password.as_deref(), &options)?)?
+            .one(&state)
+            .await
     }
 
     /// Draws the pages of `underlay_pdf` beneath those of `pdf`. The stamp's own password is in `spec`.
@@ -179,13 +194,15 @@ mod api {
         spec: OverlaySpec,
         options: Vec<WriteOption>,
     ) -> Outcome<PdfOutput> {
-        spec.stamp("--underlay", underlay_pdf, Writer::new(Some(pdf), password, options))?.one(&state).await
+        spec.stamp("--underlay", underlay_pdf, Writer::new(Some(pdf), password.as_deref(), &options)?)?
+            .one(&state)
+            .await
     }
 
     /// The version of qpdf in the image.
     #[rex::export]
     async fn version(state: State) -> Outcome<VersionInfo> {
-        let mut job = qpdf();
+        let mut job = Job::new("qpdf");
         job.arg("--version");
         job.run(&state).await?.version("qpdf version ")
     }

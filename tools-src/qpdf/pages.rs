@@ -2,7 +2,8 @@
 
 use rex::prelude::*;
 
-use crate::write::Writer;
+use crate::write::{PdfOutput, WriteOption, Writer};
+use crate::{navigation, password};
 
 fn range<'a>(field: &str, text: &'a str) -> Outcome<&'a str> {
     ensure!(!text.starts_with("--"), "{field} must be a page range such as \"1-5\", and is {text:?}");
@@ -20,7 +21,50 @@ pub struct PageSource {
     pub password: Option<String>,
 }
 
-pub fn select(job: &mut Job, sources: &[PageSource], collate: Option<&[u64]>) -> Outcome {
+/// The pages of `sources` in the catalog of `primary`, with the bookmarks and links of all of them.
+pub async fn assemble(
+    state: &State,
+    primary: Option<Pdf>,
+    password: Option<&str>,
+    sources: &[PageSource],
+    collate: Option<&[u64]>,
+    options: &[WriteOption],
+) -> Outcome<PdfOutput> {
+    let mut writer = Writer::new(primary, password, options)?;
+    select(&mut writer.job, sources, collate)?;
+    let mut output = writer.one(state).await?;
+
+    let new_password = options.iter().find_map(|option| match option {
+        WriteOption::Encrypt(spec) => spec.owner_password.as_deref(),
+        _ => None,
+    });
+    let password = new_password.or(password);
+    let result = PageSource { pdf: output.pdf, range: "1-z".into(), password: password.map(String::from) };
+    let carried = async {
+        let missing = navigation::missing(state, primary, sources, collate, &result).await?;
+        if let Some(update) = missing.update {
+            // Of all the options, only a turn has more effect the second time.
+            let options = options.iter().filter(|option| !matches!(option, WriteOption::Rotate(_)));
+            let mut writer = Writer::new(Some(result.pdf), password, options)?;
+            let update = writer.job.input_bytes(update, "json");
+            writer.job.joined("--update-from-json=", [update]);
+            output.pdf = writer.one(state).await?.pdf;
+        }
+        Ok(missing.warnings)
+    };
+    let warnings = match carried.await {
+        Ok(warnings) => warnings,
+        Err(Fault::Failure(failure)) => vec![format!("the bookmarks could not be kept: {}", failure.message)],
+        Err(abort) => return Err(abort),
+    };
+    for warning in warnings {
+        state.warn(&warning);
+        output.warnings = format!("{}\n{warning}", output.warnings).trim().into();
+    }
+    Ok(output)
+}
+
+fn select(job: &mut Job, sources: &[PageSource], collate: Option<&[u64]>) -> Outcome {
     if let Some(counts) = collate {
         let count = |count: &u64| Ok(validate::nonzero("a collate count", *count)?.to_string());
         let counts: Vec<_> =
@@ -30,9 +74,9 @@ pub fn select(job: &mut Job, sources: &[PageSource], collate: Option<&[u64]>) ->
     job.arg("--pages");
     for source in validate::nonempty("sources", sources)? {
         let path = job.input(source.pdf.content, "pdf");
-        job.joined("--file=", [path])
-            .secret("--password=", source.password.as_deref())
-            .joined("--range=", [range("range", &source.range)?]);
+        job.joined("--file=", [path]);
+        password::add(job, "--password", source.password.as_deref())?;
+        job.joined("--range=", [range("range", &source.range)?]);
     }
     job.arg("--");
     Ok(())
@@ -53,9 +97,10 @@ pub struct OverlaySpec {
 }
 
 impl OverlaySpec {
-    pub fn stamp(&self, option: &str, stamp: Pdf, mut writer: Writer) -> Outcome<Writer> {
+    pub fn stamp<'a>(&self, option: &str, stamp: Pdf, mut writer: Writer<'a>) -> Outcome<Writer<'a>> {
         let job = &mut writer.job;
-        job.arg(option).reads(stamp.content, "pdf").secret("--password=", self.password.as_deref());
+        job.arg(option).reads(stamp.content, "pdf");
+        password::add(job, "--password", self.password.as_deref())?;
         for (name, pages) in [("to", &self.to), ("from", &self.from), ("repeat", &self.repeat)] {
             job.joined(&format!("--{name}="), pages.as_deref().map(|pages| range(name, pages)).transpose()?);
         }

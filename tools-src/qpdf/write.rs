@@ -5,15 +5,15 @@ use rex::prelude::*;
 use crate::encryption::EncryptionSpec;
 use crate::inspect::{PasswordStatus, password_status};
 use crate::pages::RotationSpec;
-use crate::{qpdf, qpdf_on, warnings};
+use crate::{damage, password, qpdf, qpdf_on};
 
 /// A document that qpdf wrote.
 #[derive(Rex)]
 pub struct PdfOutput {
     /// The document.
-    pdf: Pdf,
-    /// What qpdf worked around. Empty for sound input.
-    warnings: String,
+    pub pdf: Pdf,
+    /// What qpdf worked around, and what it could not keep. Empty for sound input.
+    pub warnings: String,
 }
 
 /// The parts of a document.
@@ -137,9 +137,11 @@ pub enum WriteOption {
     RemoveRestrictions,
     /// Encrypts. Not twice, and not with `Decrypt`.
     Encrypt(EncryptionSpec),
+    /// Writes what is left of a document that has lost data, which is otherwise an `Err`.
+    Salvage,
 }
 
-pub fn yes_or_no(yes: bool) -> &'static str {
+fn yes_or_no(yes: bool) -> &'static str {
     if yes { "y" } else { "n" }
 }
 
@@ -147,6 +149,7 @@ impl WriteOption {
     fn add_to(&self, job: &mut Job) -> Outcome {
         let value: String = match self {
             Self::Encrypt(spec) => return spec.add_to(job),
+            Self::Salvage => return Ok(()),
             Self::CompressStreams(yes) | Self::NormalizeContent(yes) => yes_or_no(*yes).into(),
             Self::CompressionLevel(level) => validate::within("CompressionLevel", *level, 0..=9)?.to_string(),
             Self::ObjectStreams(mode) => mode.keyword().into(),
@@ -166,18 +169,22 @@ impl WriteOption {
 }
 
 /// A run of qpdf that writes PDF.
-pub struct Writer {
+pub struct Writer<'a> {
     pub job: Job,
     primary: Option<Pdf>,
-    password: Option<String>,
-    options: Vec<WriteOption>,
+    password: Option<&'a str>,
+    options: Vec<&'a WriteOption>,
 }
 
-impl Writer {
-    pub fn new(primary: Option<Pdf>, password: Option<String>, options: Vec<WriteOption>) -> Self {
-        let mut job = primary.map_or_else(qpdf, |pdf| qpdf_on(pdf, password.as_deref()));
+impl<'a> Writer<'a> {
+    pub fn new(
+        primary: Option<Pdf>,
+        password: Option<&'a str>,
+        options: impl IntoIterator<Item = &'a WriteOption>,
+    ) -> Outcome<Self> {
+        let mut job = primary.map_or_else(|| Ok(qpdf()), |pdf| qpdf_on(pdf, password))?;
         job.flag("--empty", primary.is_none());
-        Self { job, primary, password, options }
+        Ok(Self { job, primary, password, options: options.into_iter().collect() })
     }
 
     pub async fn one(mut self, state: &State) -> Outcome<PdfOutput> {
@@ -211,10 +218,11 @@ impl Writer {
             count(|it| matches!(it, NormalizeContent(true) | CompressStreams(false) | StreamData(_)));
         if let Some(pdf) = inherited.filter(|_| splits || readable > 0) {
             let path = job.input(pdf.content, "pdf");
-            job.joined("--copy-encryption=", [path])
-                .secret("--encryption-file-password=", password.as_deref());
+            job.joined("--copy-encryption=", [path]);
+            password::add(&mut job, "--encryption-file-password", password)?;
         }
         let run = job.run(state).await?;
+        let warnings = damage::warnings(state, &run, count(|it| matches!(it, WriteOption::Salvage)) > 0)?;
         let pdfs: Vec<_> = run.files(output)?.iter().map(|&content| Pdf { content }).collect();
 
         // It does the same when a forced version is older than the cipher, and nothing turns that off.
@@ -232,6 +240,6 @@ impl Writer {
                  give Decrypt for a plain file"
             );
         }
-        Ok((pdfs, warnings(&run)))
+        Ok((pdfs, warnings))
     }
 }

@@ -40,6 +40,7 @@ fn passwords() -> Vec<Case> {
     let invalid = |name: &str, options, text| {
         Case::err(name, "transform", json!(["@a", null, options]), "InvalidRequest", text)
     };
+    let aes128 = |password| encrypt(json!({ "method": "Aes128", "user_password": password }));
     let mut cases = vec![
         has_status("plain_needs_no_password", json!(["@a", "unused"]), "NotEncrypted"),
         has_status("repairable_needs_no_password", json!(["@damaged", null]), "NotEncrypted"),
@@ -69,12 +70,37 @@ fn passwords() -> Vec<Case> {
                 assert_eq!(Document::read(bench, &out["pdf"], None).texts(), ["B1 A1", "B2 A2"]);
             },
         ),
+        Case::ok(
+            "old_cipher_takes_latin_letters",
+            "transform",
+            json!(["@a", null, [aes128("Zoë\n€5")]]),
+            |bench, out| {
+                assert_eq!(status(bench, &out["pdf"], Some("Zoë\n€5")), "PasswordAccepted");
+                assert_eq!(status(bench, &out["pdf"], Some("Zoë")), "PasswordRefused");
+            },
+        ),
+        Case::ok(
+            "reports_hold_no_password",
+            "transform",
+            json!(["@a", null, [aes128("open\nsesame")]]),
+            |bench, out| {
+                // With this cipher, qpdf works the user's password out from the owner's.
+                let report = bench.ok("check", json!([out["pdf"], "owner"]))["diagnostics"].to_string();
+                assert!(report.contains("is owner password") && report.contains("No syntax"), "{report}");
+                let json = Document::read(bench, &out["pdf"], Some("owner")).json["encrypt"].to_string();
+                assert!(
+                    json.contains("AESv2") && !format!("{report}{json}").contains("sesame"),
+                    "{report}{json}"
+                );
+            },
+        ),
+        invalid("refuses_other_letters_in_the_old_cipher", json!([aes128("пароль")]), "use Aes256"),
         invalid("refuses_no_owner", json!([{ "Encrypt": {} }]), "owner_password"),
         invalid("refuses_empty_owner", json!([encrypt(json!({ "owner_password": "" }))]), "owner_password"),
         invalid("refuses_two_encrypts", json!([encrypt(json!({})), encrypt(json!({}))]), "twice"),
         invalid("refuses_both_ways", json!(["Decrypt", encrypt(json!({}))]), "both"),
     ];
-    let odd = ["--", "@/etc/passwd", "-\"q' \\n `id` $HOME %d\nпароль 密码"];
+    let odd = ["--", "3\r\n", "\n\n", "@/etc/passwd", "-\"q' \\n `id` $HOME %d\nпароль 密码"];
     cases.extend(odd.into_iter().enumerate().map(stays_text));
     cases
 }
@@ -107,20 +133,15 @@ fn permissions() -> Vec<Case> {
             "printing_none",
             json!({ "print": "None", "modify": "None" }),
             "AESv3",
-            &["modifyother", "printhigh", "printlow"],
+            &["modifyannotations", "modifyassembly", "modifyforms", "modifyother", "printhigh", "printlow"],
         ),
         denies(
             "printing_low",
             json!({ "print": "LowResolution", "modify": "Assembly" }),
             "AESv3",
-            &["modifyother", "printhigh"],
+            &["modifyannotations", "modifyforms", "modifyother", "printhigh"],
         ),
-        denies(
-            "forms",
-            json!({ "modify": "Forms", "annotate": false }),
-            "AESv3",
-            &["modifyannotations", "modifyother"],
-        ),
+        denies("forms", json!({ "modify": "Forms" }), "AESv3", &["modifyannotations", "modifyother"]),
         denies("annotations", json!({ "modify": "Annotations" }), "AESv3", &["modifyother"]),
         denies(
             "each_switch",

@@ -2,7 +2,7 @@
 
 use serde_json::json;
 
-use crate::support::pdf::{Document, grey_jpeg, showing, stream, with_pages};
+use crate::support::pdf::{Document, damaged, grey_jpeg, showing, stream, with_pages};
 use crate::support::tools::Bench;
 
 pub const PASSWORD: &str = "sesame";
@@ -18,6 +18,17 @@ pub fn make(bench: &Bench, name: &str) -> Vec<u8> {
         "damaged" => {
             String::from_utf8(with_pages(&["D1"])).unwrap().replace("startxref\n", "startxref\n9").into()
         }
+        "overstated" => String::from_utf8(with_pages(&["O1"])).unwrap().replace("/Size 6", "/Size 8").into(),
+        "guide" => super::bookmarks::guide("G"),
+        "manual" => super::bookmarks::guide("M"),
+        "packed_guide" => transformed("@guide", json!({ "ObjectStreams": "Generate" })),
+        "locked_guide" => {
+            transformed("@guide", json!({ "Encrypt": { "user_password": PASSWORD, "owner_password": "o" } }))
+        }
+        "with_attachment" => {
+            let catalog = "/Names << /EmbeddedFiles << /Names [(a) << /F (a.txt) >>] >> >>".into();
+            Document { contents: vec![showing("W1")], catalog, ..Document::default() }.bytes()
+        }
         "wordy" => with_pages(&[&"the same words again ".repeat(500)]),
         "stored" => transformed("@wordy", json!({ "CompressionLevel": 0 })),
         "packed" => transformed("@a", json!({ "ObjectStreams": "Generate" })),
@@ -29,7 +40,7 @@ pub fn make(bench: &Bench, name: &str) -> Vec<u8> {
             transformed("@a", json!({ "Encrypt": { "user_password": PASSWORD, "owner_password": "owner" } }))
         }
         "rich" => rich(),
-        _ => panic!("there is no fixture {name}"),
+        _ => damaged(name),
     }
 }
 

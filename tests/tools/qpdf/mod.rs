@@ -1,5 +1,7 @@
 //! `tools.qpdf`: every function and variant, judged by what is in the documents that come out.
 
+mod bookmarks;
+mod damage;
 mod document;
 mod encryption;
 mod fixtures;
@@ -12,7 +14,16 @@ use crate::support::tools::{Bench, Case, table};
 use document::Document;
 
 pub fn trials() -> Vec<Trial> {
-    let cases = [inspection(), structure(), arrangement(), refusals(), options::cases(), encryption::cases()];
+    let cases = [
+        inspection(),
+        structure(),
+        arrangement(),
+        refusals(),
+        bookmarks::cases(),
+        damage::cases(),
+        options::cases(),
+        encryption::cases(),
+    ];
     table("qpdf", fixtures::make, cases.into_iter().flatten().collect())
 }
 
@@ -30,12 +41,6 @@ fn inspection() -> Vec<Case> {
         check("garbage", "Errors", "can't find PDF header"),
         check("locked", "Errors", "invalid password"),
         Case::ok("counts_pages", "show_npages", json!({ "pdf": "@long" }), |_, count| assert_eq!(count, 12)),
-        Case::new("warnings_fail_a_count", "show_npages", json!(["@damaged", null]), |_, result| {
-            assert_eq!(
-                (&result["Err"]["exit_code"], &result["Err"]["wrong_password"]),
-                (&json!(3), &json!(false))
-            );
-        }),
         Case::err(
             "garbage_is_an_err",
             "transform",
