@@ -2,7 +2,8 @@
 
 use rex::prelude::*;
 
-use crate::request::{PixelRectangle, positive, reading};
+use crate::damage::{Damage, PICTURES, TEXT};
+use crate::request::{PixelRectangle, opening, positive, select};
 
 /// The longest side of a picture that cairo draws.
 const LONGEST_SIDE: u64 = 32767;
@@ -91,7 +92,8 @@ pub struct PdfToCairoOptions {
     scale_to_y: Option<i64>,
     /// Draws only this part of each page. It is in points for a format that is not raster.
     crop: Option<PixelRectangle>,
-    /// Draws the crop box, which is what a viewer shows, and not the whole media box.
+    /// Draws the crop box, which is what a viewer shows. With false, a raster format has the whole media box.
+    #[rex(default = true)]
     crop_box: bool,
     /// The colours.
     #[rex(default = CairoColorMode::Color)]
@@ -109,6 +111,8 @@ pub struct PdfToCairoOptions {
     owner_password: Option<String>,
     /// Opens the document.
     user_password: Option<String>,
+    /// Gives what is left of a document that has lost data, which is otherwise an `Err`.
+    salvage: bool,
 }
 
 /// One file that `pdftocairo` wrote.
@@ -130,8 +134,8 @@ pub enum CairoOutput {
 impl PdfToCairoOptions {
     pub async fn run(self, state: &State, pdf: Pdf, format: CairoFormat) -> Outcome<CairoOutput> {
         self.suits(format)?;
-        let passwords = [&self.owner_password, &self.user_password];
-        let mut job = reading("pdftocairo", pdf, self.pages()?, passwords)?;
+        let mut job = opening("pdftocairo", pdf, [&self.owner_password, &self.user_password])?;
+        select(&mut job, self.pages()?)?;
         job.joined("-", [format.keyword()])
             .flag("-o", self.page_selection == PageSelection::Odd)
             .flag("-e", self.page_selection == PageSelection::Even)
@@ -145,7 +149,7 @@ impl PdfToCairoOptions {
         if !format.is_raster() {
             job.freeze_clock();
         }
-        let run = job.run(state).await?;
+        let run = Damage { pdf, needs: &[TEXT, PICTURES], salvage: self.salvage }.run(state, job).await?;
         let file = |content: &Hash| OutputFile { content: *content };
         Ok(match format.is_raster() && !self.single_file {
             true => CairoOutput::PageFiles(run.files(&output)?.iter().map(file).collect()),

@@ -5,7 +5,8 @@ use std::collections::BTreeMap;
 use rex::prelude::*;
 use rex::storage::get_tree;
 
-use crate::request::reading;
+use crate::damage::{Damage, PICTURES};
+use crate::request::{opening, select};
 
 /// How pictures are saved. Each `Native` format copies the pictures that are stored in it, byte for byte,
 /// and saves the others as `Default` does.
@@ -45,6 +46,8 @@ pub struct PdfImagesOptions {
     owner_password: Option<String>,
     /// Opens the document.
     user_password: Option<String>,
+    /// Gives what is left of a document that has lost data, which is otherwise an `Err`.
+    salvage: bool,
 }
 
 /// The pictures of a document. `extracted_images` makes artifacts of them.
@@ -93,12 +96,9 @@ pub struct PdfImageInfo {
 
 impl PdfImagesOptions {
     fn job(&self, pdf: Pdf) -> Outcome<Job> {
-        reading(
-            "pdfimages",
-            pdf,
-            [self.first_page, self.last_page],
-            [&self.owner_password, &self.user_password],
-        )
+        let mut job = opening("pdfimages", pdf, [&self.owner_password, &self.user_password])?;
+        select(&mut job, [self.first_page, self.last_page])?;
+        Ok(job)
     }
 
     pub async fn extract(self, state: &State, pdf: Pdf) -> Outcome<ExtractedImages> {
@@ -107,13 +107,16 @@ impl PdfImagesOptions {
         job.joined("-", (self.format != PdfImagesFormat::Default).then(|| self.format.keyword()))
             .flag("-p", self.include_page_numbers)
             .arg(format!("{output}/image"));
-        Ok(ExtractedImages { content: job.run(state).await?.file(&output)? })
+        // `All` copies such pictures as they are.
+        let needs: &[_] = if self.format == PdfImagesFormat::All { &[] } else { &[PICTURES] };
+        let run = Damage { pdf, needs, salvage: self.salvage }.run(state, job).await?;
+        Ok(ExtractedImages { content: run.file(&output)? })
     }
 
     pub async fn list(self, state: &State, pdf: Pdf) -> Outcome<Vec<PdfImageInfo>> {
         let mut job = self.job(pdf)?;
         job.arg("-list");
-        let run = job.run(state).await?;
+        let run = Damage { pdf, needs: &[], salvage: self.salvage }.run(state, job).await?;
         let rows: Option<_> = run.stdout()?.lines().skip(2).map(PdfImageInfo::parse).collect();
         rows.ok_or_else(|| run.unreadable())
     }

@@ -4,7 +4,8 @@ use std::collections::BTreeMap;
 
 use rex::prelude::*;
 
-use crate::request::reading;
+use crate::damage::Damage;
+use crate::request::{opening, select};
 
 /// The lines that hold the document's own words, in the order in which they are printed.
 const METADATA: [&str; 8] =
@@ -25,14 +26,17 @@ pub struct PdfInfoOptions {
     owner_password: Option<String>,
     /// Opens the document.
     user_password: Option<String>,
+    /// Gives what is left of a document that has lost data, which is otherwise an `Err`.
+    salvage: bool,
 }
 
 impl PdfInfoOptions {
-    pub fn job(&self, pdf: Pdf) -> Outcome<Job> {
-        let passwords = [&self.owner_password, &self.user_password];
-        let mut job = reading("pdfinfo", pdf, [self.first_page, self.last_page], passwords)?;
+    pub async fn run(self, state: &State, pdf: Pdf) -> Outcome<PdfInfo> {
+        let mut job = opening("pdfinfo", pdf, [&self.owner_password, &self.user_password])?;
+        select(&mut job, [self.first_page, self.last_page])?;
         job.args(["-box", "-isodates"]);
-        Ok(job)
+        let run = Damage { pdf, needs: &[], salvage: self.salvage }.run(state, job).await?;
+        PdfInfo::parse(run.stdout()?).ok_or_else(|| run.unreadable())
     }
 }
 
@@ -122,14 +126,15 @@ pub struct PdfInfo {
 }
 
 impl PdfInfo {
-    pub fn parse(printed: &str) -> Option<Self> {
+    fn parse(printed: &str) -> Option<Self> {
         let (head, rest) = printed.split_at(printed.rfind(AFTER_METADATA)?);
         let [title, subject, keywords, author, creator, producer, creation_date, modification_date] =
             metadata(head);
         let (mut lines, mut pages) = (BTreeMap::new(), BTreeMap::new());
         for (name, value) in rest.lines().filter_map(|line| line.split_once(':')) {
             if PageInfo::read(&mut pages, name, value).is_none() {
-                lines.entry(name.trim().to_owned()).or_insert_with(|| value.trim().to_owned());
+                // The later of two lines counts: the wrapper corrects those about a decrypted copy.
+                lines.insert(name.trim().to_owned(), value.trim().to_owned());
             }
         }
         let mut take = |name: &str| lines.remove(name);

@@ -1,6 +1,7 @@
 //! `tools.poppler`: describes PDF files, and takes their text, pages and pictures out, with Poppler.
 
 mod cairo;
+mod damage;
 mod images;
 mod info;
 mod recipe;
@@ -38,7 +39,7 @@ rex::tool_error! {
 /// Describes PDF files, and takes their text, pages and pictures out, with Poppler.
 ///
 /// `plain_text` and `page_images` serve the common cases. A corrupt file or a wrong password is an `Err` of
-/// the kind `ProcessFailed`. Pages count from 1.
+/// the kind `ProcessFailed`, and so is one that can be read only in part, unless `salvage` is set. Pages count from 1.
 #[rex::module(name = "tools.poppler", error = PopplerError)]
 mod api {
     use super::*;
@@ -46,8 +47,7 @@ mod api {
     /// Reads the document's metadata, and the size and boxes of each selected page.
     #[rex::export]
     async fn pdfinfo(state: State, pdf: Pdf, options: PdfInfoOptions) -> Outcome<PdfInfo> {
-        let run = options.job(pdf)?.run(&state).await?;
-        PdfInfo::parse(run.stdout()?).ok_or_else(|| run.unreadable())
+        options.run(&state, pdf).await
     }
 
     /// Writes the document's text to a file. A scanned page has none: this is not OCR.
@@ -115,7 +115,7 @@ mod api {
         extracted.by_name(&state).await
     }
 
-    /// Describes the pictures that the document holds. Only the pages and passwords of `options` matter.
+    /// Describes the pictures that the document holds. The format and names of `options` do not matter.
     #[rex::export]
     async fn pdfimages_list(state: State, pdf: Pdf, options: PdfImagesOptions) -> Outcome<Vec<PdfImageInfo>> {
         options.list(&state, pdf).await

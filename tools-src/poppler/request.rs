@@ -1,40 +1,31 @@
 //! What the requests to all four programs share: the document, its pages and its passwords.
 
 use rex::prelude::*;
+use rex_tool_qpdf::password::{IN_HEX, in_hex};
 
 /// The programs read numbers as C `int`s, and let larger ones wrap round.
 pub const LARGEST_NUMBER: u64 = i32::MAX as u64;
 
-/// The programs cut a longer password short, and then call it wrong.
-const LONGEST_PASSWORD: usize = 32;
-
-/// A run of `program` on the pages `[first, last]` of `pdf`, opened with `[owner, user]` passwords.
-pub fn reading(
-    program: &str,
-    pdf: Pdf,
-    pages: [Option<u64>; 2],
-    passwords: [&Option<String>; 2],
-) -> Outcome<Job> {
+/// A run of `program` on `pdf`, opened with either of two passwords. `wrapper.sh` takes these first arguments.
+pub fn opening(program: &str, pdf: Pdf, passwords: [&Option<String>; 2]) -> Outcome<Job> {
     let mut job = Job::new(program);
     job.message(Message::StdoutThenStderr).reads(pdf.content, "pdf");
+    for password in passwords.into_iter().flatten() {
+        let hex = in_hex(&mut job, password)?;
+        let arguments = job.private_file(&format!("{IN_HEX}\n--password={hex}\n"));
+        job.pair("-password", arguments);
+    }
+    Ok(job)
+}
 
+/// Keeps the program to the pages `[first, last]`.
+pub fn select(job: &mut Job, pages: [Option<u64>; 2]) -> Outcome {
     let first = validate::nonzero("first_page", pages[0].unwrap_or(1))?;
     let last = validate::nonzero("last_page", pages[1].unwrap_or(u64::MAX))?;
     ensure!(first <= last, "last_page ({last}) is before first_page ({first})");
     // Without a last page, pdfinfo would describe only the first.
     job.pair("-f", first.min(LARGEST_NUMBER)).pair("-l", last.min(LARGEST_NUMBER));
-
-    for ((field, option), password) in
-        [("owner_password", "-opw"), ("user_password", "-upw")].iter().zip(passwords)
-    {
-        let Some(password) = password else { continue };
-        ensure!(
-            password.len() <= LONGEST_PASSWORD,
-            "{field} is longer than the {LONGEST_PASSWORD} bytes that Poppler reads: decrypt the document with tools.qpdf first"
-        );
-        job.arg(option).secret("", Some(password));
-    }
-    Ok(job)
+    Ok(())
 }
 
 /// Adds `option` with a value that must be finite and above 0.

@@ -2,7 +2,8 @@
 
 use rex::prelude::*;
 
-use crate::request::{PixelRectangle, positive, reading};
+use crate::damage::{Damage, TEXT};
+use crate::request::{PixelRectangle, opening, positive, select};
 
 /// How text is arranged in the file.
 #[derive(Clone, Copy, PartialEq, Rex)]
@@ -54,7 +55,8 @@ pub struct PdfToTextOptions {
     resolution: Option<f64>,
     /// Reads only this part of each page. The formats with positions cannot do that.
     crop: Option<PixelRectangle>,
-    /// The formats with positions measure from the crop box, and not from the media box.
+    /// Reads only the crop box, which is what a viewer shows, and measures from it. With false, the whole sheet.
+    #[rex(default = true)]
     crop_box: bool,
     /// Leaves out slanted text, such as a watermark.
     discard_diagonal_text: bool,
@@ -69,6 +71,8 @@ pub struct PdfToTextOptions {
     owner_password: Option<String>,
     /// Opens the document.
     user_password: Option<String>,
+    /// Gives what is left of a document that has lost data, which is otherwise an `Err`.
+    salvage: bool,
 }
 
 /// The text of a document.
@@ -82,9 +86,12 @@ pub struct TextFile {
 
 impl PdfToTextOptions {
     pub async fn run(self, state: &State, pdf: Pdf) -> Outcome<TextFile> {
-        let (pages, passwords) =
-            ([self.first_page, self.last_page], [&self.owner_password, &self.user_password]);
-        let mut job = reading("pdftotext", pdf, pages, passwords)?;
+        use TextFormat::{BoundingBox, BoundingBoxLayout, TabSeparated};
+        let has_positions = matches!(self.format, BoundingBox | BoundingBoxLayout | TabSeparated);
+        let mut job = opening("pdftotext", pdf, [&self.owner_password, &self.user_password])?;
+        // pdftotext heeds its own option only where it writes positions.
+        job.flag(if has_positions { "-cropbox" } else { "-hide-cropped" }, self.crop_box);
+        select(&mut job, [self.first_page, self.last_page])?;
         positive(&mut job, "-r", "resolution", self.resolution)?;
         positive(&mut job, "-colspacing", "column_spacing", self.column_spacing)?;
         ensure!(
@@ -92,20 +99,19 @@ impl PdfToTextOptions {
             "column_spacing must be at most 10"
         );
         if let Some(crop) = &self.crop {
-            use TextFormat::{BoundingBox, BoundingBoxLayout, TabSeparated};
             ensure!(
-                !matches!(self.format, BoundingBox | BoundingBoxLayout | TabSeparated),
+                !has_positions,
                 "pdftotext ignores crop in a format with positions: leave it out, and choose words by their positions"
             );
             crop.add_to(&mut job)?;
         }
         let output = job
             .flag(self.format.keyword(), self.format != TextFormat::Plain)
-            .flag("-cropbox", self.crop_box)
             .flag("-nodiag", self.discard_diagonal_text)
             .flag("-nopgbrk", self.no_page_breaks)
             .pair("-eol", self.end_of_line.keyword())
             .writes("txt");
-        Ok(TextFile { content: job.run(state).await?.file(&output)?, format: self.format })
+        let run = Damage { pdf, needs: &[TEXT], salvage: self.salvage }.run(state, job).await?;
+        Ok(TextFile { content: run.file(&output)?, format: self.format })
     }
 }

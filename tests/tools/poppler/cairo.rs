@@ -84,13 +84,14 @@ fn sizes() -> Vec<Case> {
     };
     let crop = json!({ "resolution": 72, "crop": { "x": 5, "y": 60, "width": 8, "height": 4 } });
     vec![
-        sized("default_size", "@cropped", json!({}), (300, 150)),
+        sized("default_size", "@dozen", json!({ "last_page": 1 }), (300, 150)),
         sized("turned_page", "@described", json!({ "resolution": 36 }), (36, 72)),
         sized("two_resolutions", "@dozen", json!({ "resolution_x": 36, "resolution_y": 144 }), (72, 144)),
         sized("longer_side", "@dozen", json!({ "scale_to": 50 }), (50, 25)),
         sized("both_sides", "@dozen", json!({ "scale_to_x": 40, "scale_to_y": 90 }), (40, 90)),
         sized("in_proportion", "@dozen", json!({ "scale_to_x": -1, "scale_to_y": 20 }), (40, 20)),
-        sized("crop_box", "@cropped", json!({ "resolution": 72, "crop_box": true }), (100, 50)),
+        sized("crop_box", "@cropped", json!({ "resolution": 72 }), (100, 50)),
+        sized("media_box", "@cropped", json!({ "resolution": 72, "crop_box": false }), (144, 72)),
         sized("to_the_edge", "@dozen", json!({ "resolution": 72, "crop": { "x": 44, "y": 2 } }), (100, 70)),
         first_page("rectangle", "@dozen", "Png", crop, |file| {
             let picture = Picture::of_png(&file);

@@ -2,14 +2,19 @@
 
 use serde_json::json;
 
-use crate::support::pdf::{Document, grey_jpeg, stream};
+use crate::support::pdf::{Document, damaged, grey_jpeg, stream};
 use crate::support::tools::Bench;
 
 /// Neither may be taken for an option, a file or a command.
 pub const USER_PASSWORD: &str = "-v \"$(x)\" `y` @z %s\\";
-pub const OWNER_PASSWORD: &str = "--пароль\n'";
+pub const OWNER_PASSWORD: &str = "--пароль\n' of more than thirty-two bytes";
 
 pub fn make(bench: &Bench, name: &str) -> Vec<u8> {
+    let locked = |pdf: &str| {
+        let encrypt = json!({ "user_password": USER_PASSWORD, "owner_password": OWNER_PASSWORD });
+        let options = json!([{ "Encrypt": encrypt }, "Linearize"]);
+        bench.bytes(&bench.ok("qpdf.transform", json!([pdf, null, options]))["pdf"])
+    };
     match name {
         "dozen" => small((1..=12).map(numbered).collect(), "").bytes(),
         "cropped" => small(vec![numbered(1)], "/CropBox [10 0 110 50] /TrimBox [12 2 108 48.5]").bytes(),
@@ -26,12 +31,19 @@ pub fn make(bench: &Bench, name: &str) -> Vec<u8> {
         "pictures" => pictures(),
         "empty_folder" => b"{}".into(),
         "garbage" => b"These are not the bytes of a PDF.".into(),
-        "locked" => {
-            let encrypt = json!({ "user_password": USER_PASSWORD, "owner_password": OWNER_PASSWORD });
-            let options = json!([{ "Encrypt": encrypt }, "Linearize"]);
-            bench.bytes(&bench.ok("qpdf.transform", json!(["@dozen", null, options]))["pdf"])
+        "locked" => locked("@dozen"),
+        "locked_pictures" => locked("@pictures"),
+        "spread" => {
+            // Two pages of a book from one scan.
+            let both = text(5, 50, "left") + &text(100, 50, "right");
+            let file = String::from_utf8(small(vec![both; 2], "/CropBox [00 0 072 72]").bytes()).unwrap();
+            file.replace("[00 0 072 72]", "[72 0 144 72]")
+                .replacen("[72 0 144 72]", "[00 0 072 72]", 1)
+                .into()
         }
-        _ => panic!("there is no fixture {name}"),
+        "unknown_operator" => small(vec![numbered(1) + " frob"], "").bytes(),
+        "unknown_font" => small(vec![numbered(1).replace("/F1", "/F9")], "").bytes(),
+        _ => damaged(name),
     }
 }
 

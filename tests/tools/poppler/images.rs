@@ -2,12 +2,14 @@
 
 use serde_json::{Value, json};
 
+use super::USER_PASSWORD;
 use crate::support::picture::{Picture, RED};
 use crate::support::tools::Case;
 
 /// A case that names the files that come out of one page, and how each begins.
 fn saved(format: &str, page: u64, expected: &'static [(&str, &[u8])]) -> Case {
-    let options = json!({ "format": format, "first_page": page, "last_page": page });
+    // The pictures on page 2 cannot be decoded, and each format copies only one of them.
+    let options = json!({ "format": format, "first_page": page, "last_page": page, "salvage": page == 2 });
     Case::ok(format!("images_{format}"), "pdfimages", json!(["@pictures", options]), move |bench, out| {
         let files = bench.tree(&out);
         for (name, start) in expected {
@@ -19,6 +21,7 @@ fn saved(format: &str, page: u64, expected: &'static [(&str, &[u8])]) -> Case {
 
 pub fn cases() -> Vec<Case> {
     let numbered = json!({ "format": "All", "include_page_numbers": true });
+    let locked = json!({ "user_password": USER_PASSWORD });
     vec![
         saved(
             "Default",
@@ -45,6 +48,21 @@ pub fn cases() -> Vec<Case> {
         Case::new("images_of_an_empty_folder", "extracted_images", json!(["@empty_folder"]), |_, images| {
             assert_eq!(images, json!({}));
         }),
+        Case::ok(
+            "images_of_a_locked_file_keep_their_numbers",
+            "pdfimages_list",
+            json!(["@locked_pictures", locked]),
+            |bench, rows| {
+                let objects = bench.ok("qpdf.json", json!(["@locked_pictures", USER_PASSWORD, {}]));
+                let objects: Value = bench.text(&objects["json"]).parse().unwrap();
+                for (row, image) in [(0, 0), (1, 1)] {
+                    assert_eq!(
+                        format!("{} 0 R", rows[row]["object"]),
+                        objects["pages"][0]["images"][image]["object"]
+                    );
+                }
+            },
+        ),
         Case::ok("images_are_listed", "pdfimages_list", json!(["@pictures", {}]), |_, rows| {
             let expected = json!({
                 "page": 1, "index": 0, "image_type": "image", "width": 2, "height": 1, "color": "rgb", "components": 3,

@@ -1,6 +1,7 @@
 //! `tools.poppler`: every function and variant, judged by the text, pixels and files that come out.
 
 mod cairo;
+mod damage;
 mod examples;
 mod fixtures;
 mod images;
@@ -13,7 +14,8 @@ use crate::support::tools::{Case, table};
 use fixtures::{OWNER_PASSWORD, USER_PASSWORD};
 
 pub fn trials() -> Vec<Trial> {
-    let cases = [information(), shared_options(), text::cases(), cairo::cases(), images::cases()];
+    let cases =
+        [information(), shared_options(), damage::cases(), text::cases(), cairo::cases(), images::cases()];
     let mut trials = table("poppler", fixtures::make, cases.into_iter().flatten().collect());
     trials.extend(examples::trials());
     trials
@@ -95,7 +97,10 @@ fn shared_options() -> Vec<Case> {
             let arguments = json!(["@locked", { field: password, "last_page": 1 }]);
             Case::ok(format!("{function}_takes_the_{field}"), function, arguments, move |bench, out| {
                 match function {
-                    "pdfinfo" => assert_eq!([&out["encrypted"], &out["linearized"]], [true, true]),
+                    "pdfinfo" => {
+                        assert_eq!([&out["encrypted"], &out["linearized"]], [true, true]);
+                        assert_eq!(out["file_size"], bench.bytes(&bench.fixture("locked")).len());
+                    }
                     "pdftotext" => assert_eq!(bench.text(&out).trim(), "P1"),
                     "page_images" => assert_eq!(out.as_array().unwrap().len(), 1),
                     "pdfimages" => assert!(bench.tree(&out).is_empty()),
@@ -123,7 +128,6 @@ fn shared_options() -> Vec<Case> {
         refused("first_page_0", json!({ "first_page": 0 }), "first_page must be at least 1"),
         refused("last_page_0", json!({ "last_page": 0 }), "last_page must be at least 1"),
         refused("a_backward_range", json!({ "first_page": 3, "last_page": 2 }), "before first_page"),
-        refused("a_long_password", json!({ "user_password": "x".repeat(33) }), "tools.qpdf"),
         refused("a_nul_in_a_password", json!({ "owner_password": "a\0b" }), "NUL"),
         Case::err("first_page_past_the_end", "pdfinfo", beyond, "ProcessFailed", "Wrong page range"),
     ]);

@@ -60,8 +60,15 @@ pub fn cases() -> Vec<Case> {
         holding(
             "in_the_crop_box",
             "@cropped",
-            json!({ "format": "BoundingBox", "crop_box": true }),
+            json!({ "format": "BoundingBox" }),
             &[r#"<page width="100.0"#, r#"<word xMin="10.0"#],
+        ),
+        exactly("that_a_viewer_shows", "@spread", json!({}), "left\n\n\x0cright\n\n\x0c"),
+        exactly(
+            "of_the_whole_sheet",
+            "@spread",
+            json!({ "crop_box": false, "last_page": 1 }),
+            "left\n\nright\n\n\x0c",
         ),
         exactly("with_unix_lines", "@dozen", ending("Unix"), "P2\n\nP3\n\n"),
         exactly("with_dos_lines", "@dozen", ending("Dos"), "P2\r\n\r\nP3\r\n\r\n"),
