@@ -1,5 +1,7 @@
 //! The bundled tools, each against its real program.
 
+mod documents;
+mod everyday;
 mod ffmpeg;
 mod gnuplot;
 mod graphviz;
@@ -9,6 +11,8 @@ mod qpdf;
 
 pub fn trials() -> Vec<libtest_mimic::Trial> {
     let suites = [
+        documents::trials(),
+        everyday::trials(),
         ffmpeg::trials(),
         graphviz::trials(),
         poppler::trials(),

@@ -151,5 +151,9 @@ pub async fn run(
     let (input, output) = (job.input_bytes(source, "gv"), job.output(""));
     job.pair("-o", &output).arg(input);
     let run = job.run(state).await?;
-    Ok(RenderedGraph { content: run.file(&output)?, format, warnings: run.message() })
+    let (content, warnings) = (run.file(&output)?, run.message());
+    if !warnings.is_empty() {
+        state.warn(&warnings);
+    }
+    Ok(RenderedGraph { content, format, warnings })
 }

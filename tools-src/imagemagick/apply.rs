@@ -12,6 +12,11 @@ impl ImageOperation {
     pub fn apply(&self, command: &mut Command) -> Outcome {
         let name = &format!("-{}", self.keyword());
         let signed = |minus: bool| format!("{}{}", if minus { '-' } else { '+' }, self.keyword());
+        command.has_colorspace |= matches!(self, ConvertColorspace(_) | CombineChannels(_) | Quantize(..));
+        if matches!(self, Opaque(..) | Frame(..) | SepiaTone(_) | BlueShift(_) | ColorMatrix(_) | HaldClut(_))
+        {
+            command.in_color();
+        }
         match self {
             AutoGamma | AutoLevel | AutoOrient | Trim | Flip | Flop | Transpose | Transverse | Despeckle
             | Enhance | Clamp | Normalize | Equalize | Negate | SeparateChannels | ForwardFft
@@ -70,7 +75,11 @@ impl ImageOperation {
             | Sharpen(reach)
             | AdaptiveSharpen(reach)
             | Emboss(reach) => command.set(name, reach)?,
-            Crop(area) | Extract(area) | Chop(area) => command.set(name, area)?,
+            Crop(area) | Chop(area) => command.set(name, area)?,
+            Extract(area) => {
+                command.extract = Some(area.to_string());
+                command.set(name, area)?
+            }
             Shear(x, y) | Wave(x, y) | Shade(x, y) => command.set(name, format!("{x}x{y}"))?,
             MotionBlur(radius, sigma, angle) | Sketch(radius, sigma, angle) => {
                 command.set(name, format!("{radius}x{sigma}{angle:+}"))?

@@ -96,6 +96,10 @@ impl Color {
         Self { value: name.into() }
     }
 
+    pub fn is_clear(&self) -> bool {
+        ["none", "transparent"].iter().any(|name| self.value.trim().eq_ignore_ascii_case(name))
+    }
+
     /// ImageMagick opens what is no colour as a file, so nothing that could name one gets through.
     pub fn checked(&self) -> Outcome<&str> {
         let value = self.value.trim();

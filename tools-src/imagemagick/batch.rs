@@ -2,8 +2,10 @@
 
 use rex::prelude::*;
 
+use crate::basics::FrameSelection;
 use crate::command::{Command, magick};
 use crate::encode::{Encoding, OutputMode};
+use crate::fidelity;
 use crate::operation::ImageOperation;
 
 pub async fn transform_many(
@@ -18,14 +20,18 @@ pub async fn transform_many(
         "the mode must be `Adjoin`, since each image gives one file"
     );
     let one = |command: &mut Command, image: &Image| {
-        command.has_font = false;
-        command.words("( -seed 1").read(*image, "");
+        (command.has_font, command.has_colorspace) = (false, false);
+        (command.background, command.extract) = (None, None);
+        command.words("( -seed 1").read_as_seen(*image, &FrameSelection::All)?;
         operations.iter().try_for_each(|operation| operation.apply(command))?;
+        encoding.remove_alpha(command);
         let (folder, name) = encoding.target(command)?;
         command.job.pair("-write", name).args(["-delete", "0--1", ")"]);
         Ok(folder)
     };
     let all = |command: &mut Command, is_isolated| {
+        fidelity::for_operations(command, &Vec::from_iter(operations), encoding.colors());
+        command.writes_pdf = encoding.is_pdf();
         // This keeps the settings that one image's operations make from reaching the next.
         command.job.flag("-respect-parentheses", is_isolated);
         let folders: Vec<_> = images.iter().map(|image| one(command, image)).collect::<Outcome<_>>()?;

@@ -1,52 +1,60 @@
-//! One command line of `magick`, and what to make of its complaints.
+//! One command line of `magick`.
 
 use std::fmt::Display;
 
 use rex::prelude::*;
-use rex::toolkit::FailureKind;
+use rex::storage::Store;
 
+use crate::appearance::Colors;
 use crate::basics::{Color, Define};
-use crate::syntax;
+use crate::findings::{self, Findings};
+use crate::kind::Kind;
+use crate::{complaints, syntax};
 
-/// Warnings after which ImageMagick carries on, and exits with 0 and a wrong picture.
-const FATAL_WARNINGS: &[&str] = &[
-    "unrecognized color",
-    "unable to read font",
-    "geometry does not contain image (",
-    "Premature end of JPEG file",
-    "premature end of data segment",
-    "attempt to set read-only property",
-];
-
-/// What to add to a message that holds these words.
-const ADVICE: &[(&str, &str)] = &[
-    ("unrecognized color", "a colour is a name such as \"red\", \"#336699\", or \"rgb(51,102,153)\""),
-    ("invalid image index", "the image has no such frame; they are counted from 0"),
-    ("no decode delegate", "this is not an image, or its format needs a `FormatHint`"),
-    ("unable to open image '", "`formats` lists the formats that ImageMagick knows"),
-    ("unable to read font", "`font_names` lists the fonts"),
-    ("remature end of", "the image file is cut short or damaged"),
-    ("cache resources exhausted", MEMORY),
-    ("emory allocation failed", MEMORY),
-];
-const MEMORY: &str = "the pixels do not fit in memory: raise `resources.memory_bytes` in the policy";
-
-const FRAME_COUNT: &str = "frames=";
+/// Where the first command of `magick_twice` leaves its frames.
+pub const PREPARED: &str = "/tmp/prepared.miff";
 
 pub struct Command {
     pub job: Job,
+    pub store: Store,
     /// Whether the workflow has named a font, so that none is picked for it.
     pub has_font: bool,
-    /// How many frames each `each_frame` meets, where an earlier run has told.
-    frame_counts: std::vec::IntoIter<usize>,
+    /// Likewise for a colourspace.
+    pub has_colorspace: bool,
+    /// The background colour that was last set.
+    pub background: Option<String>,
+    /// The area that reads are cut to.
+    pub extract: Option<String>,
+    pub colors: Colors,
+    /// Whether the result needs no more bits in a sample than its source has.
+    pub keeps_samples: bool,
+    pub writes_pdf: bool,
+    /// Whether lost pixels are only warned of.
+    pub salvage: bool,
+    /// What rex itself has to say of the result.
+    pub warnings: Vec<String>,
+    /// What an earlier run has told.
+    pub findings: Findings,
 }
 
 impl Command {
-    /// `magick`, with the name of a subcommand or other first arguments.
-    pub fn new(first: &[&str]) -> Self {
-        let mut job = Job::new("magick");
-        job.message(Message::StderrElseStdout).args(first);
-        Self { job, has_font: false, frame_counts: Default::default() }
+    pub fn new(state: &State, program: &str) -> Self {
+        let mut job = Job::new(program);
+        job.message(Message::StderrElseStdout);
+        Self {
+            job,
+            store: state.store.clone(),
+            has_font: false,
+            has_colorspace: false,
+            background: None,
+            extract: None,
+            colors: Colors::default(),
+            keeps_samples: false,
+            writes_pdf: false,
+            salvage: false,
+            warnings: vec![],
+            findings: Findings::default(),
+        }
     }
 
     /// Arguments that are our own, parted by spaces.
@@ -80,6 +88,9 @@ impl Command {
             // These two take an unknown colour for a pattern's file. An option that takes only colours names the fault.
             self.set("-undercolor", color)?.words("+undercolor");
         }
+        if option == "-background" {
+            self.background = Some(color.into());
+        }
         self.set(option, color)
     }
 
@@ -99,7 +110,11 @@ impl Command {
         self.job.input(image.content, "")
     }
 
-    /// Reads an image, with a suffix such as `[0]`.
+    pub fn kind(&self, image: Image) -> Kind {
+        Kind::of(&self.store, image)
+    }
+
+    /// Reads an image as it is stored, with a suffix such as `[0]`.
     pub fn read(&mut self, image: Image, suffix: &str) -> &mut Self {
         let path = self.path(image);
         self.job.arg(path + suffix);
@@ -108,49 +123,56 @@ impl Command {
 
     /// Replaces each frame by what `step` makes of it, for the operators that take their operands from the list.
     pub fn each_frame(&mut self, step: impl Fn(&mut Self) -> Outcome<&mut Self>) -> Outcome<&mut Self> {
-        self.job.pair("-print", format!(r"{FRAME_COUNT}%n\n"));
-        for _ in 0..self.frame_counts.next().unwrap_or(1) {
+        self.job.pair("-print", format!(r"{} %n\n", findings::FRAMES));
+        for _ in 0..self.findings.frame_counts.pop_front().unwrap_or(1) {
             step(self.words("( -clone 0"))?.words(") -delete 0");
         }
         Ok(self)
     }
 
-    pub async fn run(self, state: &State) -> Outcome<Run> {
-        let run = self.job.run(state).await.map_err(advised)?;
-        let complaints = run.stderr().into_owned();
-        match FATAL_WARNINGS.iter().any(|warning| complaints.contains(warning)) {
-            true => Err(advised(run.failure())),
-            false => Ok(run),
-        }
+    /// In `magick_twice`, ends the first command by writing `PREPARED`, and starts the subcommand that follows it.
+    pub fn then(&mut self, subcommand: &str) -> &mut Self {
+        self.job.args(["-compress", "none", PREPARED, "--then", subcommand]);
+        self
+    }
+
+    /// Gives the run and its warnings.
+    pub async fn run(mut self, state: &State) -> Outcome<(Run, Vec<String>)> {
+        let run = self.job.run(state).await.map_err(complaints::advised)?;
+        self.warnings.extend(complaints::judge(&run, self.salvage)?);
+        Ok((run, self.warnings))
     }
 }
 
-/// Runs the command that `build` makes, with a fixed seed so that noise is the same each time.
-///
-/// A command line has no loops. `each_frame` supposes one frame, and the command is built and run
-/// again in the rare case that there were more.
+/// Runs the command that `build` makes. It is built again if the first run has unusual `Findings`.
 pub async fn magick<T>(state: &State, build: impl Fn(&mut Command) -> Outcome<T>) -> Outcome<(Run, T)> {
-    let attempt = async |frame_counts: Vec<usize>| -> Outcome<(Run, T)> {
-        let mut command = Command { frame_counts: frame_counts.into_iter(), ..Command::new(&["-seed", "1"]) };
-        let outputs = build(&mut command)?;
-        Ok((command.run(state).await?, outputs))
-    };
-    let first = attempt(vec![]).await?;
-    let count = |line: &str| line.strip_prefix(FRAME_COUNT)?.parse().ok();
-    let counts: Vec<usize> = first.0.stdout()?.lines().filter_map(count).collect();
-    if counts.iter().all(|count| *count == 1) { Ok(first) } else { attempt(counts).await }
+    run(state, "magick", build).await
 }
 
-/// Drops repeated lines and places in ImageMagick's source, and says what helps.
-fn advised(fault: Fault) -> Fault {
-    let Fault::Failure(failure) = &fault else { return fault };
-    if failure.kind != FailureKind::ProcessFailed {
-        return fault;
+/// As `magick`, for `compare`, `montage` and `stream`. These cannot read an image as a viewer shows it, so a first
+/// command prepares their input. See `Command::then`.
+pub async fn magick_twice<T>(state: &State, build: impl Fn(&mut Command) -> Outcome<T>) -> Outcome<(Run, T)> {
+    run(state, "magick-twice", build).await
+}
+
+async fn run<T>(
+    state: &State,
+    program: &str,
+    build: impl Fn(&mut Command) -> Outcome<T>,
+) -> Outcome<(Run, T)> {
+    let attempt = async |findings: Findings| {
+        let mut command = Command { findings, ..Command::new(state, program) };
+        // Noise is the same each time, and a page is what a viewer shows of it.
+        command.words("-seed 1 -define pdf:use-cropbox=true");
+        let outputs = build(&mut command)?;
+        let (run, warnings) = command.run(state).await?;
+        Outcome::Ok((run, warnings, outputs))
+    };
+    let first = attempt(Findings::default()).await?;
+    let findings = Findings::parse(first.0.stdout()?);
+    let (run, warnings, outputs) = if findings.are_usual() { first } else { attempt(findings).await? };
+    if !warnings.is_empty() {
+        state.warn(&warnings.join("\n"));
     }
-    let message = &failure.message;
-    let mut lines: Vec<_> =
-        message.lines().map(|line| line.rsplit_once(" @ ").map_or(line, |it| it.0)).collect();
-    lines.dedup();
-    lines.extend(ADVICE.iter().find(|(words, _)| message.contains(words)).map(|(_, advice)| *advice));
-    Fault::new(failure.kind, failure.exit_code, lines.join("\n"))
+    Ok((run, outputs))
 }

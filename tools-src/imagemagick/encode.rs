@@ -2,9 +2,20 @@
 
 use rex::prelude::*;
 
+use crate::appearance::Colors;
 use crate::basics::{Define, Format, Resolution};
 use crate::command::{Command, magick};
 use crate::keywords::{Colorspace, Compression, Interlace};
+
+/// The formats that hold a colour profile and ink.
+const WITH_INK: &str = "jpeg jpg jpe pjpeg tiff tif tiff64 ptif psd miff pdf";
+
+/// Those that hold a profile, but only RGB or gray.
+const WITH_PROFILE: &str = "png webp avif";
+
+/// Those that have no alpha channel. ImageMagick would just drop it, and show what it hid.
+const OPAQUE: &str = "jpeg jpg jpe pjpeg pbm pgm ppm pnm pfm hdr bmp2 bmp3 wbmp xbm mono otb fax g3 g4 group4 jbg jbig \
+                      ps ps2 ps3 eps eps2 eps3 epsf epsi epi ept pcl rgb bgr gray cmyk yuv ycbcr";
 
 /// How frames are shared out among files.
 #[derive(Default, PartialEq, Rex)]
@@ -66,6 +77,44 @@ impl Encoding {
         Self { format: Format { name: format.into() }, ..Self::default() }
     }
 
+    fn is_among(&self, formats: &str) -> bool {
+        formats.split_whitespace().any(|format| self.format.name.trim().eq_ignore_ascii_case(format))
+    }
+
+    pub fn is_pdf(&self) -> bool {
+        self.is_among("pdf pdfa epdf")
+    }
+
+    pub fn is_opaque(&self) -> bool {
+        self.is_among(OPAQUE)
+    }
+
+    /// The colours that a viewer will show rightly in the file.
+    pub fn colors(&self) -> Colors {
+        // After either, the pixels would no longer have the profile that they need.
+        let loses_profile =
+            |it: &WriteOption| matches!(it, WriteOption::StripMetadata | WriteOption::Colorspace(_));
+        if self.options.iter().any(loses_profile) {
+            Colors::Srgb
+        } else if self.is_among(WITH_INK) {
+            Colors::Any
+        } else if self.is_among(WITH_PROFILE) {
+            Colors::AnyRgb
+        } else {
+            Colors::Srgb
+        }
+    }
+
+    /// In a format with no alpha channel, lays the frames on the workflow's background colour, and that on white.
+    pub fn remove_alpha(&self, command: &mut Command) {
+        if self.is_opaque() {
+            if command.background.is_some() {
+                command.words("-alpha remove");
+            }
+            command.on_white();
+        }
+    }
+
     /// Adds the options, and gives the folder and the name to write to.
     pub fn target(&self, command: &mut Command) -> Outcome<(Output, String)> {
         let coder = self.format.coder()?;
@@ -74,7 +123,7 @@ impl Encoding {
                 "this ImageMagick cannot write {coder}; it can write avif"
             )));
         }
-        if coder.contains("pdf") {
+        if self.is_pdf() {
             // This coder would take its dates from the file that it writes.
             command.words("-define pdf:create-epoch=946684800 -define pdf:modify-epoch=946684800");
         }
@@ -112,8 +161,13 @@ impl Encoding {
         state: &State,
         build: impl Fn(&mut Command) -> Outcome,
     ) -> Outcome<ImageOutput> {
-        let (run, folder) =
-            magick(state, |command| build(command).and_then(|()| self.write(command))).await?;
+        let whole = |command: &mut Command| {
+            command.writes_pdf = self.is_pdf();
+            build(command)?;
+            self.remove_alpha(command);
+            self.write(command)
+        };
+        let (run, folder) = magick(state, whole).await?;
         self.collect(&run, &folder)
     }
 }

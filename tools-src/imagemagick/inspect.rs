@@ -1,15 +1,16 @@
-//! Facts about an image, and its raw pixels.
+//! Facts about an image.
 
 use std::collections::BTreeMap;
 use std::str::Utf8Chunk;
 
 use rex::prelude::*;
+use rex::storage::get_bytes;
 use rex::toolkit::text;
 use serde_json::Value;
 
-use crate::basics::Rectangle;
-use crate::command::Command;
-use crate::keywords::{self, Channel};
+use crate::command::{Command, magick};
+use crate::exif_text;
+use crate::kind::Kind;
 
 pub type Properties = BTreeMap<String, String>;
 
@@ -33,7 +34,7 @@ pub struct ImageInfo {
     format: String,
     /// Such as `"image/jpeg"`. It is empty for a format that has none.
     mime_type: String,
-    /// The frame's own width, before any turn that `orientation` asks for.
+    /// As a viewer shows it, and the other functions read it: after any turn that `orientation` asks for.
     width: u64,
     /// Its height, likewise.
     height: u64,
@@ -45,7 +46,7 @@ pub struct ImageInfo {
     colorspace: String,
     /// Whether it has an alpha channel.
     has_alpha: bool,
-    /// `"TopLeft"` if it is upright, another pair of sides if it is not, or `"Undefined"`.
+    /// `"TopLeft"` if it is stored upright, another pair of sides if it is not, or `"Undefined"`.
     orientation: String,
     /// What the file records, such as `comment` and `exif:Model`, and what the options add. A byte that is not
     /// UTF-8 is spelled out as `\xFC`.
@@ -66,21 +67,29 @@ const INCIDENTAL: &[&str] = &[
 
 pub async fn identify(state: &State, image: Image, options: &[IdentifyOption]) -> Outcome<Vec<ImageInfo>> {
     let is_verbose = options.iter().any(|option| !matches!(option, IdentifyOption::Ping));
-    let mut command = Command::new(&[]);
-    for option in options {
-        match option {
-            IdentifyOption::Ping if !is_verbose => command.words("-ping"),
-            IdentifyOption::Features(distance) => command
-                .set("-define", format!("json:features={}", validate::nonzero("a distance", *distance)?))?,
-            IdentifyOption::Moments => command.words("-define json:moments=true"),
-            _ => continue,
-        };
-    }
-    command.read(image, "").job.pair("-format", r"%w %h %z %A\n").pair("-write", "info:");
-    let (run, frames) = report(state, command, is_verbose).await?;
-    let describe = |(frame_index, (line, frame)): (u64, (&str, &Value))| {
+    let read = |command: &mut Command| {
+        for option in options {
+            match option {
+                IdentifyOption::Ping if !is_verbose => command.words("-ping"),
+                IdentifyOption::Features(distance) => command.set(
+                    "-define",
+                    format!("json:features={}", validate::nonzero("a distance", *distance)?),
+                )?,
+                IdentifyOption::Moments => command.words("-define json:moments=true"),
+                _ => continue,
+            };
+        }
+        // A frame of an animation may be a patch on a larger canvas.
+        let size = if command.kind(image) == Kind::Animation { "%W %H" } else { "%w %h" };
+        command.read(image, "").job.pair("-format", format!(r"{size} %z %A\n")).pair("-write", "info:");
+        Ok(())
+    };
+    let (run, frames) = report(state, read, is_verbose).await?;
+    let describe = |(frame_index, (line, frame)): (u64, (&str, &Frame))| {
         let [width, height, depth, alpha] = line.split(' ').collect::<Vec<_>>()[..] else { return None };
-        let text = |key| frame[key].as_str().unwrap_or_default().to_string();
+        let text = |key| frame.report[key].as_str().unwrap_or_default().to_string();
+        let is_on_its_side = ["Left", "Right"].iter().any(|side| text("orientation").starts_with(side));
+        let (width, height) = if is_on_its_side { (height, width) } else { (width, height) };
         Some(ImageInfo {
             format: text("format"),
             mime_type: text("mimeType"),
@@ -91,7 +100,7 @@ pub async fn identify(state: &State, image: Image, options: &[IdentifyOption]) -
             colorspace: text("colorspace"),
             has_alpha: alpha != "Undefined",
             orientation: text("orientation"),
-            properties: properties(frame, is_verbose),
+            properties: frame.properties.clone(),
         })
     };
     let infos: Option<_> = (0..).zip(run.stdout()?.lines().zip(&frames)).map(describe).collect();
@@ -99,30 +108,55 @@ pub async fn identify(state: &State, image: Image, options: &[IdentifyOption]) -
 }
 
 pub async fn exif(state: &State, image: Image) -> Outcome<Properties> {
-    let mut command = Command::new(&["-define", "jpeg:size=1x1"]);
-    command.read(image, "[0]");
-    let (_, frames) = report(state, command, false).await?;
+    let read = |command: &mut Command| {
+        // The tags of a JPEG come before its pixels.
+        let is_jpeg = command.kind(image) == Kind::Jpeg;
+        command.job.flag("-ping", is_jpeg);
+        command.read(image, "[0]");
+        Ok(())
+    };
+    let (run, frames) = report(state, read, false).await?;
+    let Frame { report, properties } = frames.into_iter().next().ok_or_else(|| run.unreadable())?;
     let tag = |(key, value): (String, String)| Some((key.strip_prefix("exif:")?.into(), value));
-    let frame = frames.first().unwrap_or(&Value::Null);
     // ImageMagick takes this tag out of the properties once it has read it.
     let sides = "TopLeft TopRight BottomRight BottomLeft LeftTop RightTop RightBottom LeftBottom".split(' ');
-    let orientation = (1..).zip(sides).find(|(_, name)| frame["orientation"] == *name);
+    let orientation = (1..).zip(sides).find(|(_, name)| report["orientation"] == *name);
     let orientation = orientation.map(|(number, _)| ("Orientation".into(), number.to_string()));
-    Ok(properties(frame, false).into_iter().filter_map(tag).chain(orientation).collect())
+    Ok(properties.into_iter().filter_map(tag).chain(orientation).collect())
 }
 
-/// Ends the command with a report on each frame. It is JSON, in which no property can pass for another.
-async fn report(state: &State, mut command: Command, with_statistics: bool) -> Outcome<(Run, Vec<Value>)> {
-    if !with_statistics {
-        // They cannot be turned off, but take no time for one pixel.
-        command.words("-sample 1x1!");
-    }
-    let output = command.job.writes("json");
-    let run = command.run(state).await?;
-    let bytes = rex::storage::get_bytes(&state.store, run.file(&output)?).await?;
-    let frames: Vec<Value> = serde_json::from_str(&without_nan(&spelled_out(&bytes)))
+struct Frame {
+    report: Value,
+    properties: Properties,
+}
+
+/// A report on each frame that `read` reads. It is JSON, in which no property can pass for another.
+async fn report(
+    state: &State,
+    read: impl Fn(&mut Command) -> Outcome,
+    is_verbose: bool,
+) -> Outcome<(Run, Vec<Frame>)> {
+    let build = |command: &mut Command| {
+        read(command)?;
+        // One pixel, to carry the EXIF data.
+        let carrier = command.job.output("jpg");
+        command.words("( -clone 0 -sample 1x1! -write").words(&format!("{carrier} +delete )"));
+        if !is_verbose {
+            // Statistics cannot be turned off, but take no time for one pixel.
+            command.words("-sample 1x1!");
+        }
+        Ok((carrier, command.job.writes("json")))
+    };
+    let (run, (carrier, json)) = magick(state, build).await?;
+    let json = get_bytes(&state.store, run.file(&json)?).await?;
+    let reports: Vec<Value> = serde_json::from_str(&without_nan(&spelled_out(&json)))
         .map_err(|error| Fault::unexpected(format!("cannot read ImageMagick's report: {error}")))?;
-    Ok((run, frames.iter().map(|frame| frame["image"].clone()).collect()))
+    let frame = |report: &Value| Frame { properties: properties(report, is_verbose), report: report.clone() };
+    let mut frames: Vec<_> = reports.iter().map(|report| frame(&report["image"])).collect();
+    if let Some(first) = frames.first_mut() {
+        exif_text::restore(&mut first.properties, &get_bytes(&state.store, run.file(&carrier)?).await?);
+    }
+    Ok((run, frames))
 }
 
 /// A property holds whatever bytes the file gave it. One that is not UTF-8 is spelled `\xFC`, in JSON's way.
@@ -162,87 +196,4 @@ fn flatten(key: String, value: &Value, all: &mut Properties) {
         Value::Null => _ = all.insert(key, String::new()),
         _ => _ = all.insert(key, value.to_string()),
     }
-}
-
-/// Which pixels to take.
-#[derive(Default, Rex)]
-pub enum PixelRegion {
-    #[default]
-    Whole,
-    /// The part of this area that lies in the image.
-    Rectangle(Rectangle),
-}
-
-/// The type of a sample, in the byte order of the host.
-#[derive(Default, Rex)]
-pub enum PixelStorageType {
-    /// 8 bits, unsigned.
-    #[default]
-    Char,
-    /// 16 bits, unsigned.
-    Short,
-    /// The same as `Long`.
-    #[rex(keyword = "long")]
-    Integer,
-    /// 32 bits, unsigned.
-    Long,
-    /// 32 bits, from 0 to 65535.
-    Float,
-    /// 64 bits, from 0 to 65535.
-    Double,
-    /// ImageMagick's own, which here is `Short`.
-    Quantum,
-}
-
-/// What `extract_pixels` takes. The default is the whole image as RGB bytes.
-#[derive(Rex)]
-pub struct PixelSpec {
-    /// The area.
-    region: PixelRegion,
-    /// The samples of each pixel, in order. `All` is `Rgba`.
-    #[rex(default = vec![Channel::Rgb])]
-    channels: Vec<Channel>,
-    /// The type of each sample.
-    storage_type: PixelStorageType,
-}
-
-/// Raw pixels.
-#[derive(Rex)]
-pub struct PixelBuffer {
-    /// The samples, pixel by pixel, row by row from the top, and frame by frame. There is no header.
-    content: Hash,
-    /// As they were asked for.
-    channels: Vec<Channel>,
-    /// As it was asked for.
-    storage_type: PixelStorageType,
-}
-
-pub async fn extract_pixels(state: &State, image: Image, spec: PixelSpec) -> Outcome<PixelBuffer> {
-    let map =
-        keywords::channels(&spec.channels)?.replace("gray", "I").replace("all", "RGBA").replace(',', "");
-    let map = map.to_ascii_uppercase();
-    ensure!(
-        map.chars().all(|it| "RGBACMYKIOP".contains(it)),
-        "{map:?} is not made of the letters RGBACMYKIOP"
-    );
-    let is_ink = map.contains(['C', 'M', 'Y', 'K']);
-    ensure!(
-        !is_ink || !map.contains(['R', 'G', 'B']),
-        "the channels must be either RGB or CMYK, and are {map}"
-    );
-
-    // `stream` passes rows on as they are decoded, which in a BMP or an interlaced file is not from the top.
-    let mut decode = Command::new(&[]);
-    decode.read(image, "").words("+repage");
-    if let PixelRegion::Rectangle(area) = &spec.region {
-        decode.set("-crop", area)?;
-    }
-    decode.words(if is_ink { "-colorspace CMYK" } else { "-colorspace sRGB" });
-    let plain = decode.words("-alpha set -compress none -strip").job.writes("miff");
-    let plain = decode.run(state).await?.file(&plain)?;
-
-    let mut stream = Command::new(&["stream", "-map", &map, "-storage-type", spec.storage_type.keyword()]);
-    let samples = stream.job.reads(plain, "miff").writes("raw");
-    let content = stream.run(state).await?.file(&samples)?;
-    Ok(PixelBuffer { content, channels: spec.channels, storage_type: spec.storage_type })
 }

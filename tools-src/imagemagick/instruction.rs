@@ -7,7 +7,6 @@ use crate::command::Command;
 use crate::keywords::{Filter, Gravity};
 use crate::operation::ImageOperation;
 use crate::source::ImageSource;
-use crate::syntax;
 
 /// One step of `render`, which keeps a list of frames.
 #[derive(Rex)]
@@ -64,7 +63,7 @@ pub fn apply_all(command: &mut Command, instructions: &[ImageInstruction]) -> Ou
 pub enum ImageSetting {
     /// Whether drawn edges and text are smoothed.
     Antialias(bool),
-    /// The password of an encrypted PDF. It appears in no record or log.
+    /// The password of an encrypted PDF. It appears in no record, log or list of processes.
     Authenticate(String),
     /// What `Convolve` adds to each result, such as `"50%"`.
     Bias(String),
@@ -177,14 +176,11 @@ impl ImageSetting {
     }
 }
 
-/// ImageMagick hands the password to Ghostscript through a shell, after replacing the characters that it distrusts.
+/// The wrapper of Ghostscript takes the path of a file of PostScript in place of the password.
 fn authenticate<'a>(command: &'a mut Command, password: &str) -> Outcome<&'a mut Command> {
-    const SAFE: &str = " -_.,+!*()#%/?:@=^~";
-    if !password.chars().all(|it| it.is_ascii_alphanumeric() || SAFE.contains(it)) {
-        let rule = format!("ImageMagick can pass on only a password of ASCII letters, digits and `{SAFE}`");
-        return Err(Fault::unsupported(format!("{rule}; decrypt the file with tools.qpdf first")));
-    }
-    command.job.arg("-authenticate").secret("", Some(&syntax::literal(password)));
+    let hex = rex_tool_qpdf::password::in_hex(&mut command.job, password)?;
+    let path = command.job.private_file(&format!("-c /PDFPassword <{hex}> def\n"));
+    command.job.pair("-authenticate", path);
     Ok(command)
 }
 
@@ -237,6 +233,9 @@ impl SequenceOperation {
             }
             Self::SwapFrames(one, other) => {
                 command.set("-swap", FrameSelection::Selected(vec![*one, *other]).spelled()?)?
+            }
+            Self::FlattenLayers | Self::MergeLayers | Self::MosaicLayers | Self::CoalesceFrames => {
+                command.in_color().words(self.keyword())
             }
             _ => command.words(self.keyword()),
         };

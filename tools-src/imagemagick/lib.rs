@@ -1,18 +1,27 @@
 //! `tools.imagemagick`: converts, edits, draws, combines and inspects images with ImageMagick 7.
 
+mod appearance;
 mod apply;
 mod basics;
 mod batch;
 mod combine;
 mod command;
+mod complaints;
 mod draw;
 mod encode;
+mod exif_text;
+mod fidelity;
+mod findings;
 mod inspect;
 mod instruction;
 mod keywords;
+mod kind;
+mod montage;
 mod operation;
 mod photos;
+mod pixels;
 mod recipe;
+mod salvage;
 mod source;
 mod syntax;
 mod text;
@@ -23,14 +32,16 @@ use rex::prelude::*;
 use rex::workflow::Tool;
 
 use basics::{FrameSelection, Size};
-use combine::{CompareOption, Comparison, CompositeOption, MontageLayout, MontageOption};
-use command::Command;
+use combine::{CompareOption, Comparison, CompositeOption};
+use command::{Command, magick_twice};
 use encode::{Encoding, ImageOutput};
-use inspect::{IdentifyOption, ImageInfo, PixelBuffer, PixelSpec, Properties};
+use inspect::{IdentifyOption, ImageInfo, Properties};
 use instruction::ImageInstruction;
 use keywords::{CapabilityDomain, ComparisonMetric, ComposeOperator};
+use montage::{MontageLayout, MontageOption};
 use operation::ImageOperation;
 use photos::PhotoSheetOptions;
+use pixels::{PixelBuffer, PixelSpec};
 use source::ImageSource;
 use text::TextImageOptions;
 
@@ -56,7 +67,10 @@ struct VersionInfo {
 
 /// Converts, edits, draws, combines and inspects images with ImageMagick 7.
 ///
-/// A stored image's bytes decide its format. Text is drawn and stored as written: ImageMagick's `%` escapes
+/// A stored image's bytes decide its format, and it is read as a viewer shows it: upright, in its true colours, and
+/// with each frame of an animation whole. What is transparent is white in a format that has no alpha channel.
+///
+/// Text is drawn and stored as written: ImageMagick's `%` escapes
 /// and `@file` arguments do not apply. The same call always writes the same bytes.
 #[rex::module(name = "tools.imagemagick", error = ImageMagickError)]
 mod api {
@@ -69,7 +83,11 @@ mod api {
         instructions: Vec<ImageInstruction>,
         encoding: Encoding,
     ) -> Outcome<ImageOutput> {
-        encoding.render(&state, |command| instruction::apply_all(command, &instructions)).await
+        let build = |command: &mut Command| {
+            fidelity::for_instructions(command, &instructions, &encoding);
+            instruction::apply_all(command, &instructions)
+        };
+        encoding.render(&state, build).await
     }
 
     /// Reads one source, applies the operations in order, and writes the result.
@@ -110,17 +128,9 @@ mod api {
     }
 
     /// Shrinks the first frame to fit `size`: upright, in sRGB, and without metadata such as a GPS position.
-    /// In a JPEG, what was transparent is white.
     #[rex::export]
     async fn photo_thumbnail(state: State, image: Image, size: Size, encoding: Encoding) -> Outcome<Image> {
-        let is_jpeg = matches!(&*encoding.format.coder()?, "jpeg" | "jpg" | "jpe" | "pjpeg");
-        let build = |command: &mut Command| {
-            photos::thumbnail(command, image, &size)?;
-            if is_jpeg {
-                command.words("-background white -alpha remove");
-            }
-            Ok(())
-        };
+        let build = |command: &mut Command| photos::thumbnail(command, image, &size).map(drop);
         encoding.render(&state, build).await?.only()
     }
 
@@ -194,21 +204,25 @@ mod api {
         options: Vec<MontageOption>,
         encoding: Encoding,
     ) -> Outcome<ImageOutput> {
-        let mut command = combine::montage(&images, &layout, &options)?;
-        let folder = encoding.write(&mut command)?;
-        encoding.collect(&command.run(&state).await?, &folder)
+        let build = |command: &mut Command| montage::montage(command, &images, &layout, &options, &encoding);
+        let (run, folder) = magick_twice(&state, build).await?;
+        encoding.collect(&run, &folder)
     }
 
     /// The samples of an image as a stored file, in sRGB or, for the channels of ink, in CMYK.
+    ///
+    /// Unless `Alpha` is among the channels, what is transparent is white.
     #[rex::export]
     async fn extract_pixels(state: State, image: Image, spec: PixelSpec) -> Outcome<PixelBuffer> {
-        inspect::extract_pixels(&state, image, spec).await
+        pixels::extract_pixels(&state, image, spec).await
     }
 
     /// The version of ImageMagick in the image.
     #[rex::export]
     async fn version(state: State) -> Outcome<VersionInfo> {
-        let run = Command::new(&["-version"]).run(&state).await?;
+        let mut command = Command::new(&state, "magick");
+        command.words("-version");
+        let (run, _) = command.run(&state).await?;
         let (version, features) = (run.after("Version: ")?, run.after("Features: ")?);
         Ok(VersionInfo { version, features, delegates: run.after("Delegates (built-in): ")? })
     }
@@ -237,9 +251,9 @@ mod api {
     /// The lines of `magick -list`, trimmed, without the blank ones.
     #[rex::export]
     async fn capabilities(state: State, domain: CapabilityDomain) -> Outcome<Vec<String>> {
-        let mut command = Command::new(&[]);
+        let mut command = Command::new(&state, "magick");
         command.set("-list", domain.keyword())?;
-        let run = command.run(&state).await?;
+        let (run, _) = command.run(&state).await?;
         Ok(run.stdout()?.lines().map(str::trim).filter(|line| !line.is_empty()).map(String::from).collect())
     }
 
@@ -267,15 +281,17 @@ mod api {
         output.all()
     }
 
-    /// A PDF with a page for each frame of the images, turned upright.
+    /// A PDF with a page for each frame of the images. Photos are stored as JPEG, and the rest without loss.
     #[rex::export]
     async fn images_to_pdf(state: State, images: Vec<Image>) -> Outcome<Pdf> {
         let build = |command: &mut Command| {
-            let images = validate::nonempty("images", &images)?;
-            images
-                .iter()
-                .fold(command, |command, image| command.read(*image, ""))
-                .words("-auto-orient +repage");
+            // Each page has colours and a depth of its own.
+            command.keeps_samples = true;
+            command.colors = appearance::Colors::Any;
+            for image in validate::nonempty("images", &images)? {
+                command.read_as_seen(*image, &FrameSelection::All)?;
+            }
+            command.words("+repage");
             Ok(())
         };
         Ok(Pdf { content: Encoding::of("pdf").render(&state, build).await?.only()?.content })

@@ -17,7 +17,7 @@ pub enum ImageOperation {
     AutoGamma,
     /// Stretches the samples to the full range.
     AutoLevel,
-    /// Turns a photo upright, as its EXIF orientation says.
+    /// Turns a photo upright, as its EXIF orientation says. Only one that was read `AsStored` needs it.
     AutoOrient,
     /// Black and white, by the method `"OTSU"`, `"Kapur"` or `"Triangle"`.
     AutoThreshold(String),

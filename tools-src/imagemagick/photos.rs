@@ -2,12 +2,9 @@
 
 use rex::prelude::*;
 
-use crate::basics::{Color, Size};
+use crate::basics::{Color, FrameSelection, Size};
 use crate::command::Command;
 use crate::text::TextImageOptions;
-
-/// Ghostscript's package brings it.
-const SRGB_PROFILE: &str = "/usr/share/color/icc/ghostscript/srgb.icc";
 
 /// Adds the first frame, upright, in sRGB, without metadata, and shrunk to fit `size`.
 pub fn thumbnail<'a>(command: &'a mut Command, image: Image, size: &Size) -> Outcome<&'a mut Command> {
@@ -16,8 +13,9 @@ pub fn thumbnail<'a>(command: &'a mut Command, image: Image, size: &Size) -> Out
     let wanted = format!("%[fx:min(%[rex:width],{enough})]x%[fx:min(%[rex:height],{enough})]");
     command.words("( -ping").read(image, "[0]").words("-set option:rex:width %w -set option:rex:height %h");
     command.words("+delete +ping xc: -set option:jpeg:size").words(&wanted);
-    command.words("+delete").read(image, "[0]").words("+define jpeg:size -auto-orient +repage");
-    command.set("-resize", format!("{size}>"))?.job.pair("-profile", SRGB_PROFILE);
+    let path = command.words("+delete").path(image);
+    command.read_upright(image, &path, &FrameSelection::Frame(0))?.words("+define jpeg:size +repage");
+    command.remove_pdf_alpha(image).set("-resize", format!("{size}>"))?.settle(image);
     Ok(command.words("-colorspace sRGB -strip -depth 8 )"))
 }
 
@@ -68,5 +66,9 @@ pub fn sheet(command: &mut Command, pictures: &[(String, Image)], sheet: &PhotoS
         command.words("+append )");
     }
     command.words("-append +repage -strip -depth 8");
+    if command.writes_pdf {
+        // The first photo's JPEG would smear the captions.
+        command.words("-set compress Zip");
+    }
     Ok(())
 }

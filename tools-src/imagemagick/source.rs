@@ -5,6 +5,8 @@ use rex::prelude::*;
 use crate::basics::{Color, Define, Format, FrameSelection, Rectangle, Resolution, Size};
 use crate::command::Command;
 use crate::keywords::{AlphaMode, Colorspace, NoiseKind};
+use crate::kind::Kind;
+use crate::salvage::mend_png;
 
 /// How to read a stored file.
 #[derive(Rex)]
@@ -21,7 +23,7 @@ pub enum ReadOption {
     Size(Size),
     /// Applied to this image once it is read.
     Alpha(AlphaMode),
-    /// The colour behind the image.
+    /// The colour behind the image. With this or `Alpha`, the paper of a PDF is left clear.
     Background(Color),
     /// An ICC profile, applied to this image once it is read.
     Profile(Hash),
@@ -29,6 +31,11 @@ pub enum ReadOption {
     Define(Define),
     /// The format, for a file whose first bytes do not tell it. The last hint counts.
     FormatHint(Format),
+    /// The pixels as the file holds them: not turned upright, not converted to sRGB, an animation's frames not made
+    /// whole, and a PDF's paper left clear.
+    AsStored,
+    /// Keeps what is left of a JPEG, PNG or PDF file that has lost data, which is otherwise an `Err`.
+    Salvage,
 }
 
 /// A sample picture inside ImageMagick.
@@ -77,7 +84,14 @@ impl ImageSource {
         if let Self::Noise(_, kind) = self {
             command.set("+noise", kind.keyword())?;
         }
+        if command.writes_pdf {
+            command.words("-set compress Zip");
+        }
         Ok(())
+    }
+
+    pub fn options(&self) -> &[ReadOption] {
+        if let Self::Stored(_, _, options) = self { options } else { &[] }
     }
 }
 
@@ -93,6 +107,7 @@ fn read_stored(
     frames: &FrameSelection,
     options: &[ReadOption],
 ) -> Outcome {
+    let has = |is: fn(&ReadOption) -> bool| options.iter().any(is);
     let mut coder = String::new();
     for option in options {
         let name = &format!("-{}", option.keyword());
@@ -108,14 +123,23 @@ fn read_stored(
                 coder = format.coder()? + ":";
                 continue;
             }
-            ReadOption::Alpha(_) | ReadOption::Profile(_) => continue,
+            ReadOption::Alpha(_) | ReadOption::Profile(_) | ReadOption::AsStored | ReadOption::Salvage => {
+                continue;
+            }
         };
     }
-    let path = command.path(image);
-    match frames {
-        FrameSelection::All => command.job.arg(coder + &path),
-        frames => command.job.arg(format!("{coder}{path}[{}]", frames.spelled()?)),
-    };
+    let is_salvaged = has(|it| matches!(it, ReadOption::Salvage));
+    let path = coder + &if is_salvaged { salvaged(command, image)? } else { command.path(image) };
+    if has(|it| matches!(it, ReadOption::AsStored)) {
+        command.read_frames(&path, frames)?;
+    } else {
+        command.has_colorspace |= has(|it| matches!(it, ReadOption::Colorspace(_)));
+        command.read_upright(image, &path, frames)?;
+        if !has(|it| matches!(it, ReadOption::Alpha(_) | ReadOption::Background(_))) {
+            command.remove_pdf_alpha(image);
+        }
+        command.settle(image);
+    }
     for option in options {
         match option {
             ReadOption::Alpha(mode) => command.set("-alpha", mode.keyword())?,
@@ -124,4 +148,20 @@ fn read_stored(
         };
     }
     Ok(())
+}
+
+/// The path of a file that ImageMagick will read as far as it can.
+fn salvaged(command: &mut Command, image: Image) -> Outcome<String> {
+    command.salvage = true;
+    if command.kind(image) == Kind::Png
+        && let Some(mended) = mend_png(&command.store.get_bytes(&image.content)?)
+    {
+        if mended.lost_rows > 0 {
+            command
+                .warnings
+                .push(format!("{} rows of a PNG file were lost, and are blank", mended.lost_rows));
+        }
+        return Ok(command.job.input_bytes(mended.file, ""));
+    }
+    Ok(command.path(image))
 }

@@ -119,7 +119,7 @@ fn descriptions() -> Vec<Case> {
         })
     };
     let photo = json!({
-        "/0/format": "JPEG", "/0/mime_type": "image/jpeg", "/0/width": 640, "/0/height": 320, "/0/depth": 8, "/0/colorspace": "sRGB",
+        "/0/format": "JPEG", "/0/mime_type": "image/jpeg", "/0/width": 320, "/0/height": 640, "/0/depth": 8, "/0/colorspace": "sRGB",
         "/0/has_alpha": false, "/0/orientation": "RightTop", "/0/properties/exif:Model": "Rex-1", "/0/properties/signature": null, "/1": null,
     });
     vec![

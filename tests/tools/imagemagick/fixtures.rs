@@ -7,7 +7,7 @@ use super::{encoding, stored};
 use crate::support::tools::{Bench, quickest_provider};
 use crate::support::{images, pdf};
 
-pub const PASSWORD: &str = "-p@ss 100%w";
+pub const PASSWORD: &str = "-p@ss 100%w 'é\"\n)";
 
 pub fn make(bench: &Bench, name: &str) -> Vec<u8> {
     let picture =
@@ -52,6 +52,26 @@ pub fn make(bench: &Bench, name: &str) -> Vec<u8> {
         "photo" => with_exif(&converted("large", "jpeg", json!([{ "Quality": 95 }]))),
         "small_photo" => converted("quad", "jpeg", json!([])),
         "cut_photo" => bench.bytes(&bench.fixture("photo"))[..1200].into(),
+        "padded_photo" => {
+            let photo = bench.bytes(&bench.fixture("photo"));
+            let (data, end) = photo.split_at(photo.len() - 2);
+            [data, &[0; 20], end].concat()
+        }
+        "named_photo" => with_names(&converted("quad", "jpeg", json!([]))),
+        "cut_png" => first_half(converted("large", "png24", json!([]))),
+        "cut_interlaced_png" => first_half(converted("large", "png24", json!([{ "Interlace": "Png" }]))),
+        "bad_stream" => pdf::damaged(name),
+        "bad_profile" => {
+            let mut file = bench.bytes(&bench.fixture("wide_gamut"));
+            let signature = file.windows(4).position(|word| word == b"acsp").unwrap();
+            file[signature] = b'x';
+            file
+        }
+        "fax" => converted("square", "tiff", json!([{ "Compression": "Group4" }])),
+        "optimised" => {
+            let steps = json!([{ "Read": stored("twitch") }, { "Sequence": "OptimizeFrames" }]);
+            bench.bytes(&bench.ok("render", json!([steps, encoding("gif", json!([]))]))["Single"])
+        }
         "wide_gamut" => {
             let tagged = json!([stored("brown"), [{ "ApplyProfile": "@adobe_rgb" }], encoding("tiff", json!([]))]);
             bench.bytes(&bench.ok("transform", tagged)["Single"])
@@ -84,6 +104,21 @@ fn with_exif(jpeg: &[u8]) -> Vec<u8> {
         \x01\x12\0\x03\0\0\0\x01\0\x06\0\0\
         \0\0\0\0Rex-1\0";
     [&jpeg[..2], &[0xff, 0xe1, 0, exif.len() as u8 + 2], exif, &jpeg[2..]].concat()
+}
+
+/// Adds a make and a comment in Latin-1, and an artist in UTF-8.
+fn with_names(jpeg: &[u8]) -> Vec<u8> {
+    let exif = b"Exif\0\0MM\0*\0\0\0\x08\0\x02\
+        \x01\x0f\0\x02\0\0\0\x07\0\0\0\x26\
+        \x01\x3b\0\x02\0\0\0\x09\0\0\0\x2d\
+        \0\0\0\0M\xfcller\0Zo\xc3\xab \xe6\x9d\x8e\0";
+    [&jpeg[..2], &[0xff, 0xe1, 0, exif.len() as u8 + 2], exif, b"\xff\xfe\0\x07Gr\xfc\xdfe", &jpeg[2..]]
+        .concat()
+}
+
+fn first_half(mut file: Vec<u8>) -> Vec<u8> {
+    file.truncate(file.len() / 2);
+    file
 }
 
 /// A file from the tool's own image.

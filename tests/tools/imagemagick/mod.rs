@@ -22,6 +22,7 @@ mod fixtures;
 mod keywords;
 mod operations;
 mod pixels;
+mod reading;
 mod refusals;
 mod steps;
 mod text;
@@ -40,6 +41,7 @@ pub fn trials() -> Vec<Trial> {
         text::cases(),
         combining::cases(),
         files::cases(),
+        reading::cases(),
         refusals::cases(),
     ];
     let mut trials = table("imagemagick", fixtures::make, cases.into_iter().flatten().collect());

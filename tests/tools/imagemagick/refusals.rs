@@ -116,7 +116,6 @@ fn calls() -> Vec<Case> {
     let invalid = |name: &str, function, arguments, text| {
         Case::err(format!("refuses_{name}"), function, arguments, INVALID, text)
     };
-    let locked = json!([[{ "Setting": { "Authenticate": "it's" } }, read("pdf")], {}]);
     vec![
         invalid(
             "work_before_a_read",
@@ -154,7 +153,6 @@ fn calls() -> Vec<Case> {
             UNSUPPORTED,
             "`text_image`",
         ),
-        Case::err("refuses_a_quote_in_a_password", "render", locked, UNSUPPORTED, "tools.qpdf"),
         Case::err(
             "refuses_to_compare_garbage",
             "compare",

@@ -35,7 +35,7 @@ fn sources() -> Vec<Case> {
         svg: "@svg", "All", [] => |[p]| p.size == (8, 4) && p.is(1, 1, RED);
         dense_svg: "@svg", "All", [{"Density": at(192, 192)}] => |[p]| p.size == (16, 8) && p.alpha(15, 0) == 0;
         read_profile: "@wide_gamut", "All", [{"Profile": "@srgb"}] => |[p]| p.level(0, 0) > 220;
-        read_define: "@photo", "All", [define("jpeg", "size", "80x40")] => |[p]| p.size == (80, 40);
+        read_define: "@photo", "All", [define("jpeg", "size", "80x40")] => |[p]| p.size == (40, 80);
     });
     cases.extend(rows! { rendered;
         builtins: {"Read": {"Checkerboard": size(2, 2)}}, (builtin("Logo")), (builtin("Rose")), (builtin("Wizard")), (builtin("Granite")), (builtin("Netscape"))
