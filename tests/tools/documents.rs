@@ -11,7 +11,7 @@ use crate::support::{Outcome, Sandbox, images, pdf, suite};
 
 const TOOLS: [&str; 3] = ["qpdf", "poppler", "imagemagick"];
 
-const IMPORTS: &str = "import std.artifacts (Pdf); import tools.qpdf as Q; import tools.poppler as P;
+const IMPORTS: &str = "import std.artifacts (Image, Pdf); import tools.qpdf as Q; import tools.poppler as P;
     import tools.imagemagick as M;";
 
 pub fn trials() -> Vec<Trial> {
@@ -80,14 +80,18 @@ fn passwords_are_seen_nowhere() {
 }
 
 fn warnings_are_shown_each_time() {
-    let workflow = "fn main (pdf: Pdf) -> (u64, String, Bool) =
-        (unwrap (Q.show_npages pdf None), unwrap (P.plain_text pdf), is_ok (M.identify (M.pdf_as_image pdf) []));";
+    let workflow = "fn main (pdf: Pdf) -> (photo: Image) -> (u64, String, Bool) =
+        (unwrap (Q.show_npages pdf None), unwrap (P.plain_text pdf), is_ok (M.identify photo []));";
     let document = pdf::Document { contents: vec![pdf::showing("text") + " frob"], ..Default::default() };
-    let sloppy = format!("\n{}", String::from_utf8(document.bytes()).unwrap().replace("/Size 6", "/Size 8"));
-    let sandbox = sandbox(workflow, sloppy);
+    let sandbox =
+        sandbox(workflow, String::from_utf8(document.bytes()).unwrap().replace("/Size 6", "/Size 8"));
+    let padded = pdf::grey_jpeg().replace("FFC0", "0000FFC0");
+    let byte = |digits: &[u8]| u8::from_str_radix(str::from_utf8(digits).unwrap(), 16).unwrap();
+    sandbox.write("in.jpg", padded.as_bytes().chunks_exact(2).map(byte).collect::<Vec<_>>());
     // The second time, from the cache.
     for _ in 0..2 {
-        let outcome = run(&sandbox, &[]).says("reported number of objects").says("Unknown operator 'frob'");
-        assert_eq!(outcome.says("garbage before %PDF").json(), json!([1, "text\n\n\x0c", true]));
+        let outcome = run(&sandbox, &["--input", "photo=@in.jpg"]).says("reported number of objects");
+        let outcome = outcome.says("Unknown operator 'frob'").says("2 extraneous bytes");
+        assert_eq!(outcome.json(), json!([1, "text\n\n\x0c", true]));
     }
 }

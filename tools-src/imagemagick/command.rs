@@ -172,7 +172,7 @@ async fn run<T>(
     let findings = Findings::parse(first.0.stdout()?);
     let (run, warnings, outputs) = if findings.are_usual() { first } else { attempt(findings).await? };
     if !warnings.is_empty() {
-        state.warn(&warnings.join("\n"));
+        state.warn(warnings.join("\n"));
     }
     Ok((run, outputs))
 }

@@ -68,7 +68,7 @@ impl Damage {
             return Err(Fault::new(FailureKind::ProcessFailed, run.exit_code(), message));
         }
         if !complaints.trim().is_empty() {
-            state.warn(&summary(complaints.lines()));
+            state.warn(summary(complaints.lines()));
         }
         Ok(run)
     }

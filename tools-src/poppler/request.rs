@@ -12,7 +12,7 @@ pub fn opening(program: &str, pdf: Pdf, passwords: [&Option<String>; 2]) -> Outc
     job.message(Message::StdoutThenStderr).reads(pdf.content, "pdf");
     for password in passwords.into_iter().flatten() {
         let hex = in_hex(&mut job, password)?;
-        let arguments = job.private_file(&format!("{IN_HEX}\n--password={hex}\n"));
+        let arguments = job.private_file(format!("{IN_HEX}\n--password={hex}\n"));
         job.pair("-password", arguments);
     }
     Ok(job)

@@ -82,7 +82,7 @@ impl EncryptionSpec {
     pub fn add_to(&self, job: &mut Job) -> Outcome {
         let owner = self.owner_password.as_deref().filter(|password| !password.is_empty());
         ensure!(owner.is_some(), "owner_password must be given, and not be empty");
-        job.arg("--encrypt");
+        job.args([password::IN_HEX, "--encrypt"]);
         let is_aes128 = matches!(self.method, EncryptionMethod::Aes128);
         let add_password = if is_aes128 { password::add_latin } else { password::add };
         add_password(job, "--user-password", self.user_password.as_deref())?;

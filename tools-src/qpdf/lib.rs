@@ -38,7 +38,7 @@ fn qpdf() -> Job {
 }
 
 fn set_up(mut job: Job) -> Job {
-    job.accept(&[0, WARNINGS]).message(Message::StdoutThenStderr).arg(password::IN_HEX);
+    job.accept(&[0, WARNINGS]).message(Message::StdoutThenStderr);
     job
 }
 
@@ -53,6 +53,7 @@ fn qpdf_report(pdf: Pdf, password: Option<&str>, filter: &str) -> Outcome<Job> {
 }
 
 fn open(mut job: Job, pdf: Pdf, password: Option<&str>) -> Outcome<Job> {
+    job.flag(password::IN_HEX, password.is_some());
     password::add(&mut job, "--password", password)?;
     job.reads(pdf.content, "pdf");
     Ok(job)

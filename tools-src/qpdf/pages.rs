@@ -71,7 +71,7 @@ fn select(job: &mut Job, sources: &[PageSource], collate: Option<&[u64]>) -> Out
             validate::nonempty("collate", counts)?.iter().map(count).collect::<Outcome<_>>()?;
         job.joined("--collate=", [counts.join(",")]);
     }
-    job.arg("--pages");
+    job.flag(password::IN_HEX, sources.iter().any(|source| source.password.is_some())).arg("--pages");
     for source in validate::nonempty("sources", sources)? {
         let path = job.input(source.pdf.content, "pdf");
         job.joined("--file=", [path]);
@@ -99,7 +99,7 @@ pub struct OverlaySpec {
 impl OverlaySpec {
     pub fn stamp<'a>(&self, option: &str, stamp: Pdf, mut writer: Writer<'a>) -> Outcome<Writer<'a>> {
         let job = &mut writer.job;
-        job.arg(option).reads(stamp.content, "pdf");
+        job.flag(password::IN_HEX, self.password.is_some()).arg(option).reads(stamp.content, "pdf");
         password::add(job, "--password", self.password.as_deref())?;
         for (name, pages) in [("to", &self.to), ("from", &self.from), ("repeat", &self.repeat)] {
             job.joined(&format!("--{name}="), pages.as_deref().map(|pages| range(name, pages)).transpose()?);

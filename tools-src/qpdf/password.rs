@@ -4,7 +4,7 @@
 
 use rex::prelude::*;
 
-/// Tells qpdf so. It must stand outside `--pages`, `--encrypt` and the like.
+/// Tells qpdf so. It comes with any password, but outside `--pages`, `--encrypt` and the like.
 pub const IN_HEX: &str = "--password-mode=hex-bytes";
 
 /// The characters of PDFDocEncoding from 0x80. From 0xA1 on it is Latin-1.
@@ -24,7 +24,7 @@ fn spell(job: &mut Job, password: &str, bytes: &[u8]) -> Outcome<String> {
 }
 
 fn add_file(job: &mut Job, option: &str, hex: &str) {
-    let path = job.private_file(&format!("{option}={hex}\n"));
+    let path = job.private_file(format!("{option}={hex}\n"));
     job.arg(format_args!("@{path}"));
 }
 
