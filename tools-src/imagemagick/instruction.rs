@@ -178,8 +178,8 @@ impl ImageSetting {
 
 /// The wrapper of Ghostscript takes the path of a file of PostScript in place of the password.
 fn authenticate<'a>(command: &'a mut Command, password: &str) -> Outcome<&'a mut Command> {
-    let hex = rex_tool_qpdf::password::in_hex(&mut command.job, password)?;
-    let path = command.job.private_file(format!("-c /PDFPassword <{hex}> def\n"));
+    let path =
+        rex_tool_qpdf::password::file(&mut command.job, "-c /PDFPassword <", password.as_bytes(), "> def")?;
     command.job.pair("-authenticate", path);
     Ok(command)
 }

@@ -1,7 +1,7 @@
 //! What the requests to all four programs share: the document, its pages and its passwords.
 
 use rex::prelude::*;
-use rex_tool_qpdf::password::{IN_HEX, in_hex};
+use rex_tool_qpdf::password::{IN_HEX, file};
 
 /// The programs read numbers as C `int`s, and let larger ones wrap round.
 pub const LARGEST_NUMBER: u64 = i32::MAX as u64;
@@ -11,8 +11,7 @@ pub fn opening(program: &str, pdf: Pdf, passwords: [&Option<String>; 2]) -> Outc
     let mut job = Job::new(program);
     job.message(Message::StdoutThenStderr).reads(pdf.content, "pdf");
     for password in passwords.into_iter().flatten() {
-        let hex = in_hex(&mut job, password)?;
-        let arguments = job.private_file(format!("{IN_HEX}\n--password={hex}\n"));
+        let arguments = file(&mut job, &format!("{IN_HEX}\n--password="), password.as_bytes(), "")?;
         job.pair("-password", arguments);
     }
     Ok(job)

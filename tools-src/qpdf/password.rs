@@ -10,31 +10,26 @@ pub const IN_HEX: &str = "--password-mode=hex-bytes";
 /// The characters of PDFDocEncoding from 0x80. From 0xA1 on it is Latin-1.
 const PDF_DOC_EXTRAS: &str = "•†‡…—–ƒ⁄‹›−‰„“”‘’‚™ﬁﬂŁŒŠŸŽıłœšž\0€";
 
-/// The password in hexadecimal. Both spellings are kept out of what the job logs.
-pub fn in_hex(job: &mut Job, password: &str) -> Outcome<String> {
-    spell(job, password, password.as_bytes())
+/// The path of a private file that holds `before`, the password in hexadecimal, and `after`.
+pub fn file(job: &mut Job, before: &str, password: &[u8], after: &str) -> Outcome<String> {
+    ensure!(!password.contains(&0), "a password cannot hold a NUL character");
+    let hex: String = password.iter().map(|byte| format!("{byte:02x}")).collect();
+    // A program can quote only this spelling. To mask the password itself would garble messages that happen to
+    // hold it, such as "invalid password", and so give it away.
+    let argument = format!("{before}{hex}");
+    job.conceal(argument.lines().last().unwrap_or_default());
+    Ok(job.private_file(format!("{argument}{after}\n")))
 }
 
-fn spell(job: &mut Job, password: &str, bytes: &[u8]) -> Outcome<String> {
-    ensure!(!password.contains('\0'), "a password cannot hold a NUL character");
-    let hex: String = bytes.iter().map(|byte| format!("{byte:02x}")).collect();
-    job.conceal(password);
-    job.conceal(&hex);
-    Ok(hex)
-}
-
-fn add_file(job: &mut Job, option: &str, hex: &str) {
-    let path = job.private_file(format!("{option}={hex}\n"));
+fn add_bytes(job: &mut Job, option: &str, password: &[u8]) -> Outcome {
+    let path = file(job, &format!("{option}="), password, "")?;
     job.arg(format_args!("@{path}"));
+    Ok(())
 }
 
 /// Adds `option`, such as `--password`, if there is a password.
 pub(crate) fn add(job: &mut Job, option: &str, password: Option<&str>) -> Outcome {
-    if let Some(password) = password {
-        let hex = in_hex(job, password)?;
-        add_file(job, option, &hex);
-    }
-    Ok(())
+    password.map_or(Ok(()), |password| add_bytes(job, option, password.as_bytes()))
 }
 
 /// As `add`, for a new password of 128-bit encryption, which readers look for in PDFDocEncoding.
@@ -47,9 +42,7 @@ pub(crate) fn add_latin(job: &mut Job, option: &str, password: Option<&str>) -> 
     let bytes: Option<Vec<u8>> = password.chars().map(encode).collect();
     let bytes =
         bytes.ok_or_else(|| Fault::invalid("a password for Aes128 must be in Latin letters: use Aes256"))?;
-    let hex = spell(job, password, &bytes)?;
-    add_file(job, option, &hex);
-    Ok(())
+    add_bytes(job, option, &bytes)
 }
 
 /// A run of qpdf whose output passes through a `sed` script, inside the container.

@@ -113,7 +113,7 @@ fn shared_options() -> Vec<Case> {
             fails(
                 "with_a_wrong_password",
                 "@locked",
-                json!({ "user_password": "guess" }),
+                json!({ "user_password": "password" }),
                 "Incorrect password",
             ),
             opens("user_password", USER_PASSWORD),

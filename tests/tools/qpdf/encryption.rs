@@ -53,12 +53,17 @@ fn passwords() -> Vec<Case> {
             "ProcessFailed",
             "unable to find trailer",
         ),
-        Case::new("wrong_password_is_not_damage", "show_npages", json!(["@locked", "guess"]), |_, result| {
-            assert_eq!(
-                (&result["Err"]["kind"], &result["Err"]["wrong_password"]),
-                (&json!("ProcessFailed"), &json!(true))
-            );
-        }),
+        Case::new(
+            "wrong_password_is_not_damage",
+            "show_npages",
+            json!(["@locked", "password"]),
+            |_, result| {
+                assert_eq!(
+                    (&result["Err"]["kind"], &result["Err"]["wrong_password"]),
+                    (&json!("ProcessFailed"), &json!(true))
+                );
+            },
+        ),
         Case::ok("decrypts", "transform", json!(["@locked", PASSWORD, ["Decrypt"]]), |bench, out| {
             assert_eq!(Document::read(bench, &out["pdf"], None).texts(), ["A1", "A2", "A3"]);
         }),
