@@ -71,6 +71,7 @@ struct Shared {
     lease: OnceLock<lease::Lease>,
     waits: wait::Waits,
     seals: seal::Seals,
+    copies: stage::SharedCopies,
 }
 
 impl Store {

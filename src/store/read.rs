@@ -32,9 +32,13 @@ impl Store {
         Ok(BlobReader { file, hash: *hash, size, left: size, hasher: Hasher::new(), store: self.clone() })
     }
 
+    pub(crate) fn missing(&self, hash: &Hash) -> Error {
+        Error::Missing { hash: *hash, store: self.path().into() }
+    }
+
     /// An object's file, unchecked.
     pub(crate) fn open_object(&self, hash: &Hash) -> Result<(File, Stamp)> {
-        let missing = || Error::Missing { hash: *hash, store: self.path().into() };
+        let missing = || self.missing(hash);
         let (root, name) = (self.root()?.ok_or_else(missing)?, hash.to_hex());
         let opened = stamp::look_up(root, name.as_str(), || layout::open_file(root, name.as_str()));
         if opened
@@ -85,7 +89,12 @@ impl Store {
         } else {
             self.hash_file(copy, stamp.size, pass)
         };
-        self.confirm(hash, found, shown)
+        self.confirm(hash, found, shown)?;
+        // NFS reports a full disk or quota late, and closing the file would lose the error.
+        if stamp::is_nfs(copy) {
+            copy.sync_data().cannot("write", shown)?;
+        }
+        Ok(())
     }
 
     /// Fails unless hashing an object, or copying it to `shown`, gave its name.

@@ -53,7 +53,7 @@ impl Store {
     pub(crate) fn has_sound(&self, hash: &Hash) -> Result<bool> {
         match self.guard(hash)?.claim_sound() {
             Err(Error::Damaged(_) | Error::Missing { .. }) => Ok(false),
-            other => other.map(|_| true),
+            other => other.map(|()| true),
         }
     }
 
@@ -88,11 +88,19 @@ impl Store {
     }
 }
 
-impl ObjectGuard<'_> {
+impl<'a> ObjectGuard<'a> {
+    /// Turns to a copy of the object that has its name in another folder.
+    pub fn on_copy_in(mut self, folder: &'a Dir) -> Self {
+        self.root = folder;
+        self
+    }
+
     /// Claims the object, and fails unless it is here and sound. It is read only if its seal is broken.
     pub fn claim_sound(&self) -> Result<()> {
         let store = self.store;
-        self.claim()?;
+        if !self.claim()? {
+            return Err(store.missing(&self.hash));
+        }
         if self.stamp()?.is_some_and(|stamp| store.is_known_sound(&self.hash, &stamp)) {
             return Ok(());
         }
@@ -114,13 +122,16 @@ impl ObjectGuard<'_> {
 
     /// Seals the object, unless it has been written or replaced since it was `sound`.
     pub fn seal(&self, sound: &Stamp) {
+        let is_remote = self.store.lease().is_ok_and(|lease| lease.is_remote);
         let mut expected = *sound;
         let mut leads = LEADS.iter();
         while let Ok(Some(stamp)) = self.stamp()
             && !is_sealed(&stamp)
             && stamp.has_content_of(&expected)
         {
-            let wanted = leads.next().map(|lead| (stamp.changed + lead) / 1000 * 1000 + MARK);
+            // A change time may lag the clock by a tick. On a server, it is all that is known of the clock.
+            let now = if is_remote { stamp.changed } else { stamp.changed.max(stamp::now()) };
+            let wanted = leads.next().map(|lead| (now + lead) / 1000 * 1000 + MARK);
             let is_kept = stamp.changed % SECOND != 0;
             match wanted {
                 Some(time) if is_kept && stamp::set_modified(self.root, &self.name, Some(time)).is_ok() => {

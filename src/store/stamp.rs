@@ -127,12 +127,17 @@ fn is_absent(error: &io::Error) -> bool {
 /// What `statfs` calls ext4, XFS, Btrfs, ZFS, F2FS, bcachefs, tmpfs and overlayfs.
 const LOCAL: [u32; 8] =
     [0xef53, 0x5846_5342, 0x9123_683e, 0x2fc1_2fc1, 0xf2f5_2010, 0xca45_1a4e, 0x0102_1994, 0x794c_7630];
+const NFS: u32 = 0x6969;
 /// NFS, Lustre, GPFS, CephFS and BeeGFS.
-const SHARED: [u32; 5] = [0x6969, 0x0bd0_0bd0, 0x4750_4653, 0x00c3_6400, 0x1983_0326];
+const SHARED: [u32; 5] = [NFS, 0x0bd0_0bd0, 0x4750_4653, 0x00c3_6400, 0x1983_0326];
 
 /// Whether other hosts may change the file. An unknown file system is taken to be remote.
 pub fn is_remote(file: impl AsFd) -> bool {
     !LOCAL.contains(&file_system(file))
+}
+
+pub fn is_nfs(file: impl AsFd) -> bool {
+    file_system(file) == NFS
 }
 
 /// Whether a file's change time can be relied on. FAT has none, SSHFS repeats the modification time,

@@ -11,7 +11,7 @@ use crate::error::Context;
 use crate::hashing::{PIECE, Pass, start_write_back};
 use crate::lease::Lease;
 use crate::read::{CHUNK, for_each_chunk};
-use crate::stamp::Stamp;
+use crate::stamp::{self, Stamp};
 use crate::{Entry, EntryKind, Hash, Meter, Result, Store, Tree, check_name, tree};
 
 /// Up to this many files are synced one by one. More share one sync of the whole file system,
@@ -155,7 +155,7 @@ impl Spill {
 
     fn close(self) -> io::Result<Temporary> {
         // NFS reports a full disk or quota late, and only to the descriptor that wrote.
-        if self.temporary.store.lease()?.is_remote {
+        if self.temporary.store.lease()?.is_remote && stamp::is_nfs(&self.file) {
             self.file.sync_data()?;
         }
         Ok(self.temporary)

@@ -24,6 +24,7 @@ pub fn trials() -> Vec<Trial> {
         out_does_not_read_what_is_right,
         damage_that_keeps_size_and_time_is_noticed,
         staged_files_tell_when_they_change,
+        a_store_that_others_can_enter_shares_one_copy,
         finished_files_are_moved_or_else_copied,
         stopped_work_leaves_nothing,
         the_store_works_without_threads,
@@ -164,7 +165,7 @@ fn staged_files_tell_when_they_change() {
         let sandbox = Sandbox::new();
         fs::create_dir(sandbox.path("store")).unwrap();
         fs::set_permissions(sandbox.path("store"), fs::Permissions::from_mode(store_mode)).unwrap();
-        sandbox.write("in/sub/file", "content");
+        sandbox.write("in/sub/file", noise(0, 100_000));
         let (store, tree) = (Store::new(sandbox.path("store")), sandbox.import("in").parse().unwrap());
         let stage = |name| store.stage(EntryKind::Tree, &tree, &sandbox.path(""), name);
         for name in ["../up", "/top", "a//b", "a/"] {
@@ -179,11 +180,43 @@ fn staged_files_tell_when_they_change() {
             .unwrap();
         staged.check_unchanged().unwrap();
 
+        let_time_pass();
         edit_in_secret(&sandbox.path("jobs/1/input/sub/file"), 0);
         // A repair gives the store a new file, and leaves the job with the damaged one.
         sandbox.import("in");
         assert!(matches!(staged.check_unchanged(), Err(Error::Damaged(_))));
     }
+}
+
+fn a_store_that_others_can_enter_shares_one_copy() {
+    let sandbox = Sandbox::new();
+    fs::create_dir(sandbox.path("store")).unwrap();
+    fs::set_permissions(sandbox.path("store"), fs::Permissions::from_mode(0o755)).unwrap();
+    let store = Store::new(sandbox.path("store"));
+    let bytes = noise(0, 100_000);
+    let hash = store.put_bytes(&bytes).unwrap().hash;
+    let stage = |name| store.stage(EntryKind::Blob, &hash, &sandbox.path(""), name).unwrap();
+    let metadata = |name| fs::metadata(sandbox.path(name)).unwrap();
+
+    drop(stage("only"));
+    assert_eq!(Outcome::of(&mut sandbox.shell("find store/.rex/tmp -type f")).stdout, "");
+    let second = stage("second");
+    let copy = File::open(sandbox.path("second")).unwrap();
+    drop(second);
+    let third = stage("third");
+    assert_eq!(
+        (metadata("third").ino(), metadata("third").mode() & 0o777),
+        (copy.metadata().unwrap().ino(), 0o444)
+    );
+    assert_eq!(fs::metadata(sandbox.object(&hash.to_hex())).unwrap().mode() & 0o777, 0o600);
+
+    let_time_pass();
+    edit_in_secret(&sandbox.path("third"), 0);
+    let fourth = stage("fourth");
+    assert!(fs::read(sandbox.path("fourth")).unwrap() == bytes);
+    assert!(third.check_unchanged().is_err() && fourth.check_unchanged().is_ok());
+    drop((third, fourth, store));
+    assert_tidy(&sandbox.path("store"));
 }
 
 fn finished_files_are_moved_or_else_copied() {

@@ -12,7 +12,7 @@ use super::scratch::Scratch;
 use super::{Export, Leaves};
 use crate::error::Context;
 use crate::hashing::PIECE;
-use crate::stamp::{self, Stamp};
+use crate::stamp::Stamp;
 use crate::unfold::check_space;
 use crate::{Entry, EntryKind, Result, known, layout, parallel};
 
@@ -31,11 +31,10 @@ impl Export<'_> {
 
         let scratch = Scratch::create(&self.base).cannot("export to", &first)?;
         let folder = scratch.open().cannot("export to", &first)?;
-        let writer = Writer { export: self, is_remote: stamp::is_remote(&folder) };
         let moves: Vec<_> =
             plan.moves.iter().enumerate().map(|(index, it)| (index.to_string(), it)).collect();
         let written =
-            parallel::try_map(&moves, |(name, it)| writer.write(&folder, name, &it.entry, &it.to, 0))?;
+            parallel::try_map(&moves, |(name, it)| self.write(&folder, name, &it.entry, &it.to, 0))?;
         self.remove_stale(plan)?;
         for (name, it) in &moves {
             it.rename(&folder, name, &self.base).cannot("export to", &self.shown.join(&it.to))?;
@@ -74,14 +73,7 @@ impl Export<'_> {
             }
         }
     }
-}
 
-struct Writer<'a> {
-    export: &'a Export<'a>,
-    is_remote: bool,
-}
-
-impl Writer<'_> {
     /// Writes what will be `place` beneath the base folder, and lists its leaves.
     fn write(
         &self,
@@ -91,8 +83,8 @@ impl Writer<'_> {
         place: &Path,
         depth: usize,
     ) -> Result<Vec<(PathBuf, Entry)>> {
-        let Export { store, options, top, .. } = self.export;
-        let shown = self.export.shown.join(place);
+        let Export { store, options, top, .. } = self;
+        let shown = self.shown.join(place);
         store.check_stop()?;
         if entry.kind == EntryKind::Tree {
             let children = Vec::from_iter(store.safe_children(&entry.hash, depth)?);
@@ -107,10 +99,6 @@ impl Writer<'_> {
         } else {
             let file = layout::create_file(parent, name, 0o666).cannot("export to", &shown)?;
             store.copy_out(&entry.hash, &file, &shown, Some(&options.meter))?;
-            // NFS reports a full disk or quota late, and closing the file would lose the error.
-            if self.is_remote {
-                file.sync_data().cannot("export to", &shown)?;
-            }
             options.meter.advance(1, 0);
         }
         Ok(vec![(place.strip_prefix(top).unwrap_or(place).into(), *entry)])

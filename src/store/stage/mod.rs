@@ -1,5 +1,7 @@
 //! Laying objects out for a container to read.
 
+mod file;
+
 use std::io;
 use std::path::{Path, PathBuf};
 
@@ -10,8 +12,8 @@ use crate::hashing::Pass;
 use crate::stamp::Stamp;
 use crate::unfold::check_space;
 use crate::{EntryKind, Error, Hash, Result, Store, layout};
-
-const READABLE: u32 = 0o444;
+pub(crate) use file::SharedCopies;
+use file::Source;
 
 /// An object that is laid out for a job. Keep it while the job runs, and drop it before the job's
 /// folder is removed: dropping it removes its files in a way that keeps the objects known to be sound.
@@ -28,14 +30,15 @@ struct StagedFile {
     /// Beneath `parent`.
     path: PathBuf,
     hash: Hash,
+    source: Source,
     stamp: Stamp,
 }
 
 impl Store {
     /// Makes an object appear, verified and readable by all, at the relative path `name` beneath `parent`.
     ///
-    /// Files are hard links to the objects where that is possible, as it is inside a
-    /// private store, and copies otherwise. So they must only ever be shown read-only.
+    /// Files are hard links where that is possible, and copies otherwise.
+    /// So they must only ever be shown read-only.
     pub fn stage(&self, kind: EntryKind, hash: &Hash, parent: &Path, name: &str) -> Result<Staged> {
         name.split('/').try_for_each(crate::check_name)?;
         let path = Path::new(name);
@@ -53,41 +56,6 @@ impl Store {
         staged.add(kind, hash, &folder, last, path)?;
         Ok(staged)
     }
-
-    /// Claims and links an object. `None` if only a copy will do.
-    fn link(&self, hash: &Hash, parent: &Dir, name: &str) -> Result<Option<Stamp>> {
-        let (lease, object) = (self.lease()?, hash.to_string());
-        self.claim(hash)?;
-        let is_readable = self.open_object(hash)?.1.mode & 0o777 == READABLE;
-        if !is_readable && lease.object_mode != READABLE {
-            return Ok(None);
-        }
-        let guard = self.guard(hash)?;
-        let linked = guard.keeping_seal(|| {
-            if !is_readable {
-                lease.root.set_permissions(&object, Permissions::from_mode(READABLE))?;
-            }
-            lease.root.hard_link(&object, parent, name)
-        });
-        if linked.is_err() {
-            return Ok(None);
-        }
-        guard.claim_sound().inspect_err(|_| drop(parent.remove_file(name)))?;
-        // Another process may have replaced a damaged object between the link and the check.
-        let stamp = Stamp::at(parent, name).cannot("stage", name.as_ref())?;
-        let checked = self.open_object(hash)?.1;
-        if stamp.is_some_and(|stamp| stamp.inode == checked.inode) {
-            return Ok(stamp);
-        }
-        parent.remove_file(name).cannot("stage", name.as_ref()).map(|()| None)
-    }
-
-    fn copy(&self, hash: &Hash, parent: &Dir, name: &str, path: &Path) -> Result<Stamp> {
-        let file = layout::create_file(parent, name, READABLE).cannot("stage", path)?;
-        file.set_permissions(Permissions::from_mode(READABLE)).cannot("stage", path)?;
-        self.copy_out(hash, &file, path, None).inspect_err(|_| drop(parent.remove_file(name)))?;
-        Stamp::of(&file).cannot("stage", path)
-    }
 }
 
 impl Staged {
@@ -95,7 +63,7 @@ impl Staged {
     /// other than rex has touched is read again.
     pub fn check_unchanged(&self) -> Result<()> {
         let parent = self.open_parent().cannot("check", &self.parent)?;
-        for StagedFile { path, hash, stamp } in &self.files {
+        for StagedFile { path, hash, stamp, .. } in &self.files {
             // Another job of this process may be linking the same object just now.
             let _turn = self.store.guard(hash)?;
             let Some(now) = Stamp::at(&parent, path).cannot("check", path)? else {
@@ -105,11 +73,8 @@ impl Staged {
                 continue;
             }
             let file = layout::open_file(&parent, path).cannot("check", path)?;
-            self.store.confirm(
-                hash,
-                self.store.hash_file(&file, now.size, Pass::default()),
-                self.store.path(),
-            )?;
+            let found = self.store.hash_file(&file, now.size, Pass::default());
+            self.store.confirm(hash, found, self.store.path())?;
         }
         Ok(())
     }
@@ -129,11 +94,8 @@ impl Staged {
                 .try_for_each(|(name, it)| self.add(it.kind, &it.hash, &folder, name, &path.join(name)));
         }
         store.check_stop()?;
-        let stamp = match store.link(hash, parent, name)? {
-            Some(stamp) => stamp,
-            None => store.copy(hash, parent, name, path)?,
-        };
-        self.files.push(StagedFile { path: path.into(), hash: *hash, stamp });
+        let (source, stamp) = store.stage_file(hash, parent, name, path)?;
+        self.files.push(StagedFile { path: path.into(), hash: *hash, source, stamp });
         Ok(())
     }
 }
@@ -141,10 +103,10 @@ impl Staged {
 impl Drop for Staged {
     fn drop(&mut self) {
         let Ok(parent) = self.open_parent() else { return };
+        // Stopped work must still be tidied.
+        let store = self.store.with_stop(|| false);
         for file in &self.files {
-            let remove = || parent.remove_file(&file.path);
-            let _ =
-                self.store.guard(&file.hash).map_or_else(|_| remove(), |guard| guard.keeping_seal(remove));
+            let _ = store.unstage_file(&file.hash, file.source, &parent, &file.path);
         }
     }
 }
