@@ -75,7 +75,7 @@ fn gc_needs_a_limit_that_it_understands() {
     let hash = sandbox.aged("old", 1000);
     sandbox.store(&["gc"]).exits(2).says("--older-than or --max-size");
     for age in ["30", "3m", "-1d", "d", "1.2.3d", "9999999999999999999999w", "1é"] {
-        sandbox.store(&["gc", "--older-than", age]).exits(2).says("expected an age");
+        sandbox.store(&["gc", "--older-than", age]).exits(2).says("expected a time");
     }
     for size in ["", "G", "-1", "1X", "1,5G", "1é"] {
         sandbox.store(&["gc", "--max-size", size]).exits(2).says("expected a size");
