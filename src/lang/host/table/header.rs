@@ -126,9 +126,9 @@ impl<'a> Header<'a> {
             }
             let mut unused =
                 self.row.trimmed().zip(0..).filter(|(it, at)| !it.is_empty() && !places.contains(&Some(*at)));
-            let is_like_another = |heading| fields.iter().any(|other| is_similar(heading, &other.name));
-            let could_be = |(it, at): &(_, usize)| {
-                is_similar(*it, name) || (!is_like_another(*it) && column.fits(self, *at))
+            let is_like_another = |heading: &str| fields.iter().any(|other| is_similar(heading, &other.name));
+            let could_be = |&(it, at): &(&str, usize)| {
+                is_similar(it, name) || (!is_like_another(it) && column.fits(self, at))
             };
             if is_guess && let Some((other, _)) = unused.find(could_be) {
                 let say = say(&format!("headings = {{ {name} = {other:.60?} }}"));
