@@ -9,7 +9,7 @@ from benchmarks.harness import Bench, Command, agree
 
 def run(bench: Bench) -> None:
     image = bench.image("qpdf", "docker")
-    bench.image("qpdf", "runc")
+    bench.image("qpdf", "native")
     (bench.tools / "rex-tool-qpdf").symlink_to(bench.rex)
     (bench.tools / "rex-tool-baseline").symlink_to(bench.baseline_tool)
     (bench.folder / "ours.rex").write_text(calls.IMPORTS + calls.COUNT.format(call="Q.show_npages pdf None"))
@@ -38,20 +38,20 @@ def ours(bench: Bench, given: Path, provider: str) -> Command:
 def beside_the_peer(bench: Bench, image: str) -> None:
     given = inputs(bench, 32)
     (bench.folder / "peer.rex").write_text(calls.PEER_IMPORTS + calls.COUNT.format(call="B.count_pages pdf"))
-    bench.run(ours(bench, given, "runc"))
+    bench.run(ours(bench, given, "native"))
     peer = Command([bench.peer, "run", "peer.rex", "--inputs", given], {"REX_TOOL_BASELINE_IMAGE": image})
-    docker, runc, theirs = bench.measure(
-        ours(bench, given, "docker"), ours(bench, given, "runc"), peer, runs=3
+    docker, native, theirs = bench.measure(
+        ours(bench, given, "docker"), ours(bench, given, "native"), peer, runs=3
     )
-    agree(docker, runc, theirs)
+    agree(docker, native, theirs)
     bench.row("32 calls, run again, Docker", docker, theirs, target=100)
-    bench.row("32 calls, run again, runc", runc, theirs, target=100)
+    bench.row("32 calls, run again, native", native, theirs, target=100)
 
 
 def ten_times_as_many(bench: Bench) -> None:
-    many, few = (ours(bench, inputs(bench, count), "runc") for count in (1000, 100))
+    many, few = (ours(bench, inputs(bench, count), "native") for count in (1000, 100))
     bench.run(many)
     large, small = bench.measure(many, few)
     if sum(json.loads(large.stdout)) != sum(range(1001)):
         raise SystemExit(f"the result is wrong: {large.stdout}")
-    bench.row("1,000 calls, run again, runc", large, small, "100 calls")
+    bench.row("1,000 calls, run again, native", large, small, "100 calls")

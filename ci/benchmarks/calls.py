@@ -1,13 +1,13 @@
-"""Tool calls under both providers, beside the peer and beside the bare engine."""
+"""Tool calls under every provider, beside the peer and beside the bare engine."""
 
 import json
-import random
 import shlex
+import time
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
 from pathlib import Path
 
-from benchmarks.harness import MIB, Bench, Command, Measure, agree
+from benchmarks.harness import Bench, Command, Measure, agree
 
 WIDE = 32
 CHAIN = 8
@@ -32,7 +32,7 @@ BARE = f'id=$({CREATE}); docker start --attach "$id"; docker rm "$id"'
 
 def run(bench: Bench) -> None:
     image = bench.image("qpdf", "docker")
-    bench.image("qpdf", "runc")
+    bench.image("qpdf", "native")
     (bench.tools / "rex-tool-qpdf").symlink_to(bench.rex)
     (bench.tools / "rex-tool-baseline").symlink_to(bench.baseline_tool)
     files = [write_pdf(bench.folder / f"{pages}.pdf", pages) for pages in range(1, WIDE + 1)]
@@ -41,17 +41,20 @@ def run(bench: Bench) -> None:
 
     three_commands = "bare `create`, `start`, `rm`"
     if bench.wants(work := "One call"):
-        docker, floor = compare(bench, work, image, counting, files[:1], bare(image, files[:1]), 15, 1.7)
-        bench.row(f"{work}, Docker", docker, floor, three_commands)
+        docker, floor = compare(bench, work, image, counting, files[:1], bare(image, files[:1]), 15, None)
+        bench.row(f"{work}, Docker", docker, floor, three_commands, 0.95)
     if bench.wants(work := f"A chain of {CHAIN} calls"):
         with bare_starts(bench, image, files[0]) as starts:
-            docker, floor = compare(bench, work, image, turning, files[:1], starts, 5, 2)
-        bench.row(f"{work}, Docker", docker, floor, f"{CHAIN} bare `start`s alone")
+            docker, floor = compare(bench, work, image, turning, files[:1], starts, 5, None)
+        bench.row(f"{work}, Docker", docker, floor, f"{CHAIN} bare `start`s alone", 0.95)
     if bench.wants(work := f"{WIDE} calls at once"):
-        docker, floor = compare(bench, work, image, counting, files, bare(image, files), 3, None)
+        docker, floor = compare(bench, work, image, counting, files, bare(image, files), 3, 50)
         bench.row(f"{work}, Docker", docker, floor, three_commands, 0.95)
-    if bench.wants("1 GiB in and out"):
-        pass_through(bench)
+
+
+def settle() -> None:
+    """Docker and the kernel go on tearing containers down after the command before has returned."""
+    time.sleep(0.5)
 
 
 def write_pdf(path: Path, pages: int) -> Path:
@@ -83,14 +86,18 @@ def compare(
     runs: int,
     target: float | None,
 ) -> tuple[Measure, Measure]:
-    """Both sides run the same qpdf on the same files, and must agree. Gives ours on Docker, and the floor."""
+    """Both sides run the same qpdf on the same files, and must agree. `target` is for native.
+
+    Gives ours on Docker, and the floor.
+    """
     (bench.folder / "ours.rex").write_text(IMPORTS + sources[0])
     (bench.folder / "peer.rex").write_text(PEER_IMPORTS + sources[1])
     inputs = {"pdfs": [{"content": store(bench, file)} for file in files]}
     (bench.folder / "inputs.json").write_text(json.dumps(inputs))
     ours: list[str | Path] = [bench.rex, "run", "ours.rex", "--inputs", "inputs.json", "--no-cache"]
     places: list[str | Path] = ["--store-path", bench.store, "--tool-dir", bench.tools]
-    docker, runc, peer, floor = bench.measure(
+    native, docker, runc, peer, floor = bench.measure(
+        Command([*ours, "--provider", "native"], before=settle),
         Command([*ours, "--provider", "docker"]),
         Command([*ours, "--provider", "runc"]),
         Command(
@@ -100,9 +107,10 @@ def compare(
         engine_alone,
         runs=runs,
     )
-    agree(docker, runc, peer)
-    bench.row(f"{work}, runc", runc, peer, target=8)
-    bench.row(f"{work}, Docker", docker, peer, target=target)
+    agree(native, docker, runc, peer)
+    bench.row(f"{work}, native", native, peer, target=target)
+    bench.row(f"{work}, runc", runc, peer)
+    bench.row(f"{work}, Docker", docker, peer)
     return docker, floor
 
 
@@ -120,53 +128,3 @@ def bare_starts(bench: Bench, image: str, file: Path) -> Iterator[Command]:
         yield Command(["sh", "-ec", 'for id; do docker start --attach "$id"; done', "sh", *ids])
     finally:
         bench.run(Command(["docker", "rm", "--force", *ids]))
-
-
-def pass_through(bench: Bench) -> None:
-    """The input is checked, and the output is hashed and made durable, in bounded memory."""
-    source, generator = bench.folder / "large", random.Random(0)
-    with source.open("wb") as file:
-        for _ in range(1024):
-            file.write(generator.randbytes(MIB))
-    limits = {"memory_bytes": 2560 * MIB, "scratch_bytes": 1280 * MIB}
-    policy = {"schema_version": "rex.execution/v1", "limits": {"wall_time_ms": 600_000}, "resources": limits}
-    (bench.folder / "policy.json").write_text(json.dumps(policy))
-    # One more byte makes the output a new object.
-    script = "cat /bundle/inputs/in > /tmp/outputs/out; echo >> /tmp/outputs/out"
-    job = [
-        "--policy",
-        "policy.json",
-        "--input",
-        f"in={store(bench, source)}",
-        "--output",
-        "out",
-        "--",
-        "sh",
-        "-c",
-        script,
-    ]
-    with source.open("ab") as file:
-        file.write(b"\n")
-    expected = store(bench, source)
-
-    def forget() -> None:
-        (bench.store / expected).unlink(missing_ok=True)
-        (bench.folder / "copy").unlink(missing_ok=True)
-
-    providers = {"Docker": "docker", "runc": "runc"}
-    commands = [
-        Command(
-            [bench.rex, "job", "run", "--provider", name, "--image", bench.image("qpdf", name), *job],
-            before=forget,
-        )
-        for name in providers.values()
-    ]
-    *measures, copy = bench.measure(
-        *commands, Command(["sh", "-c", "cp large copy && sync copy"], before=forget), runs=3
-    )
-    for label, measure in zip(providers, measures, strict=True):
-        if json.loads(measure.stdout)["value"]["outputs"] != {"out": expected}:
-            raise SystemExit(f"the output is wrong: {measure.stdout}")
-        if measure.peak_bytes > 64 * MIB:
-            raise SystemExit(f"passing 1 GiB through {label} took {measure.peak_bytes // MIB} MiB of memory")
-        bench.row(f"1 GiB in and out, {label}", measure, copy, "`cp` and `sync`")

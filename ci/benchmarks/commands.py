@@ -1,4 +1,4 @@
-"""Every command of rex, on a small input and, where size can matter, a large one. Jobs run under runc."""
+"""Every command of rex, on a small input and, where size can matter, a large one. Jobs run under native."""
 
 import json
 import random
@@ -11,7 +11,7 @@ from benchmarks import calls
 from benchmarks.harness import REPOSITORY, Bench, Command
 from benchmarks.store import remove
 
-RUNC = {"REX_PROVIDER": "runc"}
+NATIVE = {"REX_PROVIDER": "native"}
 FILES = 2000
 JOBS = 100
 MERGE = """
@@ -22,7 +22,7 @@ fn main (pdfs: Dict Pdf) -> Pdf = (unwrap (Q.merge_pdfs (map first_page (dict_va
 
 def run(bench: Bench) -> None:
     bench.image("qpdf", "docker")
-    image = bench.image("qpdf", "runc")
+    image = bench.image("qpdf", "native")
     bench.run(rex(bench, "tools", "install", "qpdf", "poppler", "ffmpeg", "graphviz"))
     language(bench)
     history(bench)
@@ -35,7 +35,7 @@ def run(bench: Bench) -> None:
 def rex(
     bench: Bench, *arguments: str | Path, before: Callable[[], object] | None = None, **env: str | Path
 ) -> Command:
-    return Command([bench.rex, *arguments], {**RUNC, **env}, before)
+    return Command([bench.rex, *arguments], {**NATIVE, **env}, before)
 
 
 def time(bench: Bench, work: str, sizes: dict[str, Command], runs: int = 5) -> None:
@@ -118,7 +118,7 @@ def tools(bench: Bench) -> None:
     time(bench, "rex tools cleanup", {"nothing left": call("cleanup")})
     for work, arguments in {"tools list": [], "image list": [], "setup": ["qpdf"], "doctor": []}.items():
         under = partial(rex, bench, *work.split(), *arguments, before=refill, REX_TOOL_DIR=folder)
-        sizes = {"qpdf, runc": under(), "qpdf, Docker": under(REX_PROVIDER="docker")}
+        sizes = {"qpdf, native": under(), "qpdf, Docker": under(REX_PROVIDER="docker")}
         time(bench, f"rex {work}", sizes, 3)
 
 

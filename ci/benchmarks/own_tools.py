@@ -27,7 +27,7 @@ def run(bench: Bench) -> None:
     bench.run(Command([bench.rex, "tools", "install", "py.py", "wrapper.rex"]))
     (bench.folder / "copied").mkdir()
     shutil.copy(bench.rex, bench.folder / "copied/rex-tool-qpdf")
-    for label, provider in [("Docker", "docker"), ("runc", "runc")]:
+    for label, provider in [("Docker", "docker"), ("native", "native")]:
         if bench.wants(f"calls, {label}"):
             calls(bench, label, provider)
     if bench.wants("protocol"):

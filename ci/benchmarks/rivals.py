@@ -35,14 +35,16 @@ def run(bench: Bench) -> None:
         return
     programs = Path(subprocess.check_output(["bash", "-c", PREPARE], cwd=REPOSITORY, text=True).strip())
     image = bench.image("qpdf", "docker")
-    bench.image("qpdf", "runc")
+    bench.image("qpdf", "native")
     write_job(bench)
-    ours = {runner.name: measure(bench, runner) for runner in (rex(bench, "Docker"), rex(bench, "runc"))}
+    ours = {runner.name: measure(bench, runner) for runner in (rex(bench, "Docker"), rex(bench, "native"))}
     theirs = {runner.name: measure(bench, runner) for runner in rivals(bench, programs, image)}
     for index, work in enumerate([FIRST, AGAIN]):
         for our_name, our_times in ours.items():
             for their_name, their_times in theirs.items():
-                bench.row(f"{work}, {our_name}", our_times[index], their_times[index], their_name, 2)
+                is_headline = our_name.startswith("native") and their_name.endswith("no isolation")
+                target = 10 if is_headline else 2
+                bench.row(f"{work}, {our_name}", our_times[index], their_times[index], their_name, target)
 
 
 def write_job(bench: Bench) -> None:
@@ -91,7 +93,7 @@ def rivals(bench: Bench, programs: Path, image: str) -> list[Runner]:
 
 def measure(bench: Bench, runner: Runner) -> tuple[Measure, Measure]:
     """A first run, and a run with nothing left to do."""
-    (first,) = bench.measure(replace(runner.command, before=partial(forget, bench, runner)), runs=1)
+    (first,) = bench.measure(replace(runner.command, before=partial(forget, bench, runner)), runs=3)
     check(bench, runner)
     (again,) = bench.measure(runner.command, runs=3)
     check(bench, runner)

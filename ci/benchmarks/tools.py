@@ -8,7 +8,7 @@ from dataclasses import dataclass, replace
 from typing import Any
 
 from benchmarks import calls
-from benchmarks.commands import RUNC, rex, time
+from benchmarks.commands import NATIVE, rex, time
 from benchmarks.harness import Bench, Command
 
 
@@ -75,7 +75,7 @@ def run(bench: Bench) -> None:
             bench, f"rex-tool-{tool} manifest", {"": Command([bench.tools / f"rex-tool-{tool}", "manifest"])}
         )
         if bench.wants(work := f"rex-tool-{tool} execute {call.function}"):
-            for provider in ("docker", "runc"):
+            for provider in ("docker", "native"):
                 bench.image(tool, provider)
             time_call(bench, work, tool, call)
 
@@ -83,7 +83,7 @@ def run(bench: Bench) -> None:
 def execute(bench: Bench, tool: str, function: str, arguments: list[Any], file: str) -> Command:
     """Large arguments do not fit on a command line."""
     (bench.folder / file).write_text(json.dumps(arguments))
-    return Command([bench.tools / f"rex-tool-{tool}", "execute", function], RUNC, stdin=bench.folder / file)
+    return Command([bench.tools / f"rex-tool-{tool}", "execute", function], NATIVE, stdin=bench.folder / file)
 
 
 def time_call(bench: Bench, work: str, tool: str, call: Call) -> None:
@@ -103,7 +103,7 @@ def time_call(bench: Bench, work: str, tool: str, call: Call) -> None:
     first = bench.measure(*(replace(command, before=forget) for command in commands), runs=2)
     bench.run(commands[0])  # The last `forget` took its record.
     again = bench.measure(*commands)
-    for label, measures in [("runc", first), ("cached", again)]:
+    for label, measures in [("native", first), ("cached", again)]:
         if failed := [it.stdout for it in measures if "Ok" not in json.loads(it.stdout)]:
             raise SystemExit(f"{work} failed: {failed[0]}")
         bench.sizes_row(f"`{work}`, {label}", dict(zip(sizes, measures, strict=True)))

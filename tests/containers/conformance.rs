@@ -9,34 +9,42 @@ use libtest_mimic::Trial;
 use rustix::process::geteuid;
 use serde_json::{Value, json};
 
-use super::{Host, MIB, Marker, eventually, fails_with, under_all, value_of};
+use super::{
+    Host, HostTest, MIB, Marker, NATIVE_USER, NATIVE_WATCHED, eventually, fails_with, on_hosts, value_of,
+};
 use crate::support::Outcome;
 
+macro_rules! named {
+    ($($test:ident,)+) => { &[$((stringify!($test), $test)),+] };
+}
+
+pub const TESTS: &[HostTest] = named![
+    runs_unprivileged_under_seccomp,
+    only_scratch_is_writable,
+    namespaces_are_private,
+    cgroup_holds_the_policy,
+    scratch_is_bounded,
+    host_files_are_unreachable,
+    host_listener_is_unreachable,
+    environment_is_only_what_is_allowed,
+    worker_is_closed_to_the_program,
+    process_limit_holds,
+    twenty_ooms_are_each_a_resource_limit,
+    oom_of_a_child_is_never_a_success,
+    oom_of_the_worker_is_found_by_the_provider,
+    exit_codes_are_results,
+    detached_child_dies_at_the_timeout,
+    background_child_does_not_outlast_the_program,
+    streams_are_bounded,
+    files_and_folders_go_in_and_out,
+    unsound_outputs_are_refused,
+    arguments_stay_text,
+    missing_things_are_named,
+    every_job_starts_fresh,
+];
+
 pub fn trials() -> Vec<Trial> {
-    under_all![
-        runs_unprivileged_under_seccomp,
-        only_scratch_is_writable,
-        namespaces_are_private,
-        cgroup_holds_the_policy,
-        scratch_is_bounded,
-        host_files_are_unreachable,
-        host_listener_is_unreachable,
-        environment_is_only_what_is_allowed,
-        worker_is_closed_to_the_program,
-        process_limit_holds,
-        twenty_ooms_are_each_a_resource_limit,
-        oom_of_a_child_is_never_a_success,
-        oom_of_the_worker_is_found_by_the_provider,
-        exit_codes_are_results,
-        detached_child_dies_at_the_timeout,
-        background_child_does_not_outlast_the_program,
-        streams_are_bounded,
-        files_and_folders_go_in_and_out,
-        unsound_outputs_are_refused,
-        arguments_stay_text,
-        missing_things_are_named,
-        every_job_starts_fresh,
-    ]
+    on_hosts(&["docker", "runc", "native", NATIVE_USER, NATIVE_WATCHED], "conformance::", TESTS)
 }
 
 fn small_memory() -> Value {
@@ -101,7 +109,8 @@ fn cgroup_holds_the_policy(host: &Host) {
         else
             echo $(cat memory/memory.{,memsw.}limit_in_bytes cpu/cpu.cfs_{quota,period}_us pids/pids.max)
         fi";
-    assert_eq!(value_of(host.run(policy, &[], script))["stdout"], "100663296 100663296 50000 100000 40\n");
+    let expected = if host.has_cgroup { "100663296 100663296 50000 100000 40\n" } else { "\n" };
+    assert_eq!(value_of(host.run(policy, &[], script))["stdout"], expected);
 }
 
 fn scratch_is_bounded(host: &Host) {
@@ -142,7 +151,8 @@ fn environment_is_only_what_is_allowed(host: &Host) {
     let mut job = host.job(policy, &[], "env --null --unset=_ --unset=SHLVL --unset=PWD | sort -z");
     job.env("SAMPLE", "a b\n'c'").env("OTHER", "private").env("DOCKER_CONFIG", host.sandbox.path("docker"));
     let path = "PATH=/usr/local/sbin:/usr/local/bin:/usr/sbin:/usr/bin:/sbin:/bin";
-    let expected = format!("HOME=/tmp/home\0LANG=C.UTF-8\0{path}\0SAMPLE=a b\n'c'\0TMPDIR=/tmp\0");
+    let granted = if host.has_cgroup { "" } else { "REX_CPUS=1\0REX_MEMORY_MB=256\0" };
+    let expected = format!("HOME=/tmp/home\0LANG=C.UTF-8\0{path}\0{granted}SAMPLE=a b\n'c'\0TMPDIR=/tmp\0");
     assert_eq!(value_of(Outcome::of(&mut job))["stdout"], expected);
 }
 
@@ -269,8 +279,7 @@ fn arguments_stay_text(host: &Host) {
 }
 
 fn missing_things_are_named(host: &Host) {
-    let run =
-        |image: &str, rest: &[&str]| Outcome::of(host.rex(&["job", "run", "--image", image]).args(rest));
+    let run = |image: &str, rest: &[&str]| Outcome::of(host.job_in(image, json!({})).args(rest));
     let zeroes = "0".repeat(64);
     fails_with("worker_failed", run(&host.image, &["--", "absent"]))
         .says("the image has no program `absent`");

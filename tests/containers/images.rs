@@ -9,12 +9,13 @@ use serde_json::json;
 use sha2::{Digest, Sha256};
 use tar::EntryType;
 
-use super::{Host, docker, fails_with, under, unique, value_of, write_policy};
+use super::{Host, docker, fails_with, on_hosts, unique, value_of, write_policy};
 use crate::support::{Outcome, REX, Sandbox, images, suite};
 
 pub fn trials() -> Vec<Trial> {
-    let across_providers = under(
+    let across_providers = on_hosts(
         &["docker"],
+        "",
         &[
             (
                 "an_image_of_the_users_is_refused_until_adopted",

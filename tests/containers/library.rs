@@ -27,10 +27,7 @@ pub fn trials() -> Vec<Trial> {
         dropping_a_job_ends_it,
         containers_made_ahead_are_fresh_and_removed,
     ];
-    trials.extend(under(
-        &["docker"],
-        &[("executor_runs_a_job_sent_as_json", executor_runs_a_job_sent_as_json)],
-    ));
+    trials.extend(under![["docker"]: executor_runs_a_job_sent_as_json]);
     trials
 }
 

@@ -2,14 +2,17 @@
 
 use std::fs::{self, Permissions};
 use std::os::unix::fs::{MetadataExt, PermissionsExt};
-use std::process::Child;
+use std::process::{Child, Stdio};
 
 use libtest_mimic::Trial;
 use rustix::process::{Pid, Signal, kill_process};
 use serde_json::json;
 
-use super::{Host, eventually, fails_with, under, under_all, value_of, write_policy};
-use crate::support::{Outcome, REX, leftovers};
+use super::{
+    Host, Marker, NATIVE_USER, NATIVE_WATCHED, eventually, fails_with, under, under_all, value_of,
+    write_policy,
+};
+use crate::support::{Outcome, REX, hash_of, leftovers};
 
 pub fn trials() -> Vec<Trial> {
     let mut trials = under_all![
@@ -19,14 +22,11 @@ pub fn trials() -> Vec<Trial> {
         odd_paths_and_a_strict_umask_work,
         damaged_input_is_refused,
     ];
-    trials.extend(under(
-        &["docker"],
-        &[("a_user_in_the_docker_group_can_run", a_user_in_the_docker_group_can_run)],
-    ));
-    trials.extend(under(
-        &["native"],
-        &[("is_chosen_when_no_daemon_answers", is_chosen_when_no_daemon_answers)],
-    ));
+    trials.extend(under![[NATIVE_USER, NATIVE_WATCHED]: signals_remove_everything, killed_run_stops_by_itself_and_the_next_sweeps]);
+    trials.extend(
+        under![["docker"]: a_user_in_the_docker_group_can_run, a_user_in_the_docker_group_leaves_no_files],
+    );
+    trials.extend(under![["native"]: is_chosen_when_no_daemon_answers]);
     trials
 }
 
@@ -106,6 +106,39 @@ fn a_user_in_the_docker_group_can_run(host: &Host) {
             }
         },
     );
+}
+
+/// The job's files belong to another user than the one who must remove them.
+fn a_user_in_the_docker_group_leaves_no_files(host: &Host) {
+    if !rustix::process::geteuid().is_root() {
+        return;
+    }
+    std::os::unix::fs::chown(host.sandbox.path(""), Some(super::user::ID), None).unwrap();
+    let groups = format!("--groups={}", fs::metadata("/var/run/docker.sock").unwrap().gid());
+    let (marker, policy) =
+        (Marker::new(), write_policy(&host.sandbox, json!({ "resources": { "disk_bytes": "1G" } })));
+    let job = |last: &str| {
+        let mut job = host.program("setpriv".as_ref());
+        job.args([&format!("--reuid={}", super::user::ID), "--regid=65534", &groups]).arg(super::user::rex());
+        job.args(["job", "run", "--image", &host.image, "--output", "out", "--policy"]).arg(&policy);
+        job.args([
+            "--",
+            "sh",
+            "-ec",
+            &format!("mkdir -p a/b; head -c 1M /dev/zero > a/b/c; cp a/b/c /tmp/outputs/out; {last}"),
+        ]);
+        job.env("HOME", "/nonexistent").stdout(Stdio::piped()).stderr(Stdio::piped()).spawn().unwrap()
+    };
+    assert_eq!(
+        value_of(job("true").wait_with_output().unwrap().into())["outputs"]["out"],
+        hash_of(vec![0; 1 << 20])
+    );
+    let sleeper = job(&marker.to_string());
+    eventually("the job starts", || marker.is_running());
+    // With the worker frozen, only a second container can remove the files.
+    let container = leftovers::docker_containers(&host.sandbox).remove(0);
+    super::docker(&["pause", &container]);
+    end(sleeper, Signal::TERM).exits(143);
 }
 
 fn damaged_input_is_refused(host: &Host) {

@@ -7,17 +7,23 @@ mod frames;
 pub mod images;
 mod library;
 mod lifecycle;
+mod native;
 mod plans;
+mod resources;
 mod runs;
 pub mod scripted;
 mod sequences;
+mod user;
 
 use std::fs;
+use std::path::{Path, PathBuf};
 use std::process::{Child, Command, Stdio};
 
 use libtest_mimic::Trial;
+use rustix::process::Pid;
 use serde_json::{Value, json};
 
+use self::user::User;
 use crate::support::{self, Outcome, REX, Sandbox, eventually};
 
 const MIB: u64 = 1 << 20;
@@ -30,35 +36,57 @@ pub fn trials() -> Vec<Trial> {
         images::trials(),
         library::trials(),
         lifecycle::trials(),
+        native::trials(),
         plans::trials(),
+        resources::trials(),
         runs::trials(),
         sequences::trials(),
     ];
     suites.into_iter().flatten().collect()
 }
 
-/// Runs each function under each provider, as `containers::PROVIDER::FUNCTION`.
-macro_rules! under_all {
-    ($($test:ident),+ $(,)?) => {
-        $crate::containers::under(&["docker", "runc", "native"], &[$((stringify!($test), $test)),+])
+/// The native provider, as an ordinary user who has a cgroup.
+const NATIVE_USER: &str = "native_user";
+/// The same with no cgroup, so that the watcher enforces the limits.
+const NATIVE_WATCHED: &str = "native_watched";
+
+/// Runs each function on each kind of host, as `containers::KIND::FUNCTION`.
+macro_rules! under {
+    ([$($kind:expr),+]: $($test:ident),+ $(,)?) => {
+        $crate::containers::on_hosts(&[$($kind),+], "", &[$((stringify!($test), $test)),+])
     };
+}
+use under;
+
+/// The same under every provider.
+macro_rules! under_all {
+    ($($test:ident),+ $(,)?) => { $crate::containers::under![["docker", "runc", "native"]: $($test),+] };
 }
 use under_all;
 
 type HostTest = (&'static str, fn(&Host));
 
-fn under(providers: &[&'static str], tests: &[HostTest]) -> Vec<Trial> {
-    let trials = |&provider: &&'static str| {
+fn on_hosts(kinds: &[&'static str], prefix: &str, tests: &[HostTest]) -> Vec<Trial> {
+    let trials = |&kind: &&'static str| {
         let trial = |&(name, test): &HostTest| {
-            support::trial(format!("containers::{provider}::{name}"), move || {
-                let host = Host::new(provider);
+            support::trial(format!("containers::{kind}::{prefix}{name}"), move || {
+                let host = Host::new(kind);
                 test(&host);
                 host.assert_nothing_is_left();
             })
         };
-        support::images::needed_with(provider, tests.iter().map(trial).collect())
+        let trials = support::images::needed_with(provider_of(kind), tests.iter().map(trial).collect());
+        // Only root can play another user.
+        support::images::ignored_unless(
+            || kind == provider_of(kind) || rustix::process::geteuid().is_root(),
+            trials,
+        )
     };
-    providers.iter().flat_map(trials).collect()
+    kinds.iter().flat_map(trials).collect()
+}
+
+fn provider_of(kind: &str) -> &str {
+    kind.split_once('_').map_or(kind, |(provider, _)| provider)
 }
 
 /// A sandbox, a provider and an image with a shell.
@@ -66,27 +94,81 @@ struct Host {
     sandbox: Sandbox,
     provider: &'static str,
     image: String,
+    /// Who runs rex, if not the one who runs the tests.
+    user: Option<User>,
+    has_cgroup: bool,
 }
 
 impl Host {
-    fn new(provider: &'static str) -> Self {
+    fn new(kind: &'static str) -> Self {
+        let (sandbox, provider, has_cgroup) = (Sandbox::new(), provider_of(kind), kind != NATIVE_WATCHED);
+        let user = (kind != provider).then(|| User::new(&sandbox, has_cgroup));
         Self {
-            sandbox: Sandbox::new(),
+            sandbox,
             provider,
             image: support::images::built(&["qpdf", "--provider", provider]),
+            user,
+            has_cgroup,
         }
     }
 
-    fn rex(&self, arguments: &[&str]) -> Command {
-        let mut command = self.sandbox.command(REX);
-        command.env("REX_PROVIDER", self.provider).args(arguments);
+    fn binary(&self) -> PathBuf {
+        if self.user.is_some() { user::rex() } else { REX.into() }
+    }
+
+    /// Any program, as the one who runs rex.
+    fn program(&self, program: &Path) -> Command {
+        let mut command = match &self.user {
+            Some(user) => user.command(&self.sandbox, program),
+            None => self.sandbox.command(program),
+        };
+        command.env("REX_PROVIDER", self.provider);
         command
+    }
+
+    fn rex(&self, arguments: &[&str]) -> Command {
+        let mut command = self.program(&self.binary());
+        command.args(arguments);
+        command
+    }
+
+    /// `rex run` of a workflow that has `data/x.rex` as the tool `X`.
+    fn workflow_command(&self, source: &str, options: &[&str]) -> Command {
+        if !self.sandbox.path("tools/rex-tool-x").exists() {
+            self.sandbox.write(
+                "x.rex",
+                format!("#!/usr/bin/env -S rex --rex-tool={}\n{}", self.image, include_str!("data/x.rex")),
+            );
+            Outcome::of(&mut self.rex(&["tools", "install", "x.rex"])).exits(0);
+        }
+        self.sandbox.write("main.rex", format!("import tools.x as X;\n{source}"));
+        self.rex(&[&["run", "main.rex"], options].concat())
+    }
+
+    fn workflow(&self, source: &str, options: &[&str]) -> Outcome {
+        Outcome::of(&mut self.workflow_command(source, options))
+    }
+
+    /// Sets the operator's policy for that tool.
+    fn operator_policy(&self, mut policy: Value) {
+        policy["schema_version"] = "rex.execution/v1".into();
+        self.sandbox.write("config/rex/policies/x.json", policy.to_string());
     }
 
     /// `rex job run`, with time enough for a busy machine unless `policy` says otherwise.
     fn job(&self, policy: Value, options: &[&str], script: &str) -> Command {
-        let mut command = self.rex(&["job", "run", "--image", &self.image, "--policy"]);
-        command.arg(write_policy(&self.sandbox, policy)).args(options).args(["--", "bash", "-c", script]);
+        let mut command = self.job_in(&self.image, policy);
+        command.args(options).args(["--", "bash", "-c", script]);
+        command
+    }
+
+    /// The same up to its program, in any image.
+    fn job_in(&self, image: &str, mut policy: Value) -> Command {
+        if !self.has_cgroup {
+            policy["resources"]["enforcement"] = "best".into();
+        }
+        let mut command = self.rex(&["job", "run", "--image", image, "--policy"]);
+        command.arg(write_policy(&self.sandbox, policy));
         command
     }
 
@@ -103,7 +185,7 @@ impl Host {
     }
 
     fn import(&self, name: &str) -> String {
-        self.sandbox.rex(&["store", "import", name]).exits(0).stdout.trim().into()
+        Outcome::of(&mut self.rex(&["store", "import", name])).exits(0).stdout.trim().into()
     }
 
     /// Starts a job that sleeps until it is ended, and waits for its program to be running.
@@ -125,6 +207,7 @@ impl Host {
     #[track_caller]
     fn assert_nothing_is_left(&self) {
         support::leftovers::assert_none(&self.sandbox, self.provider);
+        assert_eq!(self.user.as_ref().map(User::leftover_cgroups).unwrap_or_default(), [] as [PathBuf; 0]);
     }
 }
 
@@ -135,7 +218,7 @@ impl Drop for Host {
     }
 }
 
-fn write_policy(sandbox: &Sandbox, mut policy: Value) -> std::path::PathBuf {
+fn write_policy(sandbox: &Sandbox, mut policy: Value) -> PathBuf {
     policy["schema_version"] = "rex.execution/v1".into();
     if policy["limits"]["wall_time_ms"].is_null() {
         policy["limits"]["wall_time_ms"] = 120_000.into();
@@ -183,11 +266,17 @@ impl Marker {
     }
 
     fn is_running(&self) -> bool {
+        self.process().is_some()
+    }
+
+    fn process(&self) -> Option<Pid> {
         let wanted = format!("sleep\0{}\0", self.0);
-        let mut processes = fs::read_dir("/proc").unwrap().flatten();
-        processes.any(|process| {
+        let is_it = |process: &fs::DirEntry| {
             fs::read(process.path().join("cmdline")).is_ok_and(|line| line == wanted.as_bytes())
-        })
+        };
+        Pid::from_raw(
+            fs::read_dir("/proc").unwrap().flatten().find(is_it)?.file_name().to_str()?.parse().ok()?,
+        )
     }
 }
 

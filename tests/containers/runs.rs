@@ -20,9 +20,8 @@ pub fn trials() -> Vec<Trial> {
         jobs_of_outside_tools_stop_when_the_host_is_killed,
         jobs_bounds_outside_tools_too,
     ];
-    trials
-        .extend(under(&["native"], &[("two_thousand_calls_leak_nothing", two_thousand_calls_leak_nothing)]));
-    let air_gap = under(&["native"], &[("the_demo_runs_across_an_air_gap", the_demo_runs_across_an_air_gap)]);
+    trials.extend(under![["native"]: two_thousand_calls_leak_nothing]);
+    let air_gap = under![["native"]: the_demo_runs_across_an_air_gap];
     // Only root can make a network namespace without a user namespace.
     trials.extend(images::ignored_unless(|| rustix::process::geteuid().is_root(), air_gap));
     trials

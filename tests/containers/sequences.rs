@@ -15,6 +15,7 @@ pub fn trials() -> Vec<Trial> {
         a_missing_control_starts_nothing,
         an_unfit_image_creates_nothing,
         failed_creation_is_followed_by_removal,
+        a_daemon_that_cannot_enter_the_store_gets_a_local_folder,
         a_hung_creation_times_out,
         a_container_that_cannot_start_is_the_backends_fault,
         late_oom_evidence_is_awaited,
@@ -26,8 +27,7 @@ pub fn trials() -> Vec<Trial> {
         cleanup_failure_is_told_even_after_a_signal,
         a_container_that_is_gone_counts_as_removed,
     ];
-    trials
-        .extend(under(&["docker"], &[("the_worker_makes_its_own_checks", the_worker_makes_its_own_checks)]));
+    trials.extend(under![["docker"]: the_worker_makes_its_own_checks]);
     trials
 }
 
@@ -116,6 +116,23 @@ fn failed_creation_is_followed_by_removal() {
     engine.on("create", &failure());
     fails_with("backend_unavailable", engine.run());
     assert_eq!((engine.calls("start").len(), engine.calls("rm").len()), (0, 1));
+}
+
+/// As when the store is on NFS that squashes root.
+fn a_daemon_that_cannot_enter_the_store_gets_a_local_folder() {
+    let engine = Scripted::new();
+    let refusal =
+        r#"Error response from daemon: invalid mount config for type "bind": stat: permission denied"#;
+    engine.on(
+        "create",
+        &format!(r#"case "$*" in *source=*/store/*,target=/bundle*) echo '{refusal}' >&2; exit 1; esac"#),
+    );
+    value_of(engine.run());
+    let creations = engine.calls("create");
+    let bundle = creations[1].split("source=").nth(1).unwrap().split('"').next().unwrap();
+    assert!(bundle.starts_with("/var/tmp/rex-"), "{bundle}");
+    assert!(!std::path::Path::new(bundle).ancestors().nth(2).unwrap().exists());
+    assert_eq!((creations.len(), engine.calls("rm").len()), (2, 2));
 }
 
 fn a_hung_creation_times_out() {
