@@ -158,7 +158,8 @@ fn work_dir_holds_the_scratch_space(host: &Host) {
 
 fn a_program_finds_what_it_expects(host: &Host) {
     let script = r#"
-        whoami; id -gn; getent ahostsv4 localhost $(uname -n) | cut -d ' ' -f 1 | uniq
+        whoami; id -gn
+        perl -le 'print join ".", unpack "C4", gethostbyname $_ for @ARGV' localhost $(uname -n) | uniq
         mkdir d; ln -s file d/link; touch d/file; tar cf d.tar d; rm -r d; tar xf d.tar; chmod -R go-w d
         setarch linux64 true; chrt --batch 0 true
         perl -e 'open $files[$_], "<", "/dev/null" or die $! for 1..1100'
