@@ -1,5 +1,7 @@
 //! The one binary: `rex`, and every bundled tool.
 
+#![forbid(unsafe_code)]
+
 mod bundled;
 mod commands;
 mod engine;

@@ -6,16 +6,19 @@
 
 #![forbid(unsafe_code)]
 
+pub mod artifact;
 mod call;
 mod driver;
 mod engine;
 pub mod history;
 mod host;
+mod inputs;
 mod jobs;
 mod journal;
 mod labels;
 mod link;
 mod objects;
+pub mod outputs;
 mod proxy;
 mod run;
 pub mod script;

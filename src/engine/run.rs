@@ -91,7 +91,7 @@ impl Run {
     }
 
     /// Notes where an input came from, for `rex why`. Call it before the run.
-    pub fn imported(&self, import: Import) {
+    pub(crate) fn imported(&self, import: Import) {
         self.journal.imported(import);
     }
 

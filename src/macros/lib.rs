@@ -1,5 +1,7 @@
 //! The procedural macros of the `rex` library, which re-exports them.
 
+#![forbid(unsafe_code)]
+
 mod attributes;
 mod derive;
 mod module;

@@ -18,7 +18,7 @@ use crate::{Batch, Entry, EntryKind, Error, MAX_DEPTH, Meter, Result, Store, lay
 const LARGE: u64 = 4 << 20;
 const CHANGED: &str = "it changed while it was being read";
 
-#[derive(Debug, Default)]
+#[derive(Clone, Debug, Default)]
 pub struct ImportOptions {
     /// Import what links inside a folder point to, wherever that is. Otherwise they are errors.
     pub follow_links: bool,

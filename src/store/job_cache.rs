@@ -52,10 +52,6 @@ impl JobCache {
         self.store.write_note(&format!("{CALLS}/{key}"), &bytes)
     }
 
-    pub fn remove(&self, key: &Hash) -> Result<()> {
-        self.store.remove_note(&format!("{CALLS}/{key}")).map(drop)
-    }
-
     /// The result under `key`, if all its outputs are here and sound, nested ones too. They are then claimed.
     pub fn get<T: DeserializeOwned>(&self, key: &Hash) -> Result<Lookup<T>> {
         let Some(record) = self.record::<T>(key)? else { return Ok(Lookup::Miss) };

@@ -1,12 +1,13 @@
 //! How far a long transfer has come.
 
+use std::sync::Arc;
 use std::sync::atomic::{AtomicU64, Ordering::Relaxed};
 
-/// Counters that another thread may read while an import or export runs.
-#[derive(Debug, Default)]
+/// Counters that another thread may read while an import or export runs. A clone shares them.
+#[derive(Clone, Debug, Default)]
 pub struct Meter {
-    files: AtomicU64,
-    bytes: AtomicU64,
+    files: Arc<AtomicU64>,
+    bytes: Arc<AtomicU64>,
 }
 
 impl Meter {

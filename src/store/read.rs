@@ -1,6 +1,6 @@
 //! Reading objects, always checked against their names.
 
-use std::io::{self, Read, Write};
+use std::io::{self, Read, Seek, Write};
 use std::path::Path;
 
 use blake3::Hasher;
@@ -30,6 +30,12 @@ impl Store {
     pub fn open(&self, hash: &Hash) -> Result<BlobReader> {
         let (file, Stamp { size, .. }) = self.open_object(hash)?;
         Ok(BlobReader { file, hash: *hash, size, left: size, hasher: Hasher::new(), store: self.clone() })
+    }
+
+    /// For reading a few parts of a large object. It is checked first, unless it is known to be sound.
+    pub fn open_seekable(&self, hash: &Hash) -> Result<impl Read + Seek + use<>> {
+        self.guard(hash)?.claim_sound()?;
+        Ok(self.open_object(hash)?.0)
     }
 
     pub(crate) fn missing(&self, hash: &Hash) -> Error {

@@ -1,6 +1,6 @@
 //! What the first bytes of a stored file tell, with no program run.
 
-use std::io::{self, BufReader, Read};
+use std::io::{self, BufReader, Read, Seek};
 
 use rex::prelude::*;
 
@@ -15,8 +15,6 @@ const MATROSKA_SEGMENT: &[u8] = b"\x18\x53\x80\x67";
 const HEIF: [&[u8]; 6] = [b"heic", b"heix", b"heim", b"heis", b"mif1", b"avif"];
 /// A program that writes to a pipe cannot know the length, and gives about 2 or 4 GiB.
 const RIFF_UNKNOWN: u32 = 0x7fff_0000;
-/// A stored file is read from its beginning, so boxes that lie further in than this are not looked at.
-const MOST_WALKED: u64 = 64 << 20;
 
 pub struct Header {
     file: Hash,
@@ -101,15 +99,13 @@ impl Header {
     /// and in some formats not even then.
     pub async fn check_whole(&self, state: &State) -> Outcome {
         let (file, size, store) = (self.file, self.size, state.store.clone());
-        let walk = |find_end: fn(&mut dyn Read, u64) -> io::Result<u64>| {
-            rex::unblock(move || -> Outcome<u64> {
-                find_end(&mut BufReader::new(store.open(&file)?), size).map_err(unreadable)
-            })
-        };
         let end = if self.is_mp4() {
-            walk(end_of_boxes).await?
+            let walk = move || end_of_boxes(store.open_seekable(&file)?, size).map_err(unreadable);
+            rex::unblock(walk).await?
         } else if self.has(0, b"OggS") {
-            walk(end_of_pages).await?
+            let walk =
+                move || end_of_pages(&mut BufReader::new(store.open(&file)?), size).map_err(unreadable);
+            rex::unblock(walk).await?
         } else {
             self.stated_size().unwrap_or_default()
         };
@@ -156,8 +152,9 @@ impl Header {
     }
 }
 
-/// Where an MP4's boxes end, as far as they are read. Cut off within its index, it would lose whole tracks.
-fn end_of_boxes(file: &mut dyn Read, size: u64) -> io::Result<u64> {
+/// Where an MP4's boxes end. Cut off within its index, it would lose whole tracks.
+fn end_of_boxes(file: impl Read + Seek, size: u64) -> io::Result<u64> {
+    let file = &mut BufReader::new(file);
     let (mut at, mut previous, mut has_index) = (0, [0; 4], false);
     while at + 16 <= size {
         let (short, kind) = (u32::from_be_bytes(next(file)?), next::<4>(file)?);
@@ -173,10 +170,10 @@ fn end_of_boxes(file: &mut dyn Read, size: u64) -> io::Result<u64> {
             return Ok(end);
         }
         // A camera may append data of its own, which is no box.
-        if length < read || end > size.min(MOST_WALKED) {
+        if length < read || end > size {
             break;
         }
-        skip(file, length - read)?;
+        file.seek_relative((length - read) as i64)?;
         (at, previous) = (end, kind);
     }
     Ok(at)
@@ -194,7 +191,7 @@ fn end_of_pages(file: &mut dyn Read, size: u64) -> io::Result<u64> {
         let mut lengths = vec![0; page[26].into()];
         file.read_exact(&mut lengths)?;
         let body = lengths.iter().copied().map(u64::from).sum();
-        skip(&mut file, body)?;
+        io::copy(&mut file.by_ref().take(body), &mut io::sink())?;
         at += (page.len() + lengths.len()) as u64 + body;
     }
     Ok(at)
@@ -203,10 +200,6 @@ fn end_of_pages(file: &mut dyn Read, size: u64) -> io::Result<u64> {
 fn next<const N: usize>(file: &mut dyn Read) -> io::Result<[u8; N]> {
     let mut bytes = [0; N];
     file.read_exact(&mut bytes).map(|()| bytes)
-}
-
-fn skip(file: &mut dyn Read, count: u64) -> io::Result<()> {
-    io::copy(&mut file.take(count), &mut io::sink()).map(drop)
 }
 
 fn unreadable(error: io::Error) -> Fault {

@@ -1,5 +1,7 @@
 //! `tools.ffmpeg`: converts, cuts, joins, packages and measures video and audio with FFmpeg.
 
+#![forbid(unsafe_code)]
+
 mod basics;
 mod chapters;
 mod concat;

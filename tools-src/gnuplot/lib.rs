@@ -1,5 +1,7 @@
 //! `tools.gnuplot`: turns a typed figure into a gnuplot script with its data inline, and runs it.
 
+#![forbid(unsafe_code)]
+
 mod annotation;
 mod axis;
 mod bars;

@@ -1,5 +1,7 @@
 //! `tools.graphviz`: lays out and draws graphs with Graphviz.
 
+#![forbid(unsafe_code)]
+
 mod attributes;
 mod edge;
 mod graph;

@@ -1,5 +1,7 @@
 //! `tools.imagemagick`: converts, edits, draws, combines and inspects images with ImageMagick 7.
 
+#![forbid(unsafe_code)]
+
 mod appearance;
 mod apply;
 mod basics;

@@ -1,5 +1,7 @@
 //! `tools.poppler`: describes PDF files, and takes their text, pages and pictures out, with Poppler.
 
+#![forbid(unsafe_code)]
+
 mod cairo;
 mod damage;
 mod images;

@@ -1,5 +1,7 @@
 //! `tools.qpdf`: checks, rearranges, stamps and encrypts PDF files with qpdf.
 
+#![forbid(unsafe_code)]
+
 pub mod damage;
 mod encryption;
 mod inspect;

@@ -57,6 +57,7 @@ fn every_format() -> Vec<Case> {
         "cut-optimised.gif",
         "cut-noise.jpg",
         "one-track.mp4",
+        "long-one-track.mp4",
         "corrupt-ramp.mp4",
         "corrupt-whole.ogg",
     ];

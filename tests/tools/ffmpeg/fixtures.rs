@@ -40,6 +40,7 @@ pub fn make(bench: &Bench, name: &str) -> Vec<u8> {
         "photo.jpg" => [turned(&made("lying.jpg")), made("small.jpg"), made("hd.mp4")].concat(),
         "photo.webp" => turned_webp(&made("lying.webp")),
         "one-track.mp4" => without_last_track(made("hd.mp4")),
+        "long-one-track.mp4" => without_last_track(with_far_index(made("hd.mp4"))),
         "cover-first.mp4" => cover_first(made("cover-last.mp4")),
         "bad-tag.mp3" => {
             [&b"ID3\x03\0\0\0\0\0\x0fTIT2\0\0\0\x05\0\0\x01abcd"[..], &made("plain.mp3")].concat()
@@ -98,6 +99,15 @@ fn turned_webp(webp: &[u8]) -> Vec<u8> {
 /// Cut off in the index at its end, which FFmpeg reads without a word.
 fn without_last_track(mut mp4: Vec<u8>) -> Vec<u8> {
     mp4.truncate(mp4.windows(4).rposition(|it| it == b"trak").unwrap() - 4);
+    mp4
+}
+
+/// Puts 70 MiB before the index, which ends the file as it ends a phone's recording.
+fn with_far_index(mut mp4: Vec<u8>) -> Vec<u8> {
+    let index = mp4.windows(4).rposition(|it| it == b"moov").unwrap() - 4;
+    let mut padding = [&(70u32 << 20).to_be_bytes()[..], b"free"].concat();
+    padding.resize(70 << 20, 0);
+    mp4.splice(index..index, padding);
     mp4
 }
 

@@ -3,13 +3,13 @@
 use std::collections::BTreeMap;
 use std::path::{Path, PathBuf};
 
-use rex::history::Import;
+use rex_engine::artifact::{Artifact, is_stored, stored};
 use rex_engine::{Run, read_text};
 use rex_lang::did_you_mean;
 use rex_lang::host::{Adts, Data, Field, Primitive, Type, json};
-use rex_store::{Entry, EntryKind, Hash, ImportOptions};
+use rex_store::{Entry, EntryKind, ImportOptions};
 
-use super::{Artifact, redact};
+use super::redact;
 use crate::error::{Error, Result};
 use crate::output;
 use crate::progress::Progress;
@@ -72,7 +72,9 @@ impl Inputs<'_> {
     fn finish(&self, argument: Argument) -> Result<Data> {
         Ok(match argument {
             Argument::Plain(data) => data,
-            Argument::Stored(entry, ty) => self.stored(self.run.store.mean(entry.kind, &entry.hash)?, ty),
+            Argument::Stored(entry, ty) => {
+                stored(self.run.store.mean(entry.kind, &entry.hash)?, ty, self.adts)
+            }
             Argument::Some(inner) => Data::Option(Some(self.finish(*inner)?.into())),
             Argument::List(items) => {
                 Data::List(items.into_iter().map(|it| self.finish(it)).collect::<Result<_>>()?)
@@ -128,7 +130,7 @@ impl Inputs<'_> {
                 Type::List(item) | Type::Dict(item) => item,
                 ty => ty,
             };
-            format!("--input {}={}", param.name, if self.is_stored(item) { "@PATH" } else { "VALUE" })
+            format!("--input {}={}", param.name, if is_stored(item, self.adts) { "@PATH" } else { "VALUE" })
         });
         Error::rejected(format!("missing input: {}", described.join(", ")))
             .hint(format!("add {}, or give a JSON file with --inputs", flags.collect::<Vec<_>>().join(" ")))
@@ -143,7 +145,7 @@ impl Inputs<'_> {
             (Type::List(_), [only]) if only.starts_with('[') => self.plain(only, ty).map(Argument::Plain),
             (Type::List(item), _) => self.list(texts, item),
             (Type::Dict(item), _)
-                if self.is_stored(item) && texts.iter().all(|text| text.starts_with('@')) =>
+                if is_stored(item, self.adts) && texts.iter().all(|text| text.starts_with('@')) =>
             {
                 self.dict(texts, item)
             }
@@ -156,7 +158,7 @@ impl Inputs<'_> {
         let mut items = vec![];
         for text in texts {
             match text.strip_prefix('@') {
-                Some(path) if self.is_stored(item) => {
+                Some(path) if is_stored(item, self.adts) => {
                     items.extend(self.files(path, item)?.into_iter().map(|(_, file)| file))
                 }
                 _ => items.push(self.single(text, item)?),
@@ -178,16 +180,16 @@ impl Inputs<'_> {
     }
 
     fn single<'t>(&self, text: &str, ty: &'t Type) -> Result<Argument<'t>> {
-        match (text.strip_prefix('@'), self.is_stored(ty)) {
+        match (text.strip_prefix('@'), is_stored(ty, self.adts)) {
             (Some(path), true) => {
                 let path = expand_home(path);
                 if path.is_dir() {
                     self.refuse_folder(&path, ty)?;
                 }
-                self.imported(self.import(&path, None)?, ty)
+                self.imported(self.import(&path, Run::import)?, ty)
             }
             (None, true) if !text.starts_with('{') => match text.parse() {
-                Ok(hash) => Ok(Argument::Plain(self.stored(hash, ty))),
+                Ok(hash) => Ok(Argument::Plain(stored(hash, ty, self.adts))),
                 Err(_) => {
                     let path = if expand_home(text).exists() { text } else { "PATH" };
                     let hint = format!("for a file or folder, put `@` before its path: @{path}");
@@ -225,15 +227,9 @@ impl Inputs<'_> {
         })
     }
 
-    /// A file, or what a folder holds, less hidden names, in the order of the numbers in the names.
     fn files<'t>(&self, path: &str, ty: &'t Type) -> Result<Vec<(String, Argument<'t>)>> {
         let path = expand_home(path);
-        let whole = self.import(&path, Some(is_hidden))?;
-        let mut entries: Vec<_> = match whole.kind {
-            EntryKind::Blob => vec![(path.file_name().unwrap_or_default().to_string_lossy().into(), whole)],
-            EntryKind::Tree => self.run.store.get_tree(&whole.hash)?.into_iter().collect(),
-        };
-        entries.sort_by_cached_key(|(name, _)| rex_store::numeric_key(name));
+        let entries = self.import(&path, Run::import_each)?;
         if let Some((name, _)) = entries.iter().find(|(_, entry)| entry.kind == EntryKind::Tree) {
             self.refuse_folder(&path.join(name), ty)?;
         }
@@ -250,12 +246,15 @@ impl Inputs<'_> {
         Ok(())
     }
 
-    fn import(&self, path: &Path, leave_out: Option<fn(&str) -> bool>) -> Result<Entry> {
-        let options =
-            ImportOptions { follow_links: self.follow_links, leave_out, ..ImportOptions::default() };
-        let import = || self.run.store.import(path, &options);
-        let entry = self.progress.metered(format!("importing {}", path.display()), &options.meter, import);
-        let entry @ Entry { hash, kind, .. } = entry.map_err(|error| {
+    fn import<T>(
+        &self,
+        path: &Path,
+        import: fn(&Run, &Path, &ImportOptions) -> rex_store::Result<T>,
+    ) -> Result<T> {
+        let options = ImportOptions { follow_links: self.follow_links, ..ImportOptions::default() };
+        let import = || import(self.run, path, &options);
+        let imported = self.progress.metered(format!("importing {}", path.display()), &options.meter, import);
+        imported.map_err(|error| {
             let error = Error::rejecting(error);
             // Shells leave a pattern alone after `=@`.
             match path.to_string_lossy().contains('*') && !path.exists() {
@@ -263,34 +262,8 @@ impl Inputs<'_> {
                     .hint("`*` is not expanded: give the folder, or the flag once for each file".to_owned()),
                 false => error,
             }
-        })?;
-        self.run.imported(Import {
-            path: std::path::absolute(path)?.components().as_path().display().to_string(),
-            hash,
-            kind,
-        });
-        Ok(entry)
+        })
     }
-
-    /// Whether a hash is enough to make a value of `ty`.
-    fn is_stored(&self, ty: &Type) -> bool {
-        *ty == Type::Primitive(Primitive::Hash) || Artifact::of(ty, self.adts).is_some_and(|it| it.is_bare)
-    }
-
-    fn stored(&self, hash: Hash, ty: &Type) -> Data {
-        let hash = Data::Hash(hash.into());
-        match Artifact::of(ty, self.adts) {
-            Some(artifact) => rex::engine::record(&artifact.variant, &["content"], vec![hash]),
-            None => hash,
-        }
-    }
-}
-
-/// Files that Linux, macOS, Windows and Office put in a folder, and do not show.
-fn is_hidden(name: &str) -> bool {
-    name.starts_with('.')
-        || name.starts_with("~$")
-        || ["Thumbs.db", "desktop.ini", "__MACOSX"].iter().any(|it| name.eq_ignore_ascii_case(it))
 }
 
 /// `--inputs` cannot hold such a number, and as a flag it is more likely a slip than meant.

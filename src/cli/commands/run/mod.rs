@@ -14,7 +14,6 @@ use std::time::Duration;
 use argh::FromArgs;
 use rex_cli_common::Config;
 use rex_engine::RunOptions;
-use rex_lang::host::{Adts, Name, Primitive, Type};
 use rex_sandbox::ProviderKind;
 
 use crate::engine::parse_provider;
@@ -162,29 +161,4 @@ const MOST_LISTED: usize = 10;
 fn list_some(items: impl Iterator<Item = String>, count: usize) -> String {
     let listed = items.take(MOST_LISTED).collect::<Vec<_>>().join(", ");
     if count > MOST_LISTED { format!("{listed} and {} more", count - MOST_LISTED) } else { listed }
-}
-
-/// A type that stands for one stored object: it has one variant, a record with a `content: Hash`.
-struct Artifact {
-    variant: Name,
-    /// The record has no other field, so a hash is enough to make one.
-    is_bare: bool,
-    /// It is a type of `std.artifacts`, and so never a folder.
-    is_file: bool,
-}
-
-impl Artifact {
-    fn of(ty: &Type, adts: &Adts) -> Option<Self> {
-        let Type::Adt(name, _) = ty else { return None };
-        let [variant] = &adts.get(name)?.variants[..] else { return None };
-        let [Type::Record(fields)] = &variant.args[..] else { return None };
-        fields
-            .iter()
-            .find(|field| &*field.name == "content" && field.ty == Type::Primitive(Primitive::Hash))?;
-        Some(Self {
-            variant: variant.name.clone(),
-            is_bare: fields.len() == 1,
-            is_file: &*name.module == "std.artifacts",
-        })
-    }
 }

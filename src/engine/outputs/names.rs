@@ -5,9 +5,10 @@ use std::path::Path;
 
 use rex_store::{Batch, Entry, EntryKind, Store, Tree};
 
+use super::Result;
 use super::extension;
 use super::layout::{Node, Shape};
-use crate::error::{Error, Result};
+use rex::engine::EngineError;
 
 /// The most bytes in the name of a file.
 const LONGEST_NAME: usize = 255;
@@ -26,7 +27,7 @@ pub fn put(store: &Store, batch: &Batch, node: &Node, shown: &Path) -> Result<En
         if let Some(other) = keys.insert(name.clone(), key) {
             let message =
                 format!("the keys {other:?} and {key:?} would both be written to {}", path.display());
-            return Err(Error::failed(message).hint("change one of the keys".to_owned()));
+            return Err(EngineError::new(message).hint("change one of the keys"));
         }
         tree.insert(name, put(store, batch, child, &path)?);
     }
@@ -40,7 +41,8 @@ fn name(store: &Store, key: &str, node: &Node, shape: Shape) -> Result<String> {
         Node::Object(file)
             if file.entry.kind == EntryKind::Blob && (shape != Shape::Keys || file.artifact.is_some()) =>
         {
-            extension::complete(&name, file.artifact.as_deref(), store.open(&file.entry.hash)?)?
+            extension::complete(&name, file.artifact.as_deref(), store.open(&file.entry.hash)?)
+                .map_err(rex_store::Error::from)?
         }
         _ => extension::split(&name),
     };

@@ -9,9 +9,9 @@ use std::path::{Path, PathBuf};
 use rex_lang::host::Type;
 use rex_store::{Entry, EntryKind, Exported, Hash, Leaves, Store};
 
+use super::Result;
 use super::layout::{Node, Shape};
 use super::{extension, names};
-use crate::error::Result;
 
 /// The files that rex wrote to one folder, under the type of the result that each came from.
 pub struct Written {

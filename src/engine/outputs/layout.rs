@@ -3,8 +3,8 @@
 use rex_lang::host::{Adts, Data, Name, Type};
 use rex_store::{Entry, EntryKind, Hash, Store};
 
-use crate::commands::run::Artifact;
-use crate::error::Result;
+use super::Result;
+use crate::artifact::Artifact;
 
 /// A part of a result, as far as files go.
 pub enum Node {

@@ -1,0 +1,42 @@
+//! `--out`, and what is said of it.
+
+use std::path::Path;
+
+use rex_engine::outputs::{self, Destination, Outputs};
+use rex_lang::host::{Adts, Data, Type};
+use rex_store::{Meter, Store};
+
+use crate::error::Result;
+use crate::output;
+use crate::progress::Progress;
+use crate::units::count;
+
+pub fn write(
+    store: &Store,
+    result: &Data,
+    ty: &Type,
+    adts: &Adts,
+    folder: &Path,
+    force: bool,
+    progress: &Progress,
+) -> Result<()> {
+    let meter = Meter::default();
+    let write = || outputs::write(store, result, ty, adts, &Destination { folder, force, meter: &meter });
+    let Outputs { written, removed, left } =
+        progress.metered(format!("writing {}", folder.display()), &meter, write)?;
+    if written == 0 && !matches!(result, Data::Result(Err(_))) {
+        output::tell("warning", "the result holds no files, so --out wrote nothing");
+    }
+    if !left.is_empty() {
+        let paths = left.iter().map(|path| folder.join(path).display().to_string());
+        let listed = super::list_some(paths, left.len());
+        output::tell("warning", format_args!("not part of this result, and left in place: {listed}"));
+    }
+    let summary = format!("wrote {} to {}", count(written, "result"), folder.display());
+    match (written, removed) {
+        (0, 0) => {}
+        (_, 0) => progress.remark(summary),
+        _ => progress.remark(format!("{summary}, and removed {}", count(removed, "stale file"))),
+    }
+    Ok(())
+}
