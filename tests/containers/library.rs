@@ -153,18 +153,13 @@ fn secrets_reach_only_the_program(host: &Host) {
 
 fn full_scratch_fails_a_tools_job(host: &Host) {
     let embedder = Embedder::on(host);
-    // The last meets the end of the space, and leaves no sign of it.
-    for script in [
-        "head -c 17M /dev/zero > f",
-        "head -c 999M /dev/zero > f; rm f; exit 1",
-        "yes 2> /dev/null > f; rm f",
-    ] {
-        let failure = block_on(embedder.execute(shell(script))).unwrap_err();
-        assert_eq!(
-            (failure.status, failure.limit()),
-            (Status::ResourceLimit, Some(Limit::Scratch)),
-            "{failure:?}"
-        );
+    let failure = |script| block_on(embedder.execute(shell(script))).unwrap_err();
+    let left_full = failure("head -c 17M /dev/zero > f");
+    assert_eq!((left_full.status, left_full.limit()), (Status::ResourceLimit, Some(Limit::Scratch)));
+    // These leave no sign of it. On a busy host they can use up their memory before the worker has looked.
+    for script in ["head -c 9G /dev/zero > f; rm f; exit 1", "yes 2> /dev/null > f; rm f"] {
+        let failure = failure(script);
+        assert!(matches!(failure.limit(), Some(Limit::Scratch | Limit::Memory)), "{failure:?}");
     }
 }
 

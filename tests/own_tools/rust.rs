@@ -30,6 +30,8 @@ fn share_builds(folder: &Path) {
 }
 
 fn building(command: &mut Command) -> Outcome {
+    // rustup's `cargo` sets this. Without it, `rustc` obeys a toolchain file that a dependency was packed with.
+    command.envs(option_env!("RUSTUP_TOOLCHAIN").map(|name| ("RUSTUP_TOOLCHAIN", name)));
     command.env("CARGO_NET_OFFLINE", "true").env("CARGO_PROFILE_DEV_DEBUG", "false");
     Outcome::of(command.env_remove("CARGO_TARGET_DIR").env_remove("CARGO_BUILD_TARGET"))
 }

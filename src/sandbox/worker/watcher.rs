@@ -8,7 +8,7 @@ use super::cgroup;
 use super::usage::{self, Processes, Space};
 use crate::protocol::Refusal;
 
-/// A program writes some tens of megabytes in this time, which is less than the room above each limit.
+/// A program writes some tens of megabytes in this time.
 const INTERVAL: Duration = Duration::from_millis(10);
 /// How much of a disk is left for everything else.
 const RESERVE: u64 = 1 << 30;
