@@ -14,10 +14,10 @@ NATIVE = {"REX_PROVIDER": "native"}
 TOOL = """import std.job (*);
 pub fn expr (sum: List String) -> Result String ToolError = run_for_text "expr" (map Arg sum);
 pub fn first (file: Hash) -> (bytes: i32) -> Result u64 ToolError =
-    map string_len (run_for_text "head" [Arg "-c", Arg (show bytes), Input file ""]);
+    map length (run_for_text "head" [Arg "-c", Arg (show bytes), Input file ""]);
 """
-IMPORTS = "import std.list (range); import std.text (trim); import tools.plain as P;\n"
-COUNT_UP = """fn next (last: String) -> (_: i32) -> String = trim (unwrap (P.expr [last, "+", "1"]));
+IMPORTS = "import std.list (range); import tools.plain as P;\n"
+COUNT_UP = """fn next (last: String) -> (_: i32) -> String = string_trim (unwrap (P.expr [last, "+", "1"]));
 fn main (jobs: i32) -> String = foldl next "0" (range 0 jobs);"""
 WIDE = 'fn main (jobs: i32) -> u64 = length (map (\\n -> unwrap (P.expr [show n, "+", "1"])) (range 0 jobs));'
 SHARED = "fn main (file: Hash) -> u64 = length (map (\\n -> unwrap (P.first file n)) (range 0 40));"

@@ -1,6 +1,7 @@
 //! The container runtime: on real containers under every provider, and against a scripted engine
 //! for what no real one can be made to do.
 
+mod building;
 mod conformance;
 mod doctor;
 mod frames;
@@ -31,6 +32,7 @@ const MIB: u64 = 1 << 20;
 pub fn trials() -> Vec<Trial> {
     let suites = [
         conformance::trials(),
+        building::trials(),
         doctor::trials(),
         frames::trials(),
         images::trials(),

@@ -6,8 +6,10 @@
 use std::fs::{self, File};
 
 use libtest_mimic::Trial;
+use rex_job::{JobKey, Secrets};
 use rex_store::{Lookup, Store};
 use serde::de::IgnoredAny;
+use serde_json::{from_value, json};
 
 use super::{assert_sound, names_in};
 use crate::support::{Sandbox, hash_of, repository, suite};
@@ -18,7 +20,7 @@ const JOB_KEY: &str = "e101e2fce6b861b37db2fc5488666771f4c2e768a7a4fb2f35bf9c768
 const RUNS: [&str; 2] = ["20270102-141201.266-10027", "20270102-141202.720-10626"];
 
 pub fn trials() -> Vec<Trial> {
-    suite!("store::released": its_objects_pins_and_jobs_are_there, its_logs_tell_what_happened, its_garbage_is_collected)
+    suite!("store::released": its_objects_pins_and_jobs_are_there, its_logs_tell_what_happened, its_garbage_is_collected, its_job_has_the_same_key)
 }
 
 fn unpacked() -> Sandbox {
@@ -50,6 +52,20 @@ fn its_objects_pins_and_jobs_are_there() {
     assert!(matches!(cached, Ok(Lookup::Hit(_))));
     // So that release can go on using it.
     assert_eq!(fs::read(sandbox.path("store/.rex/format")).unwrap(), b"1\n");
+}
+
+fn its_job_has_the_same_key() {
+    let layer = "sha256:79da82e0f1314dd790997bd21abf19ff41c128293a9177006676a4398a7a2c90";
+    let image = from_value(json!({ "id": layer, "platform": "linux/amd64", "layers": [layer] })).unwrap();
+    let command = "qpdf /bundle/inputs/0.pdf --split-pages=1 /tmp/outputs/0/%d.pdf --copy-encryption=/bundle/inputs/0.pdf";
+    let pdf = "ee9497a5eebb539694adb6e67f0feb7ffb6f4b4f7fa0bb7cf095af1de79172b5";
+    let spec = json!({
+        "command": command.split(' ').collect::<Vec<_>>(),
+        "inputs": [{ "name": "0.pdf", "hash": pdf, "kind": "blob" }],
+        "outputs": [{ "name": "0", "kind": "numbered" }],
+    });
+    let key = JobKey::new(&image, &from_value(spec).unwrap(), &Secrets::default(), |_| Err("no secrets"));
+    assert_eq!(key.unwrap().hash.to_string(), JOB_KEY);
 }
 
 fn its_logs_tell_what_happened() {

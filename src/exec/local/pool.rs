@@ -15,7 +15,7 @@ use super::{LocalSettings, sweep};
 
 /// An older spare is not used, since `docker container prune` may have taken it.
 const SPARE_LIFE: Duration = Duration::from_secs(60);
-/// How many kinds of container may have a spare at once.
+/// How many kinds of container may have spares at once.
 const MOST_SPARES: usize = 8;
 
 pub struct Pool {
@@ -37,7 +37,7 @@ struct State {
     removing: usize,
     unremoved: usize,
     /// The kinds of container that jobs have asked for, the latest last.
-    recent: VecDeque<(ContainerSpec, Option<Spare>)>,
+    recent: VecDeque<(ContainerSpec, VecDeque<Spare>)>,
 }
 
 /// A container that is created, or being created, and has had no job.
@@ -100,7 +100,7 @@ impl Pool {
         container
     }
 
-    /// Takes the spare of this kind, if there is one, and has the next made.
+    /// Takes the oldest spare of this kind, if there is one, and has more made.
     fn swap_spare(self: &Arc<Self>, spec: &ContainerSpec) -> Result<Option<Spare>> {
         let mut state = self.wait_while(|state| state.removing > self.backlog);
         if state.unremoved > 0 {
@@ -108,19 +108,26 @@ impl Pool {
         }
         let earlier =
             state.recent.iter().position(|(recent, _)| recent == spec).and_then(|at| state.recent.remove(at));
-        // A kind that is wanted twice will likely be wanted again. A single job pays for no spare.
-        let wants_spare = earlier.is_some() && !state.is_closed;
-        let (sender, created) = mpsc::channel();
-        state.recent.push_back((spec.clone(), wants_spare.then(|| Spare { created, since: Instant::now() })));
+        // A single job pays for no spare. Each further one of its kind earns one more, up to the provider's number.
+        let wanted = earlier.as_ref().filter(|_| !state.is_closed).map_or(0, |(_, spares)| spares.len() + 1);
+        let mut spares = earlier.map(|(_, spares)| spares).unwrap_or_default();
+        let taken = spares.pop_front();
+        let mut orders = Vec::new();
+        while spares.len() < wanted.min(self.provider.spares()) {
+            let (sender, created) = mpsc::channel();
+            spares.push_back(Spare { created, since: Instant::now() });
+            orders.push(sender);
+        }
+        state.recent.push_back((spec.clone(), spares));
         let oldest = if state.recent.len() > MOST_SPARES { state.recent.pop_front() } else { None };
         // Dropping a container takes this lock.
         drop(state);
         drop(oldest);
-        if wants_spare {
+        for sender in orders {
             let (pool, spec) = (self.clone(), spec.clone());
             spawn_blocking(move || drop(sender.send(pool.create(&spec))));
         }
-        Ok(earlier.and_then(|(_, spare)| spare))
+        Ok(taken)
     }
 
     fn create(self: &Arc<Self>, spec: &ContainerSpec) -> Result<Container> {

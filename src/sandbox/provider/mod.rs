@@ -123,6 +123,11 @@ pub trait Provider: Send + Sync {
     /// Starts the container. The streams of the process are the worker's.
     fn start(&self, dir: &ContainerDir) -> Result<Process>;
 
+    /// How many containers of one kind to make ahead of their jobs, at most.
+    fn spares(&self) -> usize {
+        1
+    }
+
     /// Whether a container may be started before it has a job, at no cost to anything else.
     fn starts_early(&self) -> bool {
         false

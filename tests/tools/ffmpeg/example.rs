@@ -13,7 +13,7 @@ use crate::support::{Outcome, images, repository, suite};
 
 pub fn trials() -> Vec<Trial> {
     images::needed(
-        suite!["ffmpeg": hls_ladder_example, outgrowing_scratch_names_the_key, warnings_are_shown, a_key_is_not_recorded],
+        suite!["ffmpeg": hls_ladder_example, outgrowing_scratch_names_the_key, a_video_may_be_larger_than_memory, warnings_are_shown, a_key_is_not_recorded],
     )
 }
 
@@ -90,4 +90,17 @@ fn outgrowing_scratch_names_the_key() {
         F.transcode (F.TestVideo F.TestVideoSource { duration = Some F.Time { seconds = 0.2 } }) []
             F.Encoding { format = F.ContainerFormat { name = "nut" }, video = Some F.VideoEncoding { codec = F.Raw } }"#;
     run(&bench, workflow, &["--policy", "small.json"]).exits(1).says("resources.scratch_bytes");
+}
+
+fn a_video_may_be_larger_than_memory() {
+    let bench = Bench::new("ffmpeg", fixtures::make);
+    let policy = json!({ "schema_version": "rex.execution/v1", "resources": { "memory_bytes": "200M" } });
+    bench.sandbox.write("small.json", policy.to_string());
+    let workflow = r#"import tools.ffmpeg as F;
+        F.transcode (F.TestVideo F.TestVideoSource { duration = Some F.Time { seconds = 8.0 } }) []
+            F.Encoding { format = F.ContainerFormat { name = "nut" }, video = Some F.VideoEncoding { codec = F.Raw } }"#;
+    run(&bench, workflow, &["--policy", "small.json", "--out", "out"]).exits(0);
+    let video = fs::read_dir(bench.sandbox.path("out")).unwrap().next().unwrap().unwrap();
+    let size = video.metadata().unwrap().len();
+    assert!(size > 250 << 20, "{size}");
 }

@@ -64,6 +64,8 @@ impl Native {
     fn keeper(&self) -> Command {
         let mut keeper = Command::new(&self.host.worker);
         keeper.arg0(keeper::NAME);
+        // Clearing huge pages would be a tenth of a container's cost. The worker gives them back to the program.
+        keeper.env("MIMALLOC_ALLOW_THP", "0");
         keeper
     }
 
@@ -142,6 +144,11 @@ impl Provider for Native {
 
     fn starts_early(&self) -> bool {
         true
+    }
+
+    /// Making one takes longer than a short job, so a chain needs several under way.
+    fn spares(&self) -> usize {
+        3
     }
 
     /// Without root, a job has the user's own ID.
