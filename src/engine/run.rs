@@ -16,6 +16,7 @@ use rex_job::{
 use rex_lang::host::Data;
 use rex_store::Store;
 use smol::lock::OnceCell;
+use smol::lock::{RwLock, RwLockReadGuard};
 
 use crate::call::Call;
 use crate::history::{Ending, Import};
@@ -63,6 +64,8 @@ pub struct Run {
     images_checked: OnceCell<Result<()>>,
     operator_policies: Mutex<HashMap<String, Arc<Policy>>>,
     jobs_started: AtomicU64,
+    /// Each job that has been counted holds this for reading, until it ends.
+    counted_jobs: RwLock<()>,
     has_ended: AtomicBool,
 }
 
@@ -82,6 +85,7 @@ impl Run {
             images_checked: OnceCell::new(),
             operator_policies: Mutex::default(),
             jobs_started: AtomicU64::new(0),
+            counted_jobs: RwLock::new(()),
             has_ended: AtomicBool::new(false),
         })
     }
@@ -160,15 +164,19 @@ impl Run {
         policy.check().map(|()| policy)
     }
 
-    /// Counts a job that is about to start, and refuses one too many.
-    pub(crate) fn count_job(&self) -> Result<()> {
+    /// Counts a job that is about to start. One too many is refused, but only once the others have ended,
+    /// since the refusal stops the run.
+    pub(crate) async fn count_job(&self) -> Result<RwLockReadGuard<'_, ()>> {
+        let counted = self.counted_jobs.read().await;
         let earlier = self.jobs_started.fetch_add(1, Ordering::Relaxed);
         match self.options.max_jobs {
             Some(most) if earlier >= most => {
+                drop(counted);
+                drop(self.counted_jobs.write().await);
                 let message = format!("the workflow needs more jobs than the {most} that it may start");
                 Err(Status::ResourceLimit.because(message).caused_by(Cause::TooManyJobs))
             }
-            _ => Ok(()),
+            _ => Ok(counted),
         }
     }
 

@@ -38,7 +38,7 @@ pub struct Grant {
     pub limits: Limits,
     /// The variables whose values the program receives from the host.
     pub allowed_variables: BTreeSet<String>,
-    /// What was wanted of each limit that a ceiling or the host cut down.
+    /// What was wanted of each limit that the operator or the host cut down.
     pub cut: Wants,
 }
 
@@ -68,7 +68,10 @@ impl Grant {
             check_scratch(&limits, operator, host.is_some())?;
         }
 
-        let mut cut = Wants::new();
+        let is_overruled =
+            |limit: &Limit, wanted: &mut u64| operator.values.get(limit).is_some_and(|value| value < wanted);
+        let mut cut = wants.clone();
+        cut.retain(is_overruled);
         // A value of the operator's own is final, so nothing cuts it.
         for limit in Limit::ALL.into_iter().filter(|limit| !operator.values.contains_key(limit)) {
             let of_host = host.and_then(|host| match limit {
@@ -120,9 +123,9 @@ mod tests {
 
     #[test]
     fn an_operators_value_is_final() {
-        for wanted in [GIB, 100 * GIB] {
+        for (wanted, cuts) in [(GIB, 0), (100 * GIB, 1)] {
             let grant = grant(&[(Limit::Memory, wanted)], r#""memory_bytes": "64G""#);
-            assert_eq!((grant.limits.memory_bytes, grant.cut.len()), (64 * GIB, 0));
+            assert_eq!((grant.limits.memory_bytes, grant.cut.len()), (64 * GIB, cuts));
         }
     }
 

@@ -210,9 +210,9 @@ impl Limits {
     /// The size at which to mount a file system in memory whose limit is `bytes`.
     ///
     /// A program can meet a full one, tidy up and exit 0 with a wrong result, all between two looks of the
-    /// worker. So it is larger than the job's memory: a job that the worker misses runs out of that instead.
+    /// worker. So it is too large to fill: a job that the worker misses runs out of memory instead.
     pub fn mount_size(&self, bytes: u64) -> u64 {
-        if self.stop_when_full { bytes.saturating_add(self.memory_bytes) } else { bytes }
+        if self.stop_when_full { Self::WHOLE_DISK } else { bytes }
     }
 
     /// The failure of a job that met `limit`.

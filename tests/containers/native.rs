@@ -147,7 +147,7 @@ fn the_users_files_cannot_be_changed(host: &Host) {
 
 fn a_job_with_no_policy_needs_a_cgroup(host: &Host) {
     let refused = Outcome::of(&mut host.rex(&["job", "run", "--image", &host.image, "--", "true"]));
-    fails_with("backend_unavailable", refused).says("can make no cgroup").says("resources.enforcement");
+    fails_with("backend_unavailable", refused).says("can make no cgroup").says("enforcement");
     assert!(Outcome::of(&mut host.rex(&["doctor"])).exits(0).stdout.contains("a watcher enforces"));
     host.workflow(r#"X.sh "true""#, &[]).exits(0);
     assert!(Outcome::of(&mut host.rex(&["log"])).stdout.contains("enforced by a watcher"));
@@ -189,6 +189,13 @@ fn without_user_namespaces_nothing_runs(host: &Host) {
     ];
     fails_with("backend_unavailable", with_none(host, "user", &job)).says("user namespaces are turned off");
     assert!(!proof.exists());
+    let mut unchosen = host.program("unshare".as_ref());
+    let script = r#"echo 0 > /proc/sys/user/max_user_namespaces; exec "$@" doctor"#;
+    unchosen.args(["--map-root-user", "sh", "-ec", script, "sh"]).arg(host.binary());
+    unchosen
+        .env_remove("REX_PROVIDER")
+        .env("DOCKER_HOST", format!("unix://{}", host.sandbox.path("none").display()));
+    assert!(Outcome::of(&mut unchosen).exits(1).stdout.contains("sysctl -w user.max_user_namespaces="));
     assert!(
         with_none(host, "user", &["doctor"]).exits(1).stdout.contains("sysctl -w user.max_user_namespaces=")
     );

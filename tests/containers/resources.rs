@@ -20,6 +20,8 @@ pub fn trials() -> Vec<Trial> {
         a_program_finds_what_it_expects,
         a_job_gets_what_it_asks_for,
         out_of_memory_is_tried_again_with_more,
+        space_that_has_no_name_counts,
+        a_job_that_lost_a_process_for_memory_ends,
         links_among_outputs_give_their_files,
         programs_in_scratch_run_only_if_the_policy_says,
     ];
@@ -101,7 +103,9 @@ fn a_full_space_is_named_and_never_cached(host: &Host) {
         host.operator_policy(json!({ "resources": { key: "4M" } }));
         // It tidies up and exits 0, as `sort` does in the middle of a pipeline.
         let hidden = format!("head -c 2G /dev/zero 2> /dev/null > {file} || true; rm {file}");
-        for script in [hidden, format!("head -c 5M /dev/zero > {file}")] {
+        let reserved = format!("fallocate -l 5G {file} 2> /dev/null || true");
+        let reserved = (key != "disk_bytes").then_some(reserved);
+        for script in reserved.into_iter().chain([hidden, format!("head -c 5M /dev/zero > {file}")]) {
             host.workflow(&sh(&script), &[])
                 .exits(1)
                 .says("(resource_limit)")
@@ -213,6 +217,23 @@ fn out_of_memory_is_tried_again_with_more(host: &Host) {
     host.workflow(&all(vec![holding(400, "d")]), &[])
         .exits(1)
         .says("raise resources.memory_bytes, now 167772160");
+}
+
+fn space_that_has_no_name_counts(host: &Host) {
+    host.operator_policy(json!({ "resources": { "disk_bytes": "4M", "memory_bytes": "64M" } }));
+    let deleted = "exec 3> f; rm f; head -c 8M /dev/zero >&3; sleep 600";
+    host.workflow(&sh(deleted), &[]).exits(1).says("raise resources.disk_bytes");
+    let memfd_create = if cfg!(target_arch = "x86_64") { 319 } else { 279 };
+    let in_memory = format!(
+        r#"perl -e 'open F, ">&=", syscall {memfd_create}, $name = "a", 0; syswrite F, "a" x 1e6 for 1..200; sleep 600'"#
+    );
+    host.workflow(&sh(&in_memory), &[]).exits(1).says("ran out of memory");
+}
+
+fn a_job_that_lost_a_process_for_memory_ends(host: &Host) {
+    host.operator_policy(json!({ "resources": { "memory_bytes": "64M" } }));
+    let waiting = "perl -e 'vec($x, 200e6, 8) = 1; sleep 600' || true; sleep 600";
+    host.workflow(&sh(waiting), &[]).exits(1).says("ran out of memory");
 }
 
 fn the_operator_has_the_last_word(host: &Host) {
@@ -341,6 +362,10 @@ fn timeout_and_max_jobs_bound_a_workflow(host: &Host) {
     host.workflow(chain, &["--max-jobs", "3"]).exits(1).says("more jobs than the 3").says("--max-jobs");
     assert_eq!(cached_jobs(host), 3);
     assert_eq!(host.workflow(chain, &["--max-jobs", "2"]).exits(0).json(), "5\n");
+    // The jobs that it lets start are not stopped by the one that it refuses.
+    let wide = r#"map (\tag -> unwrap (X.sh ("sleep 0.3 # " + tag))) ["a", "b", "c"]"#;
+    host.workflow(wide, &["--max-jobs", "2", "--jobs", "3"]).exits(1).says("--max-jobs");
+    assert_eq!(cached_jobs(host), 7);
 }
 
 fn a_damaged_input_gives_no_cached_result(host: &Host) {

@@ -93,7 +93,9 @@ impl Config {
             .clone()
             .or_else(|| self.path_in("REX_STORE"))
             .or_else(|| Some(self.data_dir()?.join("store")));
-        path.ok_or_else(|| io::Error::other("there is no home folder for the store; set REX_STORE"))
+        path.ok_or_else(|| {
+            io::Error::other("there is no home folder; set XDG_DATA_HOME, or REX_STORE for the store alone")
+        })
     }
 
     /// `--tool-dir`, `REX_TOOL_DIR`, or the folder of the running executable.

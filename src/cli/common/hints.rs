@@ -110,8 +110,8 @@ fn provide(feature: Feature) -> String {
              `Delegate=cpu memory pids` in a drop-in for user@.service, and start rex with `systemd-run --user --scope`"
         }
         Feature::CgroupV2 => {
-            "only root can make one under cgroup v1; with `--provider native`, set resources.enforcement to \"best\" \
-             in the policy"
+            "only root can make one under cgroup v1; the native provider needs none if the --policy file holds \
+             {\"schema_version\": \"rex.execution/v1\", \"resources\": {\"enforcement\": \"best\"}}"
         }
         Feature::UserNamespaces => {
             "ask the administrator to run `sysctl -w user.max_user_namespaces=15000`, and to keep that in /etc/sysctl.d"
@@ -127,8 +127,8 @@ fn provide(feature: Feature) -> String {
             );
         }
         Feature::NestedContainers => {
-            "ask the administrator to allow user, mount and PID namespaces, and to mount /proc; inside Docker that takes \
-             `--security-opt seccomp=unconfined --security-opt systempaths=unconfined`"
+            "leave any chroot, and ask the administrator to mount /proc and to allow user, mount, PID, IPC, UTS and cgroup \
+             namespaces; inside Docker that takes `--security-opt seccomp=unconfined --security-opt systempaths=unconfined`"
         }
     };
     text.into()

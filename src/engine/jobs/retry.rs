@@ -45,7 +45,7 @@ pub(super) async fn run(job: &CachedJob, call: &Call, ticket: &mut Ticket) -> Re
         lock(&run.functions.0).entry(key).or_insert(Function { turns, memory_bytes: 0.into() }.into()).clone()
     };
     let _turn = call.cancel.or(function.turns.acquire()).await?;
-    run.count_job()?;
+    let _counted = call.cancel.or(run.count_job()).await??;
 
     let mut grant = with_memory(function.memory_bytes.load(Ordering::Relaxed))?;
     let (mut doublings, mut faults) = (0, 0);

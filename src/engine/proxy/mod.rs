@@ -131,7 +131,7 @@ impl Proxy {
         call.cancel.or(run.check_images()).await??;
         ticket.queued()?;
         let permit = call.cancel.or(run.engine.executor.reserve(self.limits)).await?;
-        run.count_job()?;
+        let _counted = call.cancel.or(run.count_job()).await??;
         ticket.started();
         let result = self.execute(self.command(run, index), index, arguments, &call.cancel, || true).await;
         drop(permit);

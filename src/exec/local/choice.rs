@@ -57,14 +57,20 @@ impl Choice {
         if answers.is_ok() && native.probe(self.enforcement).is_ok() {
             return Ok(native);
         }
-        if runc.probe(self.enforcement).is_ok() {
+        // runc would need those too.
+        let has_no_namespaces = matches!(
+            answers.as_ref().err().and_then(JobFailure::cause),
+            Some(Cause::Lacks(Feature::UserNamespaces | Feature::UnprivilegedUserNamespaces))
+        );
+        if !has_no_namespaces && runc.probe(self.enforcement).is_ok() {
             return Ok(runc);
         }
         // With no cgroup, it is for the job to be refused.
         let Err(failure) = answers else { return Ok(native) };
         let message = format!("{}, and {}", docker.message, failure.message);
-        // Whoever has Docker installed most likely means to use it.
-        let is_installed = docker.cause() != Some(&Cause::Lacks(Feature::DockerCommand));
-        Err(JobFailure { message, ..if is_installed { docker } else { failure } })
+        // Whoever has Docker, and is not barred from it, most likely means to use it.
+        let is_out_of_reach =
+            matches!(docker.cause(), Some(Cause::Lacks(Feature::DockerCommand | Feature::DockerAccess)));
+        Err(JobFailure { message, ..if is_out_of_reach { failure } else { docker } })
     }
 }

@@ -1,8 +1,9 @@
 //! Measures what the job uses, from inside its container.
 
+use std::collections::HashMap;
 use std::fs;
 use std::os::unix::fs::MetadataExt;
-use std::path::PathBuf;
+use std::path::{Path, PathBuf};
 
 use crate::{field, read};
 
@@ -45,6 +46,35 @@ pub fn bytes_beneath(folder: &str) -> u64 {
     bytes
 }
 
+/// The space taken by files that are open and have no name, among those whose last name began with `prefix`.
+pub fn bytes_unnamed(prefix: &str) -> u64 {
+    let mut files = HashMap::new();
+    for descriptor in processes().flat_map(|process| entries(&process.join("fd"))) {
+        if fs::read_link(&descriptor)
+            .is_ok_and(|name| name.as_os_str().as_encoded_bytes().starts_with(prefix.as_bytes()))
+            && let Ok(file) = descriptor.metadata()
+            && file.nlink() == 0
+        {
+            files.insert(file.ino(), file.blocks() * 512);
+        }
+    }
+    files.values().sum()
+}
+
+fn entries(folder: &Path) -> impl Iterator<Item = PathBuf> + use<> {
+    fs::read_dir(folder).into_iter().flatten().flatten().map(|entry| entry.path())
+}
+
+/// A folder in `/proc` for each process. It is a thread's if the first one has ended, whose own tells nothing.
+fn processes() -> impl Iterator<Item = PathBuf> {
+    let is_number =
+        |path: &PathBuf| path.file_name().is_some_and(|name| name.as_encoded_bytes()[0].is_ascii_digit());
+    entries(Path::new("/proc")).filter(is_number).map(|process| match fs::read_link(process.join("exe")) {
+        Ok(_) => process,
+        Err(_) => entries(&process.join("task")).last().unwrap_or(process),
+    })
+}
+
 /// Totals over all processes of the container. Pages that the kernel could read again from a disk do not count.
 #[derive(Default)]
 pub struct Processes {
@@ -68,12 +98,9 @@ impl Processes {
     fn total(exactly: bool) -> Self {
         let number = |text: &str, name| field(text, name)?.trim_end_matches(" kB").parse::<u64>().ok();
         let mut total = Self::default();
-        for entry in fs::read_dir("/proc").into_iter().flatten().flatten() {
-            if !entry.file_name().as_encoded_bytes()[0].is_ascii_digit() {
-                continue;
-            }
-            let status = read(entry.path().join("status"));
-            let shares = if exactly { read(entry.path().join("smaps_rollup")) } else { String::new() };
+        for process in processes() {
+            let status = read(process.join("status"));
+            let shares = if exactly { read(process.join("smaps_rollup")) } else { String::new() };
             let bytes = |share, whole| number(&shares, share).or(number(&status, whole)).unwrap_or(0) * 1024;
             total.threads += number(&status, "Threads").unwrap_or(0);
             total.private += bytes("Pss_Anon", "RssAnon");

@@ -49,6 +49,9 @@ impl Watcher {
         self.check_mounts()?;
         if self.enforcer == Enforcer::Watcher {
             self.check_processes()?;
+        } else if cgroup::killed_for_memory() {
+            // The kernel kills one process, for which the others might wait for ever.
+            return Err(Refusal::OutOfMemory);
         }
         self.next_look = after_pause(start);
         if start >= self.next_walk {
@@ -104,10 +107,9 @@ impl Watcher {
     }
 
     fn check_disk_use(&self) -> Result<(), Refusal> {
+        let used = || usage::bytes_beneath(layout::SCRATCH) + usage::bytes_unnamed(layout::SCRATCH);
         match self.limits.disk_bytes {
-            Some(most) if most < Limits::WHOLE_DISK && usage::bytes_beneath(layout::SCRATCH) > most => {
-                Err(Refusal::Full(Limit::Disk))
-            }
+            Some(most) if most < Limits::WHOLE_DISK && used() > most => Err(Refusal::Full(Limit::Disk)),
             _ => Ok(()),
         }
     }
@@ -118,7 +120,8 @@ impl Watcher {
         if processes.threads > self.limits.pids {
             return Err(Refusal::Full(Limit::Processes));
         }
-        let in_files: u64 = self.spaces_in_memory().map(|(_, path, _)| Space::of(path).used).sum();
+        let in_mounts: u64 = self.spaces_in_memory().map(|(_, path, _)| Space::of(path).used).sum();
+        let in_files = in_mounts + usage::bytes_unnamed("/memfd:");
         // A mapped file in memory is among both the shared pages and the files.
         let exceeds = |it: &Processes| it.private + it.shared.max(in_files) > self.limits.memory_bytes;
         // The quick count has a page that several processes share once for each.

@@ -71,6 +71,10 @@ impl Native {
 
     /// Has a keeper try out the namespaces, and tells whether it could have one for the network.
     fn try_namespaces(&self) -> Result<bool> {
+        if !Path::new("/proc/self").exists() {
+            let message = "rex cannot make a container here: /proc is not mounted";
+            return Err(JobFailure::lacks(Feature::NestedContainers, message));
+        }
         let answer = ask(&mut self.keeper(), ENGINE_TIMEOUT).cannot("start a container's keeper")?;
         if answer.succeeded {
             return Ok(answer.stdout.is_empty());
