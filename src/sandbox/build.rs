@@ -11,6 +11,8 @@ use serde_json::{Value, json};
 const POLICY: &str = "../../policies/seccomp.json";
 const EPERM: u32 = 1;
 const ENOSYS: u32 = 38;
+const RETURN_ALLOW: u32 = 0x7fff_0000;
+const RETURN_ERRNO: u32 = 0x0005_0000;
 /// Each of seccompiler's programs checks the architecture and loads the call's number, and then has its rules.
 const FIRST_RULE: usize = 4;
 
@@ -52,42 +54,42 @@ fn main() {
     allowed.retain(|rule| allow(vec![rule.clone()]).is_ok());
     let (conditional, plain): (Vec<_>, Vec<_>) =
         allowed.into_iter().partition(|rule| rule["args"].is_array());
-    let numbers = plain.into_iter().map(|rule| allow(vec![rule]).unwrap()[FIRST_RULE].k).collect();
+    let number_of = |rule| allow(vec![rule]).unwrap()[FIRST_RULE].k;
+    let plain = plain.into_iter().map(number_of).collect();
+    let privileged = PRIVILEGED.map(|name| number_of(json!({ "syscall": name }))).into();
+    let ranges =
+        [answer_ranges(plain, RETURN_ALLOW), answer_ranges(privileged, RETURN_ERRNO | EPERM)].concat();
     let mut allowed = allow(conditional).unwrap();
-    allowed.splice(FIRST_RULE..FIRST_RULE, allow_by_ranges(numbers));
-    let privileged = || PRIVILEGED.iter().map(|name| json!({ "syscall": name }));
+    allowed.splice(FIRST_RULE..FIRST_RULE, ranges);
 
     // Without a network namespace, any socket that can be given an address could reach the host's. A pair of
     // connected stream sockets cannot. Type 2 is SOCK_DGRAM, and 3 is SOCK_RAW, which Linux takes to mean the same.
     let by_type = |kind| json!({ "syscall": "socketpair", "args": [{ "index": 1, "type": "dword", "op": { "masked_eq": 15 }, "val": kind }] });
     let sockets = ["socket", "bind", "connect", "listen"].map(|name| json!({ "syscall": name }));
-    let without_network = privileged().chain(sockets).chain([by_type(2), by_type(3)]);
+    let without_network = sockets.into_iter().chain([by_type(2), by_type(3)]);
 
-    let filters = [
-        ("ALLOWED", allowed),
-        ("FORBIDDEN", forbid(privileged().collect())),
-        ("FORBIDDEN_WITHOUT_NETWORK", forbid(without_network.collect())),
-    ];
+    let filters = [("ALLOWED", allowed), ("WITHOUT_NETWORK", forbid(without_network.collect()))];
     let source: String = filters.iter().map(|(name, program)| constant(name, program)).collect();
     fs::write(Path::new(&env::var("OUT_DIR").unwrap()).join("filters.rs"), source).unwrap();
 }
 
+/// Gives these calls one answer, by ranges of their numbers.
+///
 /// seccompiler spends five instructions on each call, which the kernel would take 1 ms to load for every job.
-fn allow_by_ranges(mut numbers: Vec<u32>) -> BpfProgram {
+fn answer_ranges(mut numbers: Vec<u32>, answer: u32) -> BpfProgram {
     const IF_AT_LEAST: u16 = 0x35;
     const IF_ABOVE: u16 = 0x25;
     const RETURN: u16 = 0x06;
-    const ALLOW: u32 = 0x7fff_0000;
     numbers.sort_unstable();
     // `jt` and `jf` are how many instructions to skip if the test is true, and if it is false.
-    let allow_range = |range: &[u32]| {
+    let answer_range = |range: &[u32]| {
         [
             sock_filter { code: IF_AT_LEAST, k: range[0], jt: 0, jf: 2 },
             sock_filter { code: IF_ABOVE, k: range[range.len() - 1], jt: 1, jf: 0 },
-            sock_filter { code: RETURN, k: ALLOW, jt: 0, jf: 0 },
+            sock_filter { code: RETURN, k: answer, jt: 0, jf: 0 },
         ]
     };
-    numbers.chunk_by(|one, next| one + 1 == *next).flat_map(allow_range).collect()
+    numbers.chunk_by(|one, next| one + 1 == *next).flat_map(answer_range).collect()
 }
 
 /// The allowing rules of an OCI profile, in seccompiler's form.

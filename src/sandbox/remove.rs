@@ -45,7 +45,7 @@ pub(crate) fn empty_folder(folder: &Path, spared: Option<&CStr>) -> io::Result<(
     }
 }
 
-/// Removes the files and links in a folder, and gives its folders, which it makes usable.
+/// Removes the files, links and empty folders in a folder, and gives its other folders, which it makes usable.
 fn unlink_files(folder: &OwnedFd) -> io::Result<Vec<std::ffi::CString>> {
     let mut folders = Vec::new();
     for entry in Dir::read_from(folder)?.collect::<Result<Vec<_>, _>>()? {
@@ -54,6 +54,7 @@ fn unlink_files(folder: &OwnedFd) -> io::Result<Vec<std::ffi::CString>> {
             continue;
         }
         match unlinkat(folder, name, AtFlags::empty()) {
+            Err(Errno::ISDIR) if unlinkat(folder, name, AtFlags::REMOVEDIR).is_ok() => {}
             Err(Errno::ISDIR) => {
                 let _ = chmodat(folder, name, Mode::RWXU, AtFlags::empty());
                 folders.push(name.into());

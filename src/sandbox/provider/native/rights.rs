@@ -67,8 +67,8 @@ fn counts_processes_by_namespace() -> bool {
 /// A call that is not on the list gives ENOSYS, so that a C library falls back to an older one. Those that a
 /// program may try and be refused give EPERM, as under Docker. Of two errors, the later filter's wins.
 pub fn install_filters(has_network: bool) -> io::Result<()> {
-    let forbidden = if has_network { FORBIDDEN } else { FORBIDDEN_WITHOUT_NETWORK };
-    for filter in [ALLOWED, forbidden] {
+    let filters: &[_] = if has_network { &[ALLOWED] } else { &[ALLOWED, WITHOUT_NETWORK] };
+    for filter in filters {
         step("install the seccomp filter", seccompiler::apply_filter(filter).map_err(io::Error::other))?;
     }
     Ok(())
