@@ -24,6 +24,7 @@ pub fn trials() -> Vec<Trial> {
         the_users_files_cannot_be_changed,
         a_job_with_no_policy_needs_a_cgroup,
         a_fork_flood_is_stopped,
+        calls_between_the_allowed_ones_are_refused,
         shared_pages_count_once,
         without_user_namespaces_nothing_runs,
         is_chosen_for_a_user_who_may_not_use_docker,
@@ -164,6 +165,18 @@ fn a_fork_flood_is_stopped(host: &Host) {
         .says("(resource_limit)")
         .says("raise resources.pids");
     assert!(!marker.is_running());
+}
+
+fn calls_between_the_allowed_ones_are_refused(host: &Host) {
+    // syslog, acct, swapoff, delete_module, open_by_handle_at and open_tree; then unshare, setns and bpf.
+    let (unknown, forbidden) = match cfg!(target_arch = "aarch64") {
+        true => ("116 89 225 106 265 428", "97 268 280"),
+        false => ("103 163 168 176 304 428", "272 308 321"),
+    };
+    let errors = r#"perl -e 'syscall(0 + $_, 0, 0, 0), print $! + 0, " " for @ARGV'"#;
+    let policy = json!({ "resources": { "enforcement": "best" } });
+    let printed = value_of(host.run(policy, &[], &format!("{errors} {unknown} {forbidden}")));
+    assert_eq!(printed["stdout"], "38 ".repeat(6) + &"1 ".repeat(3));
 }
 
 fn shared_pages_count_once(host: &Host) {
