@@ -82,7 +82,7 @@ fn passwords_are_seen_nowhere() {
 fn warnings_are_shown_each_time() {
     let workflow = "fn main (pdf: Pdf) -> (photo: Image) -> (u64, String, Bool) =
         (unwrap (Q.show_npages pdf None), unwrap (P.plain_text pdf), is_ok (M.identify photo []));";
-    let document = pdf::Document { contents: vec![pdf::showing("text") + " frob"], ..Default::default() };
+    let document = pdf::Document { contents: vec![pdf::showing("text") + " EMC"], ..Default::default() };
     let sandbox =
         sandbox(workflow, String::from_utf8(document.bytes()).unwrap().replace("/Size 6", "/Size 8"));
     let padded = pdf::grey_jpeg().replace("FFC0", "0000FFC0");
@@ -91,7 +91,7 @@ fn warnings_are_shown_each_time() {
     // The second time, from the cache.
     for _ in 0..2 {
         let outcome = run(&sandbox, &["--input", "photo=@in.jpg"]).says("reported number of objects");
-        let outcome = outcome.says("Unknown operator 'frob'").says("2 extraneous bytes");
+        let outcome = outcome.says("Mismatched EMC operator").says("2 extraneous bytes");
         assert_eq!(outcome.json(), json!([1, "text\n\n\x0c", true]));
     }
 }

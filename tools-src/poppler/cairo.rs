@@ -2,7 +2,7 @@
 
 use rex::prelude::*;
 
-use crate::damage::{Damage, PICTURES, TEXT};
+use crate::damage::{Damage, PAINT, PICTURES, TEXT};
 use crate::request::{PixelRectangle, opening, positive, select};
 
 /// The longest side of a picture that cairo draws.
@@ -149,7 +149,8 @@ impl PdfToCairoOptions {
         if !format.is_raster() {
             job.freeze_clock();
         }
-        let run = Damage { pdf, needs: &[TEXT, PICTURES], salvage: self.salvage }.run(state, job).await?;
+        let run =
+            Damage { pdf, needs: &[TEXT, PICTURES, PAINT], salvage: self.salvage }.run(state, job).await?;
         let file = |content: &Hash| OutputFile { content: *content };
         Ok(match format.is_raster() && !self.single_file {
             true => CairoOutput::PageFiles(run.files(&output)?.iter().map(file).collect()),

@@ -23,6 +23,36 @@ const LOSSES: &[&str] = &[
     "Weird page contents",
     "XObject '",
     "Bad image parameters",
+    "Bad form bounding box",
+    // Drawing commands. At the end of a stream these come with no offset.
+    "Unknown operator '",
+    ") args to '",
+    "operator is wrong type",
+    "args in content stream",
+];
+
+/// An error with an offset in the file comes from reading a page or a stream. It is a loss unless it is known not to be.
+const AT_AN_OFFSET: &str = "Syntax Error (";
+
+const HARMLESS: &[&str] = &[
+    // Poppler finds the end of the stream by itself.
+    "Bad 'Length' attribute in stream",
+    "Missing 'endstream'",
+    // Commands that draw nothing.
+    "No current point in closepath",
+    "No path in ",
+    "Mismatched EMC operator",
+    "Marked Content '",
+    "Restoring state when no valid states",
+    "operator before d0/d1",
+    // A wrong offset has Poppler read stray bytes before it rebuilds the table of objects. Among drawing commands,
+    // a token that it cannot read is followed by an error about the operator.
+    "Illegal character '",
+    "in hex string",
+    "Unterminated ",
+    "Command token too long",
+    "End of file inside ",
+    "Dictionary key must be a name object",
 ];
 
 /// What it says when it cannot decode a picture.
@@ -34,6 +64,15 @@ pub const PICTURES: &[&str] = &[
     "in JBIG2 MMR stream",
     ") in CCITTFax stream",
     "CCITTFax row is wrong length",
+];
+
+/// What it says when it cannot fill or stroke a shape as the page asks.
+pub const PAINT: &[&str] = &[
+    "Bad color space",
+    "Incorrect number of arguments in '",
+    "Unknown pattern",
+    "No current point in lineto",
+    "No current point in curveto",
 ];
 
 /// What it says when it leaves out text.
@@ -48,7 +87,7 @@ const MOST_LINES: usize = 10;
 /// What a call makes of damage.
 pub struct Damage {
     pub pdf: Pdf,
-    /// Which of `TEXT` and `PICTURES` the result would miss.
+    /// Which of `TEXT`, `PICTURES` and `PAINT` the result would miss.
     pub needs: &'static [&'static [&'static str]],
     pub salvage: bool,
 }
@@ -61,7 +100,7 @@ impl Damage {
         if complaints.contains(MISPLACED) && !self.salvage {
             complaints += &self.ask_qpdf(state).await?;
         }
-        let losses = summary(complaints.lines().filter(|line| self.is_loss(line)));
+        let losses = summary(without_overruns(&complaints).filter(|line| self.is_loss(line)));
         if !losses.is_empty() && !self.salvage {
             let message =
                 format!("part of the document cannot be read; the option `salvage` keeps the rest\n{losses}");
@@ -76,7 +115,11 @@ impl Damage {
     /// The wrapper may have run qpdf, so some of the lines are its.
     fn is_loss(&self, line: &str) -> bool {
         let has = |words: &&str| line.contains(words);
-        LOSSES.iter().any(has) || self.needs.iter().copied().flatten().any(has) || reports_loss(line)
+        if LOSSES.iter().any(has) || self.needs.iter().copied().flatten().any(has) || reports_loss(line) {
+            return true;
+        }
+        let is_known = [HARMLESS, TEXT, PICTURES, PAINT].into_iter().flatten().any(has);
+        line.starts_with(AT_AN_OFFSET) && !is_known
     }
 
     /// qpdf makes the same search, and names the objects that are gone.
@@ -85,6 +128,22 @@ impl Damage {
         job.accept(&[0, 2, 3]).reads(self.pdf.content, "pdf").arg("/dev/null");
         Ok(job.run(state).await?.stderr().into_owned())
     }
+}
+
+/// Where a stream's length is wrong, Poppler draws all of it, and then reads on into the file's own keywords.
+/// Leaves out its complaints about those.
+fn without_overruns(complaints: &str) -> impl Iterator<Item = &str> {
+    const KEYWORDS: [&str; 8] = ["endobj", "obj", "R", ">>", "stream", "xref", "trailer", "startxref"];
+    let mut is_past_end = false;
+    complaints.lines().filter(move |line| {
+        let operator = line.split_once("Unknown operator ").map(|(_, name)| name.trim_matches('\''));
+        let is_stray = match operator {
+            Some(name) => KEYWORDS.contains(&name),
+            None => line.contains("Leftover args") || line.contains("End of file inside "),
+        };
+        is_past_end = operator == Some("endstream") || (is_past_end && is_stray);
+        !is_past_end
+    })
 }
 
 fn summary<'a>(lines: impl Iterator<Item = &'a str>) -> String {

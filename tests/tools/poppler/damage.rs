@@ -26,10 +26,29 @@ pub fn cases() -> Vec<Case> {
         Case::ok("pictures_need_no_font", "pdfimages_list", json!(["@unknown_font", {}]), |_, rows| {
             assert_eq!(rows, json!([]));
         }),
-        Case::ok("a_slip_loses_no_text", "plain_text", json!(["@unknown_operator"]), |_, text| {
-            assert_eq!(text, "P1\n\n\x0c");
-        }),
+        lost("page_images", "unknown_colour"),
+        Case::ok(
+            "salvages_commands",
+            "pdftotext",
+            json!(["@few_operands", { "salvage": true }]),
+            |bench, file| {
+                assert_eq!(bench.text(&file).trim(), "P1");
+            },
+        ),
     ];
+    for pdf in ["unknown_operator", "few_operands", "wrong_operand", "open_string", "bad_form"] {
+        cases.extend([lost("pdftotext", pdf), lost("page_images", pdf)]);
+    }
+    for pdf in ["idle_commands", "wrong_offset", "wrong_length", "unknown_colour"] {
+        cases.push(Case::ok(
+            format!("{pdf}_loses_no_text"),
+            "plain_text",
+            json!([format!("@{pdf}")]),
+            |_, text| {
+                assert_eq!(text, "P1\n\n\x0c");
+            },
+        ));
+    }
     for pdf in ["bad_stream", "lost_content", "lost_page"] {
         let arguments = json!([format!("@{pdf}"), { "salvage": true }]);
         cases.push(lost("pdftotext", pdf));

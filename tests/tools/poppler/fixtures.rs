@@ -42,6 +42,25 @@ pub fn make(bench: &Bench, name: &str) -> Vec<u8> {
                 .into()
         }
         "unknown_operator" => small(vec![numbered(1) + " frob"], "").bytes(),
+        "few_operands" => small(vec![numbered(1) + " 1 2 3 re f"], "").bytes(),
+        "wrong_operand" => small(vec![numbered(1).replace("(P1)", "1")], "").bytes(),
+        "open_string" => small(vec![numbered(1).replace("(P1)", "(P1")], "").bytes(),
+        "bad_form" => {
+            let objects = vec![stream("/Subtype /Form", "0 0 9 9 re f")];
+            Document { objects, ..small(vec!["/A Do".into()], "/Resources << /XObject << /A 4 0 R >> >>") }
+                .bytes()
+        }
+        "unknown_colour" => small(vec![format!("/Absent cs {}", numbered(1))], "").bytes(),
+        "idle_commands" => small(vec![format!("h EMC Q {}", numbered(1))], "").bytes(),
+        "wrong_offset" => {
+            let file = String::from_utf8(small(vec![numbered(1)], "").bytes()).unwrap();
+            let (body, _) = file.split_once("startxref").unwrap();
+            format!("{body}startxref\n{}\n%%EOF\n", file.find("< /Type").unwrap()).into()
+        }
+        "wrong_length" => {
+            let file = String::from_utf8(small(vec![numbered(1)], "").bytes()).unwrap();
+            file.replace(&format!("/Length {} ", numbered(1).len()), "/Length 999").into()
+        }
         "unknown_font" => small(vec![numbered(1).replace("/F1", "/F9")], "").bytes(),
         _ => damaged(name),
     }
