@@ -3,9 +3,11 @@
 use std::io::{self, BufReader, Read, Seek};
 
 use rex::prelude::*;
+use serde_json::Value;
 
 use crate::basics::NO_MEDIA;
 use crate::log::damaged;
+use crate::tiff;
 
 /// Enough for three packets of MPEG-TS.
 const LENGTH: usize = 400;
@@ -21,6 +23,7 @@ pub struct Header {
     /// Followed by zeros if the file is shorter.
     bytes: [u8; LENGTH],
     pub size: u64,
+    tiff_orientation: Option<u16>,
 }
 
 impl Header {
@@ -30,7 +33,13 @@ impl Header {
         let read = move || {
             let reader = store.open(&file)?;
             let size = reader.size();
-            Ok(Self { file, size, bytes: next(&mut reader.chain(io::repeat(0))).map_err(unreadable)? })
+            let bytes = next(&mut reader.chain(io::repeat(0))).map_err(unreadable)?;
+            let mut header = Self { file, size, bytes, tiff_orientation: None };
+            if header.is_tiff() {
+                // Tags that cannot be read are left for FFmpeg to report.
+                header.tiff_orientation = tiff::orientation(store.open_seekable(&file)?).unwrap_or_default();
+            }
+            Ok(header)
         };
         rex::unblock(read).await
     }
@@ -92,7 +101,23 @@ impl Header {
 
     /// JPEG, WebP or TIFF, whose EXIF data may say to turn it.
     pub fn has_exif(&self) -> bool {
-        self.is_jpeg() || self.is_webp() || self.has(0, b"II*\0") || self.has(0, b"MM\0*")
+        self.is_jpeg() || self.is_webp() || self.is_tiff()
+    }
+
+    fn is_tiff(&self) -> bool {
+        self.has(0, b"II*\0") || self.has(0, b"MM\0*")
+    }
+
+    /// FFmpeg 7.1 turns a JPEG by itself, but not these.
+    pub fn must_be_turned(&self) -> bool {
+        self.is_webp() || self.is_tiff()
+    }
+
+    /// Adds what ffprobe leaves out of its description of this file's frame.
+    pub fn complete(&self, frame: &mut Value) {
+        if let Some(code) = self.tiff_orientation {
+            frame["tags"]["Orientation"] = code.to_string().into();
+        }
     }
 
     /// Refuses a file that is shorter than its container says. FFmpeg notices only if it reads that far,
@@ -197,7 +222,7 @@ fn end_of_pages(file: &mut dyn Read, size: u64) -> io::Result<u64> {
     Ok(at)
 }
 
-fn next<const N: usize>(file: &mut dyn Read) -> io::Result<[u8; N]> {
+pub fn next<const N: usize>(file: &mut dyn Read) -> io::Result<[u8; N]> {
     let mut bytes = [0; N];
     file.read_exact(&mut bytes).map(|()| bytes)
 }

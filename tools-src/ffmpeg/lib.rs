@@ -31,6 +31,7 @@ mod source;
 mod survey;
 mod syntax;
 mod target;
+mod tiff;
 
 use rex::prelude::*;
 use rex::workflow::{Recipe, Tool};

@@ -168,7 +168,7 @@ impl Orientation {
         self.clockwise % 180 == 90
     }
 
-    /// Applies it to the input that follows. FFmpeg 7.1 does not take it from a WebP by itself.
+    /// Applies it to the input that follows. FFmpeg 7.1 does not take it from a WebP or a TIFF by itself.
     pub fn add_to(self, job: &mut Job) {
         if self != Self::default() {
             job.pair("-display_rotation", format_args!("-{}", self.clockwise));

@@ -91,7 +91,7 @@ impl ProbeOptions {
     pub async fn probe(&self, state: &State, media: Media) -> Outcome<MediaInfo> {
         let header = Header::read(state, media.content).await?;
         let source = Source::new(state, media.into(), OnDamage::Fail).await?;
-        let mut found = answer(state, self.job(&source)?).await?;
+        let mut found = source.complete(answer(state, self.job(&source)?).await?);
         if let Some(format) = found.get_mut("format") {
             format["size"] = header.size.into();
         }
@@ -114,7 +114,7 @@ impl ProbeOptions {
 /// The same job as `probe` with its defaults, so that one run serves all calls on a file.
 pub async fn survey(state: &State, source: &Source) -> Outcome<Survey> {
     let job = ProbeOptions::default().job(source)?;
-    Ok(Survey(process::query_ahead(state, job).await?.parse()?))
+    Ok(Survey(source.complete(process::query_ahead(state, job).await?.parse()?)))
 }
 
 /// What was probed is the PNG that the photo was decoded to.

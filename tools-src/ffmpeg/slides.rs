@@ -138,11 +138,12 @@ async fn group(state: &State, files: &[Hash], headers: &[Header]) -> Outcome<Vec
         }
         let frames = describe(state, places.iter().map(|at| files[*at]).collect(), reading).await?;
         let mut alike: BTreeMap<_, Vec<_>> = BTreeMap::new();
-        for (at, frame) in places.into_iter().zip(&frames) {
-            alike.entry(Orientation::of(frame).unwrap_or_default()).or_default().push(at);
+        for (at, mut frame) in places.into_iter().zip(frames) {
+            headers[at].complete(&mut frame);
+            alike.entry(Orientation::of(&frame).unwrap_or_default()).or_default().push(at);
         }
         for (orientation, places) in alike {
-            let reading = if header.is_webp() { Reading { orientation, ..reading } } else { reading };
+            let reading = if header.must_be_turned() { Reading { orientation, ..reading } } else { reading };
             groups.push(Group { places, reading });
         }
     }
@@ -165,7 +166,8 @@ async fn even_size(state: &State, file: Hash, header: &Header) -> Outcome<(u64, 
     let (width, height) = match header.gif_size() {
         Some(size) => size,
         None => {
-            let frame = &describe(state, vec![file], Reading::of(header)).await?[0];
+            let frame = &mut describe(state, vec![file], Reading::of(header)).await?[0];
+            header.complete(frame);
             let [width, height] = ["width", "height"].map(|side| number(&frame[side]).unwrap_or(2));
             let is_turned = Orientation::of(frame).is_some_and(Orientation::swaps_sides);
             if is_turned { (height, width) } else { (width, height) }

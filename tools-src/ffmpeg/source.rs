@@ -2,6 +2,7 @@
 
 use rex::prelude::*;
 use rex::toolkit::FailureKind;
+use serde_json::Value;
 
 use crate::header::Header;
 use crate::input::{MediaInput, MediaSource};
@@ -68,11 +69,19 @@ impl Source {
         self.header.as_ref().is_some_and(test)
     }
 
+    /// Adds what ffprobe leaves out of its description of this input.
+    pub fn complete(&self, mut found: Value) -> Value {
+        if let (Some(header), Some(frame)) = (&self.header, found.pointer_mut("/frames/0")) {
+            header.complete(frame);
+        }
+        found
+    }
+
     /// Adds it as the next input.
     pub fn add_to(&self, job: &mut Job) -> Outcome {
         for picture in self.survey.pictures() {
             job.option(&format!("-c:v:{}", picture.number), picture.decoder);
-            if self.is(Header::is_webp) {
+            if self.is(Header::must_be_turned) {
                 picture.orientation.add_to(job);
             }
         }

@@ -7,7 +7,7 @@ use super::request::*;
 use crate::support::tools::Case;
 
 pub fn cases() -> Vec<Case> {
-    [pictures(), covers(), joins(), copies()].into_iter().flatten().collect()
+    [pictures(), tiffs(), covers(), joins(), copies()].into_iter().flatten().collect()
 }
 
 fn pictures() -> Vec<Case> {
@@ -93,6 +93,37 @@ fn pictures() -> Vec<Case> {
             "animated WebP",
         ),
     ]
+}
+
+fn tiffs() -> Vec<Case> {
+    let upright = |name: String, function, arguments, count: usize, size: (usize, usize)| {
+        Case::ok(name, function, arguments, move |bench, out| {
+            let frames = Frame::decode(bench, &out);
+            assert_eq!((frames.len(), frames[0].size), (count, size));
+            frames.iter().for_each(|frame| frame.corners(QUARTERS));
+        })
+    };
+    let all = [6, 1, 2, 3, 4, 5, 7, 8].map(|code| format!("@tiff-{code}"));
+    let slides = |name: &str, images: &[String]| {
+        upright(name.into(), "video_from_images", json!([images, {}, {}]), images.len(), (66, 50))
+    };
+    let mut cases = vec![
+        slides("tiff_slides_of_every_turn", &all),
+        slides("tiff_slides_of_one_turn", &all[..1]),
+        Case::ok("tiff_tells_its_turn", "probe", json!(["@tiff-6", {}]), |_, found| {
+            has(&found["streams"], json!([{ "width": 49, "rotation": 90, "display_width": 65 }]));
+        }),
+    ];
+    for tiff in &all {
+        cases.push(upright(
+            format!("{}_is_upright", &tiff[1..]),
+            "thumbnail",
+            json!([tiff, {}, {}]),
+            1,
+            (65, 49),
+        ));
+    }
+    cases
 }
 
 fn covers() -> Vec<Case> {

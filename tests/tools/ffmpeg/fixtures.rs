@@ -5,7 +5,7 @@ use std::sync::OnceLock;
 
 use serde_json::Value;
 
-use super::observe::position;
+use super::observe::{QUARTERS, position};
 use crate::support::tools::{Bench, quickest_provider};
 use crate::support::{images, repository};
 
@@ -27,6 +27,9 @@ pub fn make(bench: &Bench, name: &str) -> Vec<u8> {
         let middle = bytes.len() / 2;
         bytes[middle..middle + 400].fill(0xaa);
         return bytes;
+    }
+    if let Some(code) = name.strip_prefix("tiff-") {
+        return turned_tiff(code.parse().unwrap());
     }
     match name {
         "grey.raw" => [[10; 8], [20; 8], [30; 8]].concat(),
@@ -94,6 +97,33 @@ fn turned_webp(webp: &[u8]) -> Vec<u8> {
     let body =
         [b"WEBPVP8X\x0a\0\0\0\x08\0\0\0\x2f\0\0\x3f\0\0", &webp[12..], b"EXIF\x1a\0\0\0", EXIF].concat();
     [b"RIFF", &(body.len() as u32).to_le_bytes()[..], &body].concat()
+}
+
+/// Shows `QUARTERS` at 65 by 49 pixels, once it is turned as `orientation` says. Its tags follow its pixels.
+fn turned_tiff(orientation: u16) -> Vec<u8> {
+    let (width, height) = if orientation > 4 { (49, 65) } else { (65, 49) };
+    let pixel = |at: u16| {
+        let (column, row) = (at % width > width / 2, at / width > height / 2);
+        let (across, down) = if orientation > 4 { (row, column) } else { (column, row) };
+        let is_right = across != matches!(orientation, 2 | 3 | 6 | 7);
+        let is_low = down != matches!(orientation, 3 | 4 | 7 | 8);
+        QUARTERS[usize::from(is_right) + 2 * usize::from(is_low)]
+    };
+    // Both byte orders occur.
+    let is_big_endian = orientation > 6;
+    let short = if is_big_endian { u16::to_be_bytes } else { u16::to_le_bytes };
+    let long = if is_big_endian { u32::to_be_bytes } else { u32::to_le_bytes };
+    let length = width * height * 3;
+    let mut tiff = [*if is_big_endian { b"MM\0*" } else { b"II*\0" }, long(u32::from(length) + 9)].concat();
+    tiff.extend((0..width * height).flat_map(pixel).chain([0]));
+    let layout = [(256, width), (257, height), (258, 8), (259, 1), (262, 2), (273, 8)];
+    let tags = [&layout[..], &[(274, orientation), (277, 3), (278, height), (279, length)]].concat();
+    tiff.extend(short(tags.len() as u16));
+    for (tag, value) in tags {
+        tiff.extend([&short(tag)[..], &short(3), &long(1), &short(value), &[0; 2]].concat());
+    }
+    tiff.extend([0; 4]);
+    tiff
 }
 
 /// Cut off in the index at its end, which FFmpeg reads without a word.
