@@ -59,7 +59,7 @@ impl Floor<'_> {
         }
         // Those with the least choice choose first.
         lines.sort_by_key(|line| (!line.is_main, line.spots.len()));
-        let mut placed: Vec<Label> = vec![];
+        let mut placed = vec![self.z_ticks()];
         for line in &lines {
             let size = label_size(&line.text);
             let on_line = line.spot_with_room(size, &lines, &placed).map(|spot| (spot, [0.0; 2]));
@@ -69,6 +69,16 @@ impl Floor<'_> {
                 placed.push(Label { centre: sum(spot.page, offset), size });
             }
         }
+    }
+
+    /// The room that the labels of the z axis take. That axis rises from the floor's leftmost corner.
+    fn z_ticks(&self) -> Label {
+        const WIDTH: f64 = 8.0;
+        let corners =
+            [[0.0, 0.0], [0.0, 1.0], [1.0, 0.0], [1.0, 1.0]].map(|it| self.view.project(self.frame, it));
+        let foot = corners.into_iter().min_by(|one, other| one[0].total_cmp(&other[0])).unwrap_or_default();
+        let height = self.view.rise(self.frame);
+        Label { centre: sum(foot, [-WIDTH / 2.0, height / 2.0]), size: [WIDTH, height.abs()] }
     }
 
     fn lines(&self, grid: &Grid2D, level: f64) -> Vec<Line> {

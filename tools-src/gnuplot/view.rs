@@ -35,6 +35,11 @@ impl View3D {
         [width * (x * turn.cos() + y * turn.sin()), height * (y * turn.cos() - x * turn.sin()) * tilt.cos()]
     }
 
+    /// About how far the z axis reaches up the page.
+    pub fn rise(&self, frame: &Frame) -> f64 {
+        self.edges(frame)[1] * self.elevation_degrees.to_radians().sin()
+    }
+
     /// gnuplot gives each edge of its box about half of the cell.
     fn edges(&self, frame: &Frame) -> [f64; 2] {
         frame.size.map(|length| length * self.scale * 0.5)
@@ -47,7 +52,7 @@ impl View3D {
         let edge = |across: f64, deep: f64| [width * across, height * deep * tilt.cos()];
         let x = write_axis(script, frame, &rulers[0], edge(turn.cos(), turn.sin()))?;
         let y = write_axis(script, frame, &rulers[1], edge(turn.sin(), turn.cos()))?;
-        let z = write_axis(script, frame, &rulers[2], [0.0, height * tilt.sin() * 0.8])?;
+        let z = write_axis(script, frame, &rulers[2], [0.0, self.rise(frame) * 0.8])?;
         let spare = frame.size[0] * (0.5 - (turn.cos().abs() + turn.sin().abs()) * 2.0 / 7.0);
         let floor = x[0].max(y[0]) - 2.0;
         frame.keep([z[0].max(floor) - spare, floor - spare]);

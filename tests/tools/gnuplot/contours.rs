@@ -41,6 +41,8 @@ pub fn cases() -> Vec<Case> {
     let reversed = json!({ "x_axis": { "reversed": true }, "y_axis": { "scale": { "Log": 10 } } });
     let logarithmic = json!({ "z_axis": { "scale": { "Log": 10 }, "tick_format": { "Numeric": "z" } } });
     let (lines, fifths) = ("ContourLines", &["0.2", "0.4", "0.6", "0.8"]);
+    let trough = grid(9, |x, y| 1000.0 + x * x / 2.25 + y / 3.0);
+    let trough = json!([{ "Surface": { "mode": "FilledContours", "grid": trough } }]);
     vec![
         readable("of_a_spike", lines, spike(), json!({}), fifths),
         readable("from_above", lines, spike(), above, fifths),
@@ -53,6 +55,16 @@ pub fn cases() -> Vec<Case> {
             json!({}),
             &["999995", "1000000", "1000005"],
         ),
+        drawn("levels_avoid_the_z_axis", solid(json!({ "series": trough })), |drawing| {
+            // Only the z axis has 999, and its labels end at one edge.
+            let edge = drawing.text("999").at()[0];
+            let mut labels = drawing.all("text");
+            labels.retain(|label| label.text.starts_with("100") && label.at()[0] != edge);
+            assert!(labels.len() >= 10, "{labels:?}");
+            for label in labels {
+                assert!(label.at()[0] - label.text.len() as f64 * 4.0 > edge, "{label:?} is left of {edge}");
+            }
+        }),
         readable("of_powers", lines, grid(9, |x, _| 10_f64.powf(x / 2.0)), logarithmic, &["0.1", "1", "10"]),
         readable(
             "of_bands",
