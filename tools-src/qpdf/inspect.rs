@@ -2,6 +2,7 @@
 
 use rex::prelude::*;
 
+use crate::damage::reports_loss;
 use crate::write::DecodeLevel;
 use crate::{ERRORS, WARNINGS, qpdf_on, refuses_password};
 
@@ -17,7 +18,7 @@ pub const JSON_FILTER: &str = r#"s/^\(    "recovereduserpassword": \)".*"/\1null
 pub enum CheckStatus {
     /// Nothing was found.
     Clean,
-    /// There is damage that qpdf can work around.
+    /// There is damage that qpdf can work around, and nothing is lost.
     Warnings,
     /// The document cannot be read, in part or at all.
     Errors,
@@ -40,6 +41,7 @@ impl CheckReport {
     pub fn of(run: &Run) -> Self {
         let status = match run.exit_code() {
             Some(ERRORS) => CheckStatus::Errors,
+            Some(WARNINGS) if reports_loss(&run.stderr()) => CheckStatus::Errors,
             Some(WARNINGS) => CheckStatus::Warnings,
             _ => CheckStatus::Clean,
         };

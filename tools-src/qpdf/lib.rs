@@ -8,6 +8,7 @@ mod inspect;
 mod navigation;
 mod pages;
 pub mod password;
+mod trailer;
 mod write;
 
 use rex::prelude::*;
@@ -124,7 +125,7 @@ mod api {
         password: Option<String>,
         options: Vec<WriteOption>,
     ) -> Outcome<PdfOutput> {
-        Writer::new(Some(pdf), password.as_deref(), &options)?.one(&state).await
+        write::document(&state, || Writer::new(Some(pdf), password.as_deref(), &options)).await
     }
 
     /// Makes a document of the pages of `sources`, in order.
@@ -182,9 +183,8 @@ mod api {
         spec: OverlaySpec,
         options: Vec<WriteOption>,
     ) -> Outcome<PdfOutput> {
-        spec.stamp("--overlay", overlay_pdf, Writer::new(Some(pdf), password.as_deref(), &options)?)?
-            .one(&state)
-            .await
+        let writer = || Writer::new(Some(pdf), password.as_deref(), &options);
+        write::document(&state, || spec.stamp("--overlay", overlay_pdf, writer()?)).await
     }
 
     /// Draws the pages of `underlay_pdf` beneath those of `pdf`. The stamp's own password is in `spec`.
@@ -197,9 +197,8 @@ mod api {
         spec: OverlaySpec,
         options: Vec<WriteOption>,
     ) -> Outcome<PdfOutput> {
-        spec.stamp("--underlay", underlay_pdf, Writer::new(Some(pdf), password.as_deref(), &options)?)?
-            .one(&state)
-            .await
+        let writer = || Writer::new(Some(pdf), password.as_deref(), &options);
+        write::document(&state, || spec.stamp("--underlay", underlay_pdf, writer()?)).await
     }
 
     /// The version of qpdf in the image.

@@ -2,7 +2,7 @@
 
 use rex::prelude::*;
 
-use crate::write::{PdfOutput, WriteOption, Writer};
+use crate::write::{self, PdfOutput, WriteOption, Writer};
 use crate::{navigation, password};
 
 fn range<'a>(field: &str, text: &'a str) -> Outcome<&'a str> {
@@ -30,9 +30,12 @@ pub async fn assemble(
     collate: Option<&[u64]>,
     options: &[WriteOption],
 ) -> Outcome<PdfOutput> {
-    let mut writer = Writer::new(primary, password, options)?;
-    select(&mut writer.job, sources, collate)?;
-    let mut output = writer.one(state).await?;
+    let writer = || {
+        let mut writer = Writer::new(primary, password, options)?;
+        select(&mut writer.job, sources, collate)?;
+        Ok(writer)
+    };
+    let mut output = write::document(state, writer).await?;
 
     let new_password = options.iter().find_map(|option| match option {
         WriteOption::Encrypt(spec) => spec.owner_password.as_deref(),
@@ -46,8 +49,7 @@ pub async fn assemble(
             // Of all the options, only a turn has more effect the second time.
             let options = options.iter().filter(|option| !matches!(option, WriteOption::Rotate(_)));
             let mut writer = Writer::new(Some(result.pdf), password, options)?;
-            let update = writer.job.input_bytes(update, "json");
-            writer.job.joined("--update-from-json=", [update]);
+            writer.update(update);
             output.pdf = writer.one(state).await?.pdf;
         }
         Ok(missing.warnings)

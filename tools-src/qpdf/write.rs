@@ -5,7 +5,7 @@ use rex::prelude::*;
 use crate::encryption::EncryptionSpec;
 use crate::inspect::{PasswordStatus, password_status};
 use crate::pages::RotationSpec;
-use crate::{damage, password, qpdf, qpdf_on};
+use crate::{damage, password, qpdf, qpdf_on, trailer};
 
 /// A document that qpdf wrote.
 #[derive(Rex)]
@@ -168,6 +168,21 @@ impl WriteOption {
     }
 }
 
+/// Writes one document. If the input's trailer proves to be incomplete, it writes again with that mended.
+pub async fn document<'a>(state: &State, writer: impl Fn() -> Outcome<Writer<'a>>) -> Outcome<PdfOutput> {
+    let first = writer()?;
+    let (primary, password) = (first.primary, first.password);
+    let mut output = first.one(state).await?;
+    if let Some(pdf) = primary.filter(|_| trailer::lacks_size(&output.warnings)) {
+        let mut second = writer()?;
+        second.update(trailer::with_size(state, pdf, password).await?);
+        // The first run has shown the warnings.
+        second.job.arg("--no-warn");
+        output.pdf = second.one(state).await?.pdf;
+    }
+    Ok(output)
+}
+
 /// A run of qpdf that writes PDF.
 pub struct Writer<'a> {
     pub job: Job,
@@ -185,6 +200,12 @@ impl<'a> Writer<'a> {
         let mut job = primary.map_or_else(|| Ok(qpdf()), |pdf| qpdf_on(pdf, password))?;
         job.flag("--empty", primary.is_none());
         Ok(Self { job, primary, password, options: options.into_iter().collect() })
+    }
+
+    /// Replaces objects of the input with those in qpdf's JSON.
+    pub fn update(&mut self, json: String) {
+        let path = self.job.input_bytes(json, "json");
+        self.job.joined("--update-from-json=", [path]);
     }
 
     pub async fn one(mut self, state: &State) -> Outcome<PdfOutput> {

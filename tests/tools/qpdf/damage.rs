@@ -28,6 +28,9 @@ pub fn cases() -> Vec<Case> {
             lost("transform", json!([pdf, null, []])),
             lost("merge_pdfs", json!([["@a", pdf]])),
             lost("split_pages", json!([pdf, null, 1, []])),
+            Case::ok(format!("check_of_{damage}"), "check", json!([pdf, null]), |_, report| {
+                assert_eq!(report["status"], "Errors", "{report}");
+            }),
             Case::ok(
                 format!("salvages_{damage}"),
                 "transform",
@@ -42,6 +45,26 @@ pub fn cases() -> Vec<Case> {
                 },
             ),
         ]);
+    }
+    let packed = json!(["Salvage", { "ObjectStreams": "Generate" }]);
+    let first_page = json!([{ "pdf": "@cut_short", "range": "1" }]);
+    for (name, function, arguments) in [
+        ("salvaged", "transform", json!(["@cut_short", null, ["Salvage"]])),
+        ("packed", "transform", json!(["@cut_short", null, packed])),
+        ("linearized", "transform", json!(["@cut_short", null, ["Salvage", "Linearize"]])),
+        ("stamped", "overlay", json!(["@cut_short", null, "@a", {}, ["Salvage"]])),
+        ("selected", "pages", json!(["@cut_short", null, first_page, null, ["Salvage"]])),
+        ("whole", "transform", json!(["@no_size", null, []])),
+    ] {
+        cases.push(Case::ok(
+            format!("mends_the_trailer_of_a_{name}_file"),
+            function,
+            arguments,
+            |bench, out| {
+                let report = bench.ok("check", json!([out["pdf"], null]));
+                assert_eq!(report["status"], "Clean", "{report}");
+            },
+        ));
     }
     let stamp = json!(["@a", null, "@lost_content", {}, []]);
     cases.extend([

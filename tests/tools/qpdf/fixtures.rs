@@ -19,6 +19,7 @@ pub fn make(bench: &Bench, name: &str) -> Vec<u8> {
             String::from_utf8(with_pages(&["D1"])).unwrap().replace("startxref\n", "startxref\n9").into()
         }
         "overstated" => String::from_utf8(with_pages(&["O1"])).unwrap().replace("/Size 6", "/Size 8").into(),
+        "no_size" => String::from_utf8(with_pages(&["N1"])).unwrap().replace("/Size 6", "").into(),
         "guide" => super::bookmarks::guide("G"),
         "manual" => super::bookmarks::guide("M"),
         "packed_guide" => transformed("@guide", json!({ "ObjectStreams": "Generate" })),
