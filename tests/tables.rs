@@ -13,6 +13,7 @@ pub fn trials() -> Vec<Trial> {
         rows_that_are_not_data_are_named, rows_that_only_look_odd_are_data, a_table_ends_with_its_section,
         stray_quotes_are_named, an_optional_column_is_not_lost_by_a_slip, missing_values_are_none,
         written_sheets_run_no_formula_and_read_back, plain_files_are_taken_as_they_are, what_is_written_is_read_back,
+        a_last_row_of_sums_is_named, no_reader_makes_a_number_zero_or_infinite,
     ]
 }
 
@@ -131,6 +132,55 @@ fn rows_that_are_not_data_are_named() {
     );
 }
 
+fn a_last_row_of_sums_is_named() {
+    let sheet = |body: &str| format!("name;count;dose\n{}\n", body.replace(' ', "\n"));
+    for body in [
+        "a;1;2 b;2;3 ;3;5",
+        "a;1;2 b;2;3 Summe;3;5",
+        "Ann;1;0,1 Bo;2;0,2 Gesamt:;3;0,15",
+        "S1;1;0,1 S2;2;0,2 Alle;3;0,3",
+        "Ann;4;2 Bo;7;3 Cy;9;1 Everyone;20;6",
+    ] {
+        let count = body.split(' ').count();
+        refuses(&sheet(body), &format!("line {} could be data or the totals", count + 1));
+        assert_eq!(column("name", "all_rows = true", &sheet(body)).as_array().unwrap().len(), count);
+    }
+    for body in [
+        "a;1;2 b;2;3 c;3;5",
+        "Ann;1;10 Bo;2;20 Christine;3;30",
+        "a;1;2 b;2;3 ;3;6",
+        "a;0;0 b;0;0 ;0;0",
+        "a;1;2 ;1;2",
+    ] {
+        assert!(rows(&sheet(body)).is_array(), "{body}");
+    }
+    let source = r#"import std.table (*); type Row = Row { name: String, n: i32 };
+        let rows = [Row { name = "a", n = 1 }, Row { name = "b", n = 2 }, Row { name = "", n = 3 }]
+        in map length (read_csv (write_csv rows) is Result (List Row) String)"#;
+    assert_eq!(Sandbox::new().run(source, &[]).exits(0).json(), json!({ "Ok": 3 }));
+}
+
+fn no_reader_makes_a_number_zero_or_infinite() {
+    let sandbox = Sandbox::new();
+    for (ty, lost, least) in [("f32", ["1e-50", "-1e50"], "1e-45"), ("f64", ["-1e-400", "1e400"], "5e-324")] {
+        let main = format!("fn main (x: {ty}) -> Bool = x > 0.0;");
+        for text in lost {
+            sandbox.run(&main, &["--input", &format!("x={text}")]).exits(2).says("a number of a size from");
+            sandbox.write("in.json", format!("{{\n\"x\": {text}\n}}"));
+            sandbox.run(&main, &["--inputs", "in.json"]).exits(2).says("in.json:2:");
+            let parsed = sandbox.run(&format!("parse {text:?} is Option {ty}"), &[]);
+            assert_eq!(parsed.exits(0).json(), Value::Null);
+            sandbox
+                .run(&format!("import std.json (decode); decode {text:?} is Result {ty} String"), &[])
+                .exits(3);
+        }
+        for (text, is_positive) in [(least, true), ("0.0e-999", false)] {
+            sandbox.write("in.json", format!("{{\"x\": {text}}}"));
+            assert_eq!(sandbox.run(&main, &["--inputs", "in.json"]).exits(0).json(), is_positive);
+        }
+    }
+}
+
 fn rows_that_only_look_odd_are_data() {
     assert_eq!(
         column("name", "", "name,dose\ntotal,1\nnuclear,2\ntotal,3\nlast,\n"),
@@ -167,6 +217,11 @@ fn an_optional_column_is_not_lost_by_a_slip() {
             &format!("`dose` could be absent, or be the column {heading:?}"),
         );
     }
+    for cells in [["2.5", "3.5", "<0.1"], ["<0.1", "<0.1", "2"], ["2.5", "n.d.", "3"]] {
+        let body = cells.map(|cell| format!("a,1,{cell}\n")).concat();
+        refuses(&format!("name,count,Mass\n{body}"), "`dose` could be absent, or be the column \"Mass\"");
+    }
+    assert_eq!(column("dose", "", "name,notes\na,well\nb,2\nc,ill\n"), json!([null, null, null]));
     refuses("Sample name,dose\nZoë,1\n", "`name` could be absent");
     refuses("name,Dose,DOSE\nZoë,1,2\n", "`dose` could be column 2, \"Dose\", or column 3, \"DOSE\"");
     refuses("Zoë,1.125,1200\nBo,-2.5,7\n", "the header has: Zoë, 1.125, 1200");

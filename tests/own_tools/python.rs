@@ -18,7 +18,8 @@ pub fn trials() -> Vec<Trial> {
     trials.extend(refusals());
     let mut running = suite![
         "python": files_and_folders_go_in_and_out, an_edit_reruns_and_a_repeat_does_not, windows_files_work,
-        large_arguments_pass, passwords_are_not_recorded, compact_python_is_called_rightly, an_image_can_be_chosen, a_missing_image_names_the_command,
+        large_arguments_pass, passwords_are_not_recorded, no_spelling_of_a_secret_leaks,
+        compact_python_is_called_rightly, an_image_can_be_chosen, a_missing_image_names_the_command,
     ];
     running.extend(calls().chain(failures()).chain(peer::needed(suite!["python": runs_under_the_peer])));
     trials.extend(images::needed(running));
@@ -251,6 +252,25 @@ fn passwords_are_not_recorded() {
     let search = |text| Outcome::of(lab.sandbox.command("grep").args(["-r", text, "store"]));
     search("shown").exits(0);
     search("hunter2").exits(1);
+}
+
+fn no_spelling_of_a_secret_leaks() {
+    let lab = lab("import os, urllib.parse\n\
+                   def a(password: str) -> int: raise ValueError(password.encode())\n\
+                   def b(password: str) -> int: raise ValueError('db://me:' + urllib.parse.quote(password))\n\
+                   def c(token: str) -> int: return int(token * 30)\n\
+                   def d(token: str) -> int: raise ValueError(token.strip())\n\
+                   def e(password: str) -> int: print(password.encode()); return os.system(f'echo {password[4:]} >&2')\n\
+                   def f(passwords: list[str]) -> int: return len(passwords)\n");
+    let workflow = r#"import tools.sample as S;
+        fn main (p: String) -> List (Result i64 S.PythonError) = [S.a p, S.b p, S.c p, S.d (p + "\n"), S.e p, S.f [p]];"#;
+    let outcome = lab.run(workflow, &["--input", "p=Grün-Hunter22", "--progress", "plain"]).exits(0);
+    let result = outcome.json();
+    assert_eq!(result[0]["Err"]["message"], "ValueError: b'<secret>' (line 2)");
+    assert_eq!(result[1]["Err"]["message"], "ValueError: db://me:<secret> (line 3)");
+    assert_eq!((&result[4]["Ok"], &result[5]["Ok"]), (&json!(0), &json!(1)));
+    assert!(!format!("{}{}", outcome.stdout, outcome.stderr).contains("Hunter"), "{outcome:?}");
+    Outcome::of(lab.sandbox.command("grep").args(["-r", "Hunter", "store"])).exits(1);
 }
 
 fn compact_python_is_called_rightly() {

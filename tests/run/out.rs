@@ -14,6 +14,7 @@ pub fn trials() -> Vec<Trial> {
         hidden_files_do_not_join_the_users_own,
         plain_keys_keep_their_names, two_things_on_one_path_are_an_error, files_and_folders_with_one_hash_stay_apart,
         stale_files_conflict_until_forced, each_kind_of_stale_file_goes, what_is_not_stale_stays,
+        an_input_is_never_stale, old_files_are_named_when_every_item_fails,
         the_last_line_counts_the_errs, a_killed_export_is_swept, a_slow_reader_gets_the_whole_result,
         nothing_is_replaced_unasked, a_result_without_files_says_so,
     ];
@@ -189,6 +190,33 @@ fn each_kind_of_stale_file_goes() {
         write_out(&sandbox, &second, &["--force"]).says("removed");
         assert_eq!(files_in(&sandbox.path("out"), ""), expected, "{second}");
         assert_eq!(Outcome::of(&mut sandbox.shell("find out -mindepth 1 -type d -empty")).stdout, "");
+    }
+}
+
+fn an_input_is_never_stale() {
+    let failing = r#"fn main (x: List Pdf) -> List (Result Pdf String) = map (\_ -> Err "no") x;"#;
+    for (input, kept) in
+        [("x=@./out", &["1.pdf", "2.pdf"][..]), ("x=@out/2.pdf", &["2.pdf"]), ("x=@links", &["1.pdf"])]
+    {
+        let sandbox = Sandbox::new();
+        write_out(&sandbox, r#"[pdf "a", pdf "b"]"#, &[]).exits(0);
+        Outcome::of(&mut sandbox.shell("mkdir links && ln -s ../out/1.pdf links")).exits(0);
+        write_out(&sandbox, failing, &["--force", "--follow-links", "--input", input]).says("left in place");
+        assert_eq!(files_in(&sandbox.path("out"), ""), kept, "{input}");
+    }
+}
+
+fn old_files_are_named_when_every_item_fails() {
+    let failed = r#"([Err "a", Err "b"] is List (Result Pdf String))"#;
+    for (result, old) in [
+        (failed.to_owned(), "out/2.pdf"),
+        (format!("{{ list = {failed} }}"), "out/list/2.pdf"),
+        (format!(r#"({failed}, pdf "a", pdf "b")"#), "out/1/2.pdf"),
+    ] {
+        let sandbox = Sandbox::new();
+        sandbox.write(old, "old");
+        sandbox.write("out/notes.txt", "mine");
+        write_out(&sandbox, &result, &[]).exits(0).says(&format!("left in place: {old}\n"));
     }
 }
 

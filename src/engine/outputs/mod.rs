@@ -22,6 +22,8 @@ pub struct Destination<'a> {
     pub folder: &'a Path,
     /// Replace files that have other content, and remove stale ones.
     pub force: bool,
+    /// The files and folders that the run read. Nothing in them is stale.
+    pub inputs: &'a [PathBuf],
     pub meter: &'a Meter,
 }
 
@@ -35,7 +37,7 @@ pub struct Outputs {
 }
 
 pub fn write(store: &Store, result: &Data, ty: &Type, adts: &Adts, to: &Destination) -> Result<Outputs> {
-    let Destination { folder, force, meter } = *to;
+    let Destination { folder, force, inputs, meter } = *to;
     let mut layout = Layout { store, adts, objects: 0 };
     let root = match layout.node(result, ty)? {
         Node::Object(file) if file.entry.kind == EntryKind::Blob => {
@@ -44,9 +46,10 @@ pub fn write(store: &Store, result: &Data, ty: &Type, adts: &Adts, to: &Destinat
         other => other,
     };
     let mut written = Written::load(store, folder, ty);
-    let stale = written.stale(&root);
+    let mut stale = written.stale(&root);
+    stale::spare_inputs(&mut stale, folder, inputs);
     if layout.objects == 0 && stale.is_empty() {
-        return Ok(Outputs::default());
+        return Ok(Outputs { left: written.not_in(store, None, &root, folder)?, ..Outputs::default() });
     }
 
     let batch = store.batch();
@@ -56,7 +59,7 @@ pub fn write(store: &Store, result: &Data, ty: &Type, adts: &Adts, to: &Destinat
     let exported = store.export(EntryKind::Tree, &tree.hash, folder, &options)?;
     written.update(store, folder, &exported)?;
 
-    let mut left = written.not_in(store, &tree.hash, &root, folder)?;
+    let mut left = written.not_in(store, Some(tree.hash), &root, folder)?;
     left.extend(exported.edited);
     Ok(Outputs { written: layout.objects, removed: exported.removed.len(), left })
 }

@@ -27,6 +27,8 @@ enum Place {
     Emptied,
     /// Something else. The file is stale if it came from a result of the same type, and no longer has this name.
     Taken,
+    /// A folder of the result, which counts as `Taken`. It is not written if none of its items has a file.
+    Folder,
     /// A dictionary, or a tree that is the whole result, in which the name does not occur.
     Unmentioned,
 }
@@ -47,7 +49,8 @@ impl Written {
                 root,
                 files.iter().map(|(path, entry)| (&**path, (path, entry))).collect(),
                 &mut |(path, entry), place| {
-                    if place == Place::Emptied || (place == Place::Taken && *ty == self.own_type) {
+                    let is_taken = matches!(place, Place::Taken | Place::Folder);
+                    if place == Place::Emptied || (is_taken && *ty == self.own_type) {
                         stale.insert(path.clone(), *entry);
                     }
                 },
@@ -74,30 +77,60 @@ impl Written {
     pub fn not_in(
         &self,
         store: &Store,
-        tree: &Hash,
+        tree: Option<Hash>,
         root: &Node,
         folder: &Path,
     ) -> Result<BTreeSet<PathBuf>> {
         let mut left: BTreeSet<_> =
             self.by_type.get(&self.own_type).into_iter().flat_map(Leaves::keys).cloned().collect();
         let mut strangers = Vec::new();
-        let mut pending = vec![(PathBuf::new(), *tree)];
+        let mut pending = vec![(PathBuf::new(), tree)];
         while let Some((path, hash)) = pending.pop() {
-            let children = store.get_tree(&hash)?;
-            let found = std::fs::read_dir(folder.join(&path)).into_iter().flatten().flatten();
-            let names = found.filter_map(|entry| entry.file_name().into_string().ok());
+            let children = hash.map(|hash| store.get_tree(&hash)).transpose()?.unwrap_or_default();
+            let names = names_in(&folder.join(&path));
             strangers.extend(names.filter(|name| !children.contains_key(name)).map(|name| path.join(name)));
             for (name, Entry { hash, kind, .. }) in children {
                 left.remove(&path.join(&name));
-                pending.extend((kind == EntryKind::Tree).then(|| (path.join(name), hash)));
+                pending.extend((kind == EntryKind::Tree).then(|| (path.join(name), Some(hash))));
             }
         }
         left.retain(|path| folder.join(path).exists());
-        places(root, strangers.iter().map(|path| (&**path, path)).collect(), &mut |path, place| {
-            left.extend((place == Place::Emptied).then(|| path.clone()));
-        });
+        while !strangers.is_empty() {
+            let paths = std::mem::take(&mut strangers);
+            places(
+                root,
+                paths.iter().map(|path| (&**path, path)).collect(),
+                &mut |path, place| match place {
+                    Place::Emptied => left.extend([path.clone()]),
+                    Place::Folder => {
+                        strangers.extend(names_in(&folder.join(path)).map(|name| path.join(name)))
+                    }
+                    Place::Taken | Place::Unmentioned => {}
+                },
+            );
+        }
         Ok(left)
     }
+}
+
+fn names_in(folder: &Path) -> impl Iterator<Item = String> + use<> {
+    let found = std::fs::read_dir(folder).into_iter().flatten().flatten();
+    found.filter_map(|entry| entry.file_name().into_string().ok())
+}
+
+/// Takes out of `stale` what is in `inputs`, or behind a link in them.
+pub fn spare_inputs(stale: &mut Leaves, folder: &Path, inputs: &[PathBuf]) {
+    let Some(folder) = folder.canonicalize().ok().filter(|_| !stale.is_empty()) else { return };
+    let (mut read, mut pending) = (BTreeSet::new(), inputs.to_vec());
+    while let Some(path) = pending.pop() {
+        let Ok(path) = path.canonicalize() else { continue };
+        if read.insert(path.clone()) {
+            let found = std::fs::read_dir(path).into_iter().flatten().flatten();
+            let may_lead_on = found.filter(|entry| entry.file_type().is_ok_and(|it| !it.is_file()));
+            pending.extend(may_lead_on.map(|entry| entry.path()));
+        }
+    }
+    stale.retain(|path, _| !folder.join(path).ancestors().any(|it| read.contains(it)));
 }
 
 /// Tells `found` about the place of each path in the whole result.
@@ -138,7 +171,8 @@ fn places_beneath<T>(node: &Node, paths: Vec<(&Path, T)>, found: &mut impl FnMut
                 found(tag, Place::Unmentioned);
             }
             Some(index) => groups.entry(index).or_default().push((steps.as_path(), tag)),
-            None if *shape == Shape::Keys && !name.is_empty() => found(tag, Place::Unmentioned),
+            None if name.is_empty() => found(tag, Place::Folder),
+            None if *shape == Shape::Keys => found(tag, Place::Unmentioned),
             None => found(tag, Place::Taken),
         }
     }

@@ -1,6 +1,7 @@
 //! Values on their way into or out of a workflow.
 
 use std::collections::BTreeMap;
+use std::str::FromStr;
 
 use super::{DateTime, Name, Primitive};
 
@@ -84,11 +85,17 @@ impl Data {
         })
     }
 
+    /// Whether `float` is 0 or infinite, and the `text` that it was read from is neither.
+    pub(crate) fn loses_number(text: &str, float: f64) -> bool {
+        let mut digits = text.bytes().take_while(|it| !matches!(it, b'e' | b'E'));
+        (float == 0.0 || float.is_infinite()) && digits.any(|it| matches!(it, b'1'..=b'9'))
+    }
+
     /// Reads text as the prelude's `parse` does. A `String` is the text itself.
     pub fn parse(primitive: Primitive, text: &str) -> Option<Self> {
         Some(match primitive {
-            Primitive::F32 => Self::F32(text.parse().ok()?),
-            Primitive::F64 => Self::F64(text.parse().ok()?),
+            Primitive::F32 => Self::F32(parse_float(text)?),
+            Primitive::F64 => Self::F64(parse_float(text)?),
             Primitive::Bool => Self::Bool(text.parse().ok()?),
             Primitive::Char => Self::Char(text.parse().ok()?),
             Primitive::String => Self::String(text.into()),
@@ -99,4 +106,10 @@ impl Data {
             unsigned => Self::integer(unsigned, text.parse::<u64>().ok()?.into())?,
         })
     }
+}
+
+/// The nearest float, unless that turns a number into 0 or infinity.
+fn parse_float<F: FromStr + Into<f64> + Copy>(text: &str) -> Option<F> {
+    let float: F = text.parse().ok()?;
+    (!Data::loses_number(text, float.into())).then_some(float)
 }

@@ -47,7 +47,7 @@ pub class Ord a <= Eq a where {
 }
 /// Every type that holds no function, as text for people. Strings get no quotes.
 pub class Show a where { show : a -> String; }
-/// Every primitive but `String`. `None` unless the whole text is one value.
+/// Every primitive but `String`. `None` unless the whole text is one value, in the range of its type.
 pub class Parse a where { parse : String -> Option a; }
 /// Zero, false or empty. A record type with an instance may be built from some of its fields.
 pub class Default a where { default : a; }

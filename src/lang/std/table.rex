@@ -37,7 +37,8 @@ instance Default Layout where {
 /// sheet leaves no doubt. A time without a zone is UTC.
 ///
 /// A cell, row or heading with two readings is an `Err` that gives its line, both readings and the `Layout` that
-/// decides: `12,345`, `01/02/2031`, a row that is short or is called "Total", or a column that could be an absent one.
+/// decides: `12,345`, `01/02/2031`, a row that is short, is called "Total" or adds up the others, or a column that
+/// could be an absent one.
 pub fn read_csv<a> (text: String) -> Result (List a) String where Json a = read_with default text;
 
 /// Like `read_csv`, but a tab is the separator to try first.

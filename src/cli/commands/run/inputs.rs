@@ -1,5 +1,6 @@
 //! The arguments of `main`, from `--inputs` and `--input`.
 
+use std::cell::RefCell;
 use std::collections::BTreeMap;
 use std::path::{Path, PathBuf};
 
@@ -23,6 +24,8 @@ pub struct Inputs<'a> {
     pub run: &'a Run,
     pub progress: &'a Progress,
     pub follow_links: bool,
+    /// The files and folders that the arguments came from.
+    pub read: RefCell<Vec<PathBuf>>,
 }
 
 /// An argument whose files are in the store.
@@ -251,6 +254,7 @@ impl Inputs<'_> {
         path: &Path,
         import: fn(&Run, &Path, &ImportOptions) -> rex_store::Result<T>,
     ) -> Result<T> {
+        self.read.borrow_mut().push(path.into());
         let options = ImportOptions { follow_links: self.follow_links, ..ImportOptions::default() };
         let import = || import(self.run, path, &options);
         let imported = self.progress.metered(format!("importing {}", path.display()), &options.meter, import);

@@ -14,7 +14,9 @@ use std::time::Duration;
 use argh::FromArgs;
 use rex_cli_common::Config;
 use rex_engine::RunOptions;
+use rex_engine::outputs::Destination;
 use rex_sandbox::ProviderKind;
+use rex_store::Meter;
 
 use crate::engine::parse_provider;
 use crate::error::{Error, Result};
@@ -134,6 +136,7 @@ impl Command {
             run: &run,
             progress: &progress,
             follow_links: self.follow_links,
+            read: Vec::from_iter(self.inputs.clone()).into(),
         };
         let arguments = inputs.gather(self.inputs.as_deref(), &self.input)?;
         let result = workflow::run(&workflow, &run, arguments);
@@ -143,9 +146,11 @@ impl Command {
         }
         let result = result?;
         // The files come first, so that a closed pipe cannot lose them, and the result is printed even if they fail.
-        let written = self
-            .out
-            .map(|folder| out::write(store, &result, &main.result, adts, &folder, self.force, &progress));
+        let written = self.out.map(|folder| {
+            let (inputs, meter) = (&inputs.read.take(), &Meter::default());
+            let to = Destination { folder: &folder, force: self.force, inputs, meter };
+            out::write(store, &result, &main.result, adts, &to, &progress)
+        });
         let printed = workflow::print(&workflow, &result, self.raw_output);
         if let Some(errs) = errs::describe(&result) {
             progress.remark(errs);

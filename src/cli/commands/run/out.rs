@@ -1,10 +1,8 @@
 //! `--out`, and what is said of it.
 
-use std::path::Path;
-
 use rex_engine::outputs::{self, Destination, Outputs};
 use rex_lang::host::{Adts, Data, Type};
-use rex_store::{Meter, Store};
+use rex_store::Store;
 
 use crate::error::Result;
 use crate::output;
@@ -16,14 +14,13 @@ pub fn write(
     result: &Data,
     ty: &Type,
     adts: &Adts,
-    folder: &Path,
-    force: bool,
+    to: &Destination,
     progress: &Progress,
 ) -> Result<()> {
-    let meter = Meter::default();
-    let write = || outputs::write(store, result, ty, adts, &Destination { folder, force, meter: &meter });
+    let Destination { folder, meter, .. } = *to;
+    let write = || outputs::write(store, result, ty, adts, to);
     let Outputs { written, removed, left } =
-        progress.metered(format!("writing {}", folder.display()), &meter, write)?;
+        progress.metered(format!("writing {}", folder.display()), meter, write)?;
     if written == 0 && !matches!(result, Data::Result(Err(_))) {
         output::tell("warning", "the result holds no files, so --out wrote nothing");
     }

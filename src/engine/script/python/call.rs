@@ -80,7 +80,8 @@ impl PythonTool {
         let secrets = self.secrets(signature, &arguments);
         if let Some(secrets) = &secrets {
             let conceal = job.input_bytes(CONCEAL, "py");
-            secrets.iter().fold(job.arg(conceal), |job, secret| job.conceal(secret));
+            let listed = job.private_file(serde_json::json!(secrets).to_string());
+            secrets.iter().fold(job.arg(conceal).arg(listed), |job, secret| job.conceal(secret));
         }
         job.args(paths);
         let (reply, files) = (job.writes("json"), job.output_tree());

@@ -71,9 +71,22 @@ impl Member {
     /// Python has no type for a secret, so text is known for one by its name.
     pub fn is_secret(&self) -> bool {
         let name = self.python.to_lowercase();
-        let is_text = self.shape == Shape::Str || self.shape == optional(Shape::Str);
-        is_text
+        let name = name.strip_suffix('s').unwrap_or(&name);
+        self.shape.may_hold_text()
             && ["password", "passphrase", "secret", "token", "api_key"].iter().any(|end| name.ends_with(end))
+    }
+}
+
+impl Shape {
+    fn may_hold_text(&self) -> bool {
+        match self {
+            Self::Str | Self::Record(_) => true,
+            Self::List(item) | Self::Series(item) | Self::Dict(item) | Self::Optional(item) => {
+                item.may_hold_text()
+            }
+            Self::Tuple(items) => items.iter().any(Self::may_hold_text),
+            Self::Int | Self::Float | Self::Bool | Self::None | Self::Path => false,
+        }
     }
 }
 

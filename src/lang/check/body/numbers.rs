@@ -3,7 +3,7 @@
 use rustc_hash::FxHashMap;
 
 use crate::check::{Checker, error};
-use crate::host::Primitive;
+use crate::host::{Data, Primitive};
 use crate::source::Span;
 use crate::typed::{Constraint, Known, Literal};
 use crate::types::{Bound, Con, Node, Ty, Types};
@@ -196,8 +196,7 @@ impl Checker<'_> {
 
     pub(super) fn check_literal(&mut self, literal: &Literal, span: Span) {
         let (Literal::Integer(_, ty) | Literal::Float(_, ty)) = *literal else { return };
-        let mut digits = self.sources.text(span).bytes().take_while(|byte| !matches!(byte, b'e' | b'E'));
-        if matches!(literal, Literal::Float(0.0, _)) && digits.any(|digit| matches!(digit, b'1'..=b'9')) {
+        if matches!(literal, Literal::Float(0.0, _)) && Data::loses_number(self.sources.text(span), 0.0) {
             return self.report(error(span, "this number is too small for `f64`, and would be 0"));
         }
         let Some(primitive) = self.types.as_primitive(ty) else {

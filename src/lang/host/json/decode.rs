@@ -4,7 +4,9 @@ use std::borrow::Cow;
 use std::collections::BTreeMap;
 use std::fmt;
 
+use serde::Deserialize;
 use serde::de::{self, DeserializeSeed, Deserializer, IgnoredAny, MapAccess, SeqAccess, Unexpected, Visitor};
+use serde_json::value::RawValue;
 
 use super::{JsonError, Trail};
 use crate::diagnostic::did_you_mean;
@@ -31,11 +33,12 @@ pub fn absent(ty: &Type, adts: &Adts) -> Option<Data> {
 }
 
 fn read<'de, S: DeserializeSeed<'de>>(text: &'de str, trail: &Trail, seed: S) -> Result<S::Value, JsonError> {
-    let mut json = serde_json::Deserializer::from_str(text.trim_start_matches('\u{feff}'));
+    let text = text.trim_start_matches('\u{feff}');
+    let mut json = serde_json::Deserializer::from_str(text);
     json.disable_recursion_limit();
     seed.deserialize(&mut json)
         .and_then(|value| json.end().map(|()| value))
-        .map_err(|error| trail.error(error))
+        .map_err(|error| trail.error(error, text))
 }
 
 #[derive(Clone, Copy)]
@@ -66,6 +69,9 @@ impl<'de> DeserializeSeed<'de> for Typed<'_> {
             return Err(de::Error::custom(format!("data may nest at most {} levels deep", Data::MAX_DEPTH)));
         }
         match self.ty {
+            Type::Primitive(kind) if kind.is_float() => {
+                self.float(*kind, <&RawValue>::deserialize(json)?.get())
+            }
             Type::Option(_) => json.deserialize_option(self),
             Type::Tuple(items) => Ok(Data::Tuple(json.deserialize_any(Items { items, within })?)),
             Type::Adt(name, args) => {
@@ -86,9 +92,34 @@ impl<'de> DeserializeSeed<'de> for Typed<'_> {
 }
 
 impl Typed<'_> {
+    /// Takes the value as it is written, since the JSON reader would make 0 of a number that is too small.
+    fn float<E: de::Error>(self, kind: Primitive, written: &str) -> Result<Data, E> {
+        if let Some(data) = Data::parse(kind, written) {
+            return Ok(data);
+        }
+        self.within.trail.end_with(written);
+        let found = match written.as_bytes() {
+            [b'"', ..] => {
+                return self.visit_str(&serde_json::from_str::<String>(written).unwrap_or_default());
+            }
+            [b't' | b'f', ..] => return self.visit_bool(written == "true"),
+            [b'n', ..] => "null",
+            [b'[', ..] => "an array",
+            [b'{', ..] => "an object",
+            _ => {
+                let range = if kind == Primitive::F32 { "1e-45 to 3.4e38" } else { "5e-324 to 1.7e308" };
+                let expected = format!("0 or a number of a size from {range} ({})", self.ty);
+                return Err(mismatch(
+                    Unexpected::Other(&format!("the number {}", shorten(written))),
+                    &&*expected,
+                ));
+            }
+        };
+        Err(mismatch(Unexpected::Other(found), &self))
+    }
+
     fn integer<E: de::Error>(self, value: i128, found: Unexpected<'_>) -> Result<Data, E> {
         match self.ty {
-            Type::Primitive(kind) if kind.is_float() => self.visit_f64(value as f64),
             Type::Primitive(kind) => Data::integer(*kind, value).ok_or_else(|| mismatch(found, &self)),
             _ => Err(mismatch(found, &self)),
         }
@@ -108,7 +139,6 @@ impl<'de> Visitor<'de> for Typed<'_> {
                 (Primitive::Uuid, _) => "a string of 32 hex digits",
                 (Primitive::Hash, _) => "a string of 64 hex digits",
                 (Primitive::DateTime, _) => "a date, time and zone such as \"2031-03-04T05:06:07Z\"",
-                (Primitive::F32, _) => "a number no larger than 3.4e38",
                 _ => "a number",
             },
             Type::List(_) => "an array",
@@ -147,11 +177,7 @@ impl<'de> Visitor<'de> for Typed<'_> {
     }
 
     fn visit_f64<E: de::Error>(self, value: f64) -> Result<Data, E> {
-        match self.ty {
-            Type::Primitive(Primitive::F64) => Ok(Data::F64(value)),
-            Type::Primitive(Primitive::F32) if (value as f32).is_finite() => Ok(Data::F32(value as f32)),
-            _ => Err(mismatch(Unexpected::Other(&format!("the number {value:?}")), &self)),
-        }
+        Err(mismatch(Unexpected::Other(&format!("the number {value:?}")), &self))
     }
 
     fn visit_str<E: de::Error>(self, text: &str) -> Result<Data, E> {

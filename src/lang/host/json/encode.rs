@@ -8,13 +8,14 @@ use crate::host::{Adts, Data, Type};
 /// Writes `data`, a value of `ty`, on one line.
 pub fn encode(data: &Data, ty: &Type, adts: &Adts) -> Result<String, JsonError> {
     let trail = Trail::default();
-    serde_json::to_string(&Typed { data, ty, adts, trail: &trail }).map_err(|error| trail.error(error))
+    serde_json::to_string(&Typed { data, ty, adts, trail: &trail }).map_err(|error| trail.error(error, ""))
 }
 
 /// Writes `data`, a value of `ty`, indented by two spaces.
 pub fn encode_pretty(data: &Data, ty: &Type, adts: &Adts) -> Result<String, JsonError> {
     let trail = Trail::default();
-    serde_json::to_string_pretty(&Typed { data, ty, adts, trail: &trail }).map_err(|error| trail.error(error))
+    serde_json::to_string_pretty(&Typed { data, ty, adts, trail: &trail })
+        .map_err(|error| trail.error(error, ""))
 }
 
 #[derive(Clone, Copy)]

@@ -3,6 +3,7 @@
 mod decode;
 mod encode;
 
+use std::cell::{Cell, RefCell};
 use std::fmt;
 
 pub use decode::{absent, decode, decode_fields};
@@ -33,32 +34,43 @@ impl fmt::Display for JsonError {
 
 /// The way to a failure, gathered from the inside out as the error travels up.
 #[derive(Default)]
-struct Trail(std::cell::RefCell<Vec<String>>);
+struct Trail {
+    steps: RefCell<Vec<String>>,
+    /// The address at which a refused value ends, if the reader has gone past it.
+    end: Cell<Option<usize>>,
+}
 
 impl Trail {
     fn at_index<T, E>(&self, index: usize, result: Result<T, E>) -> Result<T, E> {
-        result.inspect_err(|_| self.0.borrow_mut().push(format!("[{index}]")))
+        result.inspect_err(|_| self.steps.borrow_mut().push(format!("[{index}]")))
     }
 
     fn at_key<T, E>(&self, key: &str, result: Result<T, E>) -> Result<T, E> {
         result.inspect_err(|_| {
             let plain = !key.is_empty() && key.chars().all(|it| it.is_alphanumeric() || it == '_');
-            self.0.borrow_mut().push(if plain { format!(".{key}") } else { format!("[{key:?}]") });
+            self.steps.borrow_mut().push(if plain { format!(".{key}") } else { format!("[{key:?}]") });
         })
     }
 
-    fn error(&self, error: serde_json::Error) -> JsonError {
+    /// `value` is a part of the text that is being read.
+    fn end_with(&self, value: &str) {
+        self.end.set(Some(value.as_ptr().addr() + value.len()));
+    }
+
+    fn error(&self, error: serde_json::Error, json: &str) -> JsonError {
         const SHOWN_STEPS: usize = 24;
-        let steps = self.0.take();
+        let steps = self.steps.take();
         let mut path: String = steps.iter().rev().take(SHOWN_STEPS).map(String::as_str).collect();
         if steps.len() > SHOWN_STEPS {
             path.push_str("...");
         }
         let (line, column, text) = (error.line(), error.column(), error.to_string());
+        let read = self.end.get().and_then(|end| json.get(..end.checked_sub(json.as_ptr().addr())?));
+        let end = read.map(|read| (read.lines().count(), read.lines().last().map_or(1, str::len)));
         JsonError {
             path: path.trim_start_matches('.').into(),
             message: text.trim_end_matches(&format!(" at line {line} column {column}")).into(),
-            position: (line > 0).then_some((line, column.max(1))),
+            position: end.or((line > 0).then_some((line, column.max(1)))),
         }
     }
 }

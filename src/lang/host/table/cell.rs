@@ -2,7 +2,6 @@
 
 use super::header::Header;
 use super::notation::Notation;
-use super::rows::Row;
 use super::{formula, is_same_name};
 use crate::diagnostic::did_you_mean;
 use crate::host::{Adts, Data, Primitive, Type};
@@ -42,17 +41,22 @@ impl<'a> Column<'a> {
         );
     }
 
-    /// Whether the first cells at `place` say something, and all read as this type. Anything reads as text.
+    /// Whether at least half of the cells at `place` that say something read as this type. Anything reads as text.
     pub fn fits(&self, header: &Header<'_>, place: usize) -> bool {
-        // Any decimal mark will do here.
-        let read = |row: Row<'_>| {
-            self.read(&row.cell(Some(place)).replace([',', '.'], ""), false)
-                .or_else(|_| self.read(row.cell(Some(place)), false))
-        };
-        let cells: Vec<_> = header.body().take(100).map(read).collect();
-        *self.ty != Type::Primitive(Primitive::String)
-            && cells.iter().all(|cell| cell.is_ok())
-            && cells.iter().any(|cell| *cell != Ok(Data::Option(None)))
+        if *self.ty == Type::Primitive(Primitive::String) {
+            return false;
+        }
+        let (mut fitting, mut others) = (0, 0);
+        for row in header.body() {
+            // A limit such as `<0.1` belongs among numbers, and any decimal mark will do here.
+            let cell = row.cell(Some(place)).trim_start_matches([' ', '<', '>', '=', '≤', '≥', '~']);
+            match self.read(&cell.replace([',', '.'], ""), false).or_else(|_| self.read(cell, false)) {
+                Ok(Data::Option(None)) => {}
+                Ok(_) => fitting += 1,
+                Err(_) => others += 1,
+            }
+        }
+        fitting > 0 && fitting >= others
     }
 
     pub fn read(&self, cell: &str, is_quoted: bool) -> Result<Data, String> {
@@ -105,16 +109,12 @@ impl<'a> Column<'a> {
             _ if self.header.has_crlf => formula::restore(&cell.replace("\r\n", "\n")),
             _ => formula::restore(cell),
         };
-        let digits = || text.bytes().take_while(|it| !matches!(it, b'e' | b'E'));
-        match Data::parse(primitive, &text).ok_or_else(invalid)? {
-            Data::F32(0.0 | f32::INFINITY | f32::NEG_INFINITY)
-            | Data::F64(0.0 | f64::INFINITY | f64::NEG_INFINITY)
-                if digits().any(|it| matches!(it, b'1'..=b'9')) =>
-            {
-                Err(format!("{cell:.60?} is out of the range of {}", self.ty))
+        Data::parse(primitive, &text).ok_or_else(|| {
+            match primitive.is_float() && text.parse::<f64>().is_ok() {
+                true => format!("{cell:.60?} is out of the range of {}", self.ty),
+                false => invalid(),
             }
-            data => Ok(data),
-        }
+        })
     }
 }
 

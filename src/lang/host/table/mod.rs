@@ -5,6 +5,7 @@ mod formula;
 mod header;
 mod notation;
 mod rows;
+mod totals;
 mod write;
 
 use std::collections::BTreeMap;
@@ -63,6 +64,7 @@ pub fn read(text: &str, layout: &Layout, row: &Type, adts: &Adts) -> Result<Vec<
     Column::survey(&mut columns, &places, &header);
     let names: Vec<_> = places.iter().flatten().map(|at| (*at, &header.row.cells[*at])).collect();
     let (mut records, mut summaries_are_data) = (vec![], false);
+    let (mut cells, mut doubtful_line) = (vec![], None);
     for row in header.body() {
         let line = row.line;
         let quoted = header.check_shape(&row).map_err(|fault| format!("line {line} {fault}"))?;
@@ -81,9 +83,8 @@ pub fn read(text: &str, layout: &Layout, row: &Type, adts: &Adts) -> Result<Vec<
         }
         // A first row has nothing to sum up, so its label shows that this table has such data.
         summaries_are_data |= records.is_empty() && row.is_summary();
-        if !(layout.plain || layout.all_rows || quoted.iter().all(|it| *it))
-            && let Some(other) = row.other_reading(&names, records.is_empty(), summaries_are_data)
-        {
+        let may_doubt = !(layout.plain || layout.all_rows || quoted.iter().all(|it| *it));
+        if may_doubt && let Some(other) = row.other_reading(&names, records.is_empty(), summaries_are_data) {
             let (label, say) = (row.label().unwrap_or_default(), say("all_rows = true"));
             return Err(format!(
                 "line {line}, {label:.60?}, could be data or {other}; remove it or, if it is data, {say}"
@@ -94,6 +95,14 @@ pub fn read(text: &str, layout: &Layout, row: &Type, adts: &Adts) -> Result<Vec<
             Some(name) => Data::Variant(name.clone(), vec![record]),
             None => record,
         });
+        doubtful_line = may_doubt.then_some(line);
+        cells.extend((!layout.plain).then_some(row.cells));
+    }
+    if let Some(line) = doubtful_line.filter(|_| totals::ends_in_totals(&cells)) {
+        let say = say("all_rows = true");
+        return Err(format!(
+            "line {line} could be data or the totals of the rows above; remove it or, if it is data, {say}"
+        ));
     }
     Ok(records)
 }

@@ -100,7 +100,7 @@ impl Notation {
 }
 
 /// `cell` without grouping and with a point, if it is a number with `mark` before its decimals.
-fn with_mark(cell: &str, mark: char) -> Option<String> {
+pub fn with_mark(cell: &str, mark: char) -> Option<String> {
     let cell = cell.replace('\u{2212}', "-");
     let (whole, decimals) = cell.split_at(cell.find(mark).unwrap_or(cell.len()));
     let groups: Vec<_> = whole.split(['.', ',', ' ', '\'', '\u{2019}', '\u{a0}', '\u{202f}']).collect();

@@ -1,7 +1,7 @@
 //! Writing a sheet. Whatever the reader would change or doubt goes in quotes, which it takes as they are.
 
 use super::rows::{Row, needs_quotes};
-use super::{Layout, formula, row_fields};
+use super::{Layout, formula, row_fields, totals};
 use crate::host::{Adts, Data, Type};
 
 /// A header, and a line for each of `rows`, which are values of the type `row`.
@@ -11,6 +11,7 @@ pub fn write(rows: &[Data], layout: &Layout, row: &Type, adts: &Adts) -> Result<
         adts.written_orders.get(&sorted).unwrap_or(&sorted).iter().map(|it| &**it).collect();
     let places: Vec<_> = names.iter().copied().enumerate().collect();
     let mut sheet = line(names.iter().map(|name| (name.to_string(), false)).collect(), false, layout);
+    let mut written = vec![];
     for (index, row) in rows.iter().enumerate() {
         let record = if let Data::Variant(_, args) = row { args.first() } else { Some(row) };
         let Some(Data::Record(values)) = record else { continue };
@@ -25,7 +26,9 @@ pub fn write(rows: &[Data], layout: &Layout, row: &Type, adts: &Adts) -> Result<
             true => layout.separator != b'\t' && row.cells == vec![""],
             false => row.label().is_none() || row.other_reading(&places, index == 0, false).is_some(),
         };
-        sheet += &line(cells, is_doubtful, layout);
+        written.extend((!layout.plain).then_some(row.cells));
+        let is_totals = index + 1 == rows.len() && totals::ends_in_totals(&written);
+        sheet += &line(cells, is_doubtful || is_totals, layout);
     }
     Ok(sheet)
 }
