@@ -112,7 +112,8 @@ def pass_through(bench: Bench, work: str) -> None:
 def megabytes_read(bench: Bench, command: Command) -> int:
     """By the command and all its children, from disk or from memory."""
     count = '"$@" > /dev/null && read -r _ bytes < /proc/$$/io && echo "$bytes"'
-    return int(bench.run(Command(["sh", "-c", count, "sh", *command.argv], command.env, command.before))) // 10**6
+    counting = Command(["sh", "-c", count, "sh", *command.argv], command.env, command.before)
+    return int(bench.run(counting)) // 10**6
 
 
 def share(bench: Bench, work: str) -> None:
@@ -135,4 +136,5 @@ def rerun(bench: Bench, work: str) -> None:
     calls.settle()
     (ours,) = bench.measure(command)
     expect(40, ours)
-    bench.row(f"{work} ({megabytes_read(bench, command):,} MB read)", ours, Measure(0.05, 0, ""), "the target", 1)
+    read = megabytes_read(bench, command)
+    bench.row(f"{work} ({read:,} MB read)", ours, Measure(0.05, 0, ""), "the target", 1)

@@ -49,11 +49,11 @@ fn behind(host: &Host, launcher: &[&str], command: &Command) -> Command {
 }
 
 /// A job on a host where namespaces of this kind are turned off.
-fn with_none(host: &Host, kind: &str, arguments: &[&str]) -> Outcome {
+fn with_none(host: &Host, kind: &str, arguments: &[&str]) -> Command {
     let script = format!(r#"echo 0 > /proc/sys/user/max_{kind}_namespaces; exec "$@""#);
     let mut command = host.program("unshare".as_ref());
     command.args(["--map-root-user", "sh", "-ec", &script, "sh"]).arg(host.binary()).args(arguments);
-    Outcome::of(&mut command)
+    command
 }
 
 fn inherited_descriptors_and_the_terminal_are_out_of_reach(host: &Host) {
@@ -112,13 +112,15 @@ fn without_a_network_namespace_no_socket_reaches_the_host(host: &Host) {
         "-e",
         &script,
     ];
-    let value = value_of(with_none(host, "net", &job));
+    let value = value_of(Outcome::of(&mut with_none(host, "net", &job)));
     let (no, connected) = ("Operation not permitted", "Transport endpoint is already connected");
     assert_eq!(value["stdout"], [no, no, no, no, "yes", no, no, connected, no, ""].join("\n"), "{value}");
     stream.set_nonblocking(true).unwrap();
     datagram.set_nonblocking(true).unwrap();
     assert!(stream.accept().is_err() && datagram.recv(&mut [0]).is_err());
-    assert!(with_none(host, "net", &["doctor"]).exits(0).stdout.contains("have no loopback"));
+    assert!(
+        Outcome::of(&mut with_none(host, "net", &["doctor"])).exits(0).stdout.contains("have no loopback")
+    );
 }
 
 fn the_users_files_cannot_be_changed(host: &Host) {
@@ -200,18 +202,15 @@ fn without_user_namespaces_nothing_runs(host: &Host) {
         "touch",
         proof.to_str().unwrap(),
     ];
-    fails_with("backend_unavailable", with_none(host, "user", &job)).says("user namespaces are turned off");
+    fails_with("backend_unavailable", Outcome::of(&mut with_none(host, "user", &job)))
+        .says("user namespaces are turned off");
     assert!(!proof.exists());
-    let mut unchosen = host.program("unshare".as_ref());
-    let script = r#"echo 0 > /proc/sys/user/max_user_namespaces; exec "$@" doctor"#;
-    unchosen.args(["--map-root-user", "sh", "-ec", script, "sh"]).arg(host.binary());
-    unchosen
-        .env_remove("REX_PROVIDER")
-        .env("DOCKER_HOST", format!("unix://{}", host.sandbox.path("none").display()));
-    assert!(Outcome::of(&mut unchosen).exits(1).stdout.contains("sysctl -w user.max_user_namespaces="));
-    assert!(
-        with_none(host, "user", &["doctor"]).exits(1).stdout.contains("sysctl -w user.max_user_namespaces=")
-    );
+    let mut unchosen = with_none(host, "user", &["doctor"]);
+    let no_daemon = format!("unix://{}", host.sandbox.path("none").display());
+    unchosen.env_remove("REX_PROVIDER").env("DOCKER_HOST", no_daemon);
+    for mut doctor in [with_none(host, "user", &["doctor"]), unchosen] {
+        assert!(Outcome::of(&mut doctor).exits(1).stdout.contains("sysctl -w user.max_user_namespaces="));
+    }
 }
 
 fn is_chosen_for_a_user_who_may_not_use_docker(host: &Host) {
