@@ -322,7 +322,7 @@ fn the_suite_passes_on_cgroup_v2() {
     let run = |filter| {
         format!("on_host_files env CI=true HOME={home:?} {suites:?} --test-threads 1 --quiet {filter}\n")
     };
-    let filters = ["containers::native::conformance::", "containers::native_user::conformance::"];
+    let filters = ["containers::native_user::conformance::", "containers::native::conformance::"];
     let outcome =
         guest::run(&Sandbox::new(), &format!("{ON_HOST_FILES}{}", filters.map(run).concat())).exits(0);
     assert_eq!(

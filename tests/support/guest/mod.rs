@@ -38,16 +38,9 @@ pub fn run(sandbox: &Sandbox, script: &str) -> Outcome {
 
     let mut boot = sandbox.command("timeout");
     // The guest's processes are the host's too. A process namespace ends them all with the kernel.
-    boot.args([
-        "--signal=KILL",
-        "600",
-        "unshare",
-        "--map-root-user",
-        "--net",
-        "--pid",
-        "--fork",
-        "--kill-child",
-    ]);
+    boot.args(["--signal=KILL", "600", "unshare", "--net", "--pid", "--fork", "--kill-child"]);
+    // Root does without a user namespace, in which the guest could not use other users' files.
+    boot.args((!rustix::process::geteuid().is_root()).then_some("--map-root-user"));
     boot.args(["setsid", "--wait"]).arg(system().join("usr/bin/linux.uml"));
     boot.args([
         "mem=512M",
