@@ -51,7 +51,7 @@ pub enum RunError {
 impl Workflow {
     /// Whether it can call anything, and so have something to tidy up.
     pub fn makes_calls(&self) -> bool {
-        !self.links.is_empty()
+        self.links.iter().any(|link| !link.interface.functions.is_empty())
     }
 
     /// Runs `main` and finishes the run: when this returns, no call or container of it is left.

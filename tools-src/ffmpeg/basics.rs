@@ -4,15 +4,12 @@ use std::collections::BTreeMap;
 
 use rex::prelude::*;
 
+use crate::keys;
 use crate::syntax::{self, set, spell};
 
 const DEVICES: &str = "alsa android_camera audiotoolbox avfoundation bktr caca decklink dshow fbdev gdigrab \
     iec61883 jack kmsgrab libcdio libdc1394 openal opengl oss pulse sdl sdl2 sndio v4l2 video4linux2 vfwcap \
     x11grab xcbgrab xv";
-
-/// How the names of options end whose values unlock a file.
-const SECRETS: [&str; 6] =
-    ["cryption_key", "cryption_keys", "cryptokey", "enc_key", "audible_key", "activation_bytes"];
 
 /// Stands for the file in a `Default`, so that the other fields of its record can be left out.
 pub const NO_MEDIA: Media = Media { content: Hash::from_bytes([0; 32]) };
@@ -178,12 +175,10 @@ impl ContainerFormat {
 impl NameValue {
     /// `stream` is a specifier with its colon, or empty.
     pub fn add_to(&self, job: &mut Job, stream: &str) -> Outcome {
-        let option = format!("{}{stream}", syntax::key(&self.name)?);
-        if SECRETS.iter().any(|ending| self.name.ends_with(ending)) {
-            job.arg(format_args!("-{option}")).secret("", Some(&self.value));
-            return Ok(());
+        if keys::is_key(self) {
+            return keys::add_to_output(job, self);
         }
-        set(job, &option, &self.value)
+        set(job, &format!("{}{stream}", syntax::key(&self.name)?), &self.value)
     }
 }
 

@@ -5,6 +5,7 @@ use rex::prelude::*;
 use crate::basics::{
     Color, ContainerFormat, MediaKind, NO_MEDIA, NameValue, Rational, Time, VideoSize, length,
 };
+use crate::keys;
 use crate::output::{MediaPackage, PackageKind};
 use crate::process;
 use crate::syntax::{Spell, filter, name, set};
@@ -180,6 +181,21 @@ impl MediaInput {
         options.try_for_each(|option| option.add_to(job))
     }
 
+    /// Removes the options that unlock it. With any, it is read from a copy, so its format goes too.
+    pub fn take_keys(&mut self) -> Vec<NameValue> {
+        let mut found = Vec::new();
+        for option in std::mem::take(&mut self.options) {
+            match option {
+                InputOption::ProtocolOption(it) | InputOption::DemuxerOption(it) if keys::is_key(&it) => {
+                    found.push(it)
+                }
+                other => self.options.push(other),
+            }
+        }
+        self.options.retain(|option| found.is_empty() || !matches!(option, InputOption::Format(_)));
+        found
+    }
+
     /// Whether it is told what its bytes are.
     pub fn has_format(&self) -> bool {
         self.options.iter().any(|option| matches!(option, InputOption::Format(_)))
@@ -222,6 +238,13 @@ impl InputOption {
     }
 }
 
+impl MediaPackage {
+    /// Gives it to the job, and tells the path of its playlist or manifest there.
+    pub fn entry_in(&self, job: &mut Job) -> String {
+        format!("{}/{}", job.input_tree(self.content), self.kind.entry_point())
+    }
+}
+
 impl MediaSource {
     pub fn add_to(&self, job: &mut Job) -> Outcome {
         let (source, options): (_, &[(_, &dyn Spell)]) = match self {
@@ -231,7 +254,7 @@ impl MediaSource {
                 return Ok(());
             }
             Self::StoredPackage(package) => {
-                let entry = format!("{}/{}", job.input_tree(package.content), package.kind.entry_point());
+                let entry = package.entry_in(job);
                 // FFmpeg would not open a segment whose name ends in `.fmp4`.
                 job.option("-extension_picky", matches!(package.kind, PackageKind::Hls).then_some(0));
                 job.pair("-i", entry);

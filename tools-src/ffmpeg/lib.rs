@@ -15,6 +15,7 @@ mod frames;
 mod header;
 mod info;
 mod input;
+mod keys;
 mod ladder;
 mod listing;
 mod log;

@@ -6,9 +6,9 @@ use serde_json::Value;
 
 use crate::header::Header;
 use crate::input::{MediaInput, MediaSource};
-use crate::probe;
 use crate::process::{self, OnDamage};
 use crate::survey::Survey;
+use crate::{keys, probe};
 
 pub struct Source {
     input: MediaInput,
@@ -36,6 +36,16 @@ impl Source {
 
     /// With no survey.
     pub async fn new(state: &State, mut input: MediaInput, on_damage: OnDamage) -> Outcome<Self> {
+        let keys = input.take_keys();
+        if !keys.is_empty() {
+            let whole = MediaInput { source: input.source, options: vec![] };
+            let locked = Self::as_stored(state, whole, on_damage).await?.surveyed(state).await?;
+            input.source = MediaSource::StoredMedia(keys::decrypt(state, &locked, &keys, on_damage).await?);
+        }
+        Self::as_stored(state, input, on_damage).await
+    }
+
+    async fn as_stored(state: &State, mut input: MediaInput, on_damage: OnDamage) -> Outcome<Self> {
         let mut header = None;
         let is_raw = input.has_format();
         if let MediaSource::StoredMedia(media) = &mut input.source
@@ -58,6 +68,10 @@ impl Source {
             }
         }
         Ok(self)
+    }
+
+    pub fn origin(&self) -> &MediaSource {
+        &self.input.source
     }
 
     /// The file that is read, unless it is a package or a generator.

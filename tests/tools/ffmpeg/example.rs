@@ -13,7 +13,7 @@ use crate::support::{Outcome, images, repository, suite};
 
 pub fn trials() -> Vec<Trial> {
     images::needed(
-        suite!["ffmpeg": hls_ladder_example, outgrowing_scratch_names_the_key, a_video_may_be_larger_than_memory, warnings_are_shown, a_key_is_not_recorded],
+        suite!["ffmpeg": hls_ladder_example, outgrowing_scratch_names_the_key, a_video_may_be_larger_than_memory, warnings_are_shown, a_key_is_not_recorded, a_key_is_no_argument],
     )
 }
 
@@ -103,4 +103,32 @@ fn a_video_may_be_larger_than_memory() {
     let video = fs::read_dir(bench.sandbox.path("out")).unwrap().next().unwrap().unwrap();
     let size = video.metadata().unwrap().len();
     assert!(size > 250 << 20, "{size}");
+}
+
+fn a_key_is_no_argument() {
+    let bench = Bench::new("ffmpeg", fixtures::make);
+    bench.sandbox.write("in.mp4", bench.bytes(&bench.fixture("cover-last.mp4")));
+    let workflow = r#"import std.artifacts (Media); import tools.ffmpeg as F;
+        fn named (name: String) -> (value: String) -> F.NameValue = F.NameValue { name = name, value = value };
+        fn encoded (files: List F.MediaArtifact) -> Media =
+            match files with { case [F.Encoded media] -> media; case _ -> unwrap None; };
+        fn encode (media: Media) -> (reading: List F.InputOption) -> (writing: List F.MuxOption) -> Result Media F.FfmpegError =
+            map encoded (F.render F.MediaProgram {
+                inputs = [F.MediaInput { source = F.StoredMedia media, options = reading }],
+                outputs = [F.MediaOutput { options = writing, streams = [default] }] });
+        fn main (clip: Media) -> (key: String) -> (Bool, Bool) =
+            let scheme = [("encryption_scheme", "cenc-aes-ctr"), ("encryption_kid", "ffffffffffffffffffffffffffffffff")] in
+            let lock = map (\(name, value) -> F.MuxOption.Other (named name value)) (scheme + [("encryption_key", key)]) in
+            let again = \media reading -> encode media reading [] in
+            let locked = unwrap (encode clip [] lock) in
+            let opened = unwrap (again locked [F.DemuxerOption (named "decryption_key" key)]) in
+            (opened == unwrap (again (unwrap (encode clip [] [])) []), is_ok (again locked []));"#;
+    let inputs = ["--input", "clip=@in.mp4", "--input", "key=00112233445566778899aabbccddeeff"];
+    assert_eq!(run(&bench, workflow, &inputs).exits(0).json(), json!([true, false]));
+    // A secret argument is logged as the text around it.
+    let logs = Command::new("grep")
+        .args(["-rlE", "around_secrets|0011223344"])
+        .arg(bench.sandbox.path("store"))
+        .output();
+    assert_eq!(logs.unwrap().status.code(), Some(1));
 }
