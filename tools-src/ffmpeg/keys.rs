@@ -36,8 +36,8 @@ pub fn add_to_output(job: &mut Job, key: &NameValue) -> Outcome {
 
 /// A copy of the input that needs no key.
 ///
-/// Only the concat demuxer takes an input's options from a file. It passes on the streams alone, so tags, chapters
-/// and covers, which are not encrypted, come from a second reading with no key.
+/// Only the concat demuxer takes an input's options from a file. It passes on the streams alone, so tags and
+/// chapters, which are not encrypted, come from a second reading with no key.
 pub async fn decrypt(
     state: &State,
     locked: &Source,
@@ -64,10 +64,11 @@ pub async fn decrypt(
     job.args(["-copyts", "-f", "concat", "-safe", "0", "-auto_convert", "0"]).pair("-i", script);
     job.arg("-nofind_stream_info");
     locked.origin().add_to(&mut job)?;
-    for (index, stream) in locked.survey.streams().enumerate() {
-        if stream["codec_type"] != MediaKind::Data.keyword() {
-            job.pair("-map", format!("{}:{index}", u8::from(is_cover(stream))));
-        }
+    let streams = locked.survey.streams().enumerate();
+    let kept = streams.filter(|(_, stream)| stream["codec_type"] != MediaKind::Data.keyword());
+    for (place, (index, stream)) in kept.enumerate() {
+        job.pair("-map", format!("0:{index}"));
+        job.option(&format!("-disposition:{place}"), is_cover(stream).then_some("attached_pic"));
     }
     let format = if locked.is(Header::is_mp4) { "mp4" } else { "nut" };
     job.args([

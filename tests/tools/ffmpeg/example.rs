@@ -116,15 +116,16 @@ fn a_key_is_no_argument() {
             map encoded (F.render F.MediaProgram {
                 inputs = [F.MediaInput { source = F.StoredMedia media, options = reading }],
                 outputs = [F.MediaOutput { options = writing, streams = [default] }] });
-        fn main (clip: Media) -> (key: String) -> (Bool, Bool) =
+        fn main (clip: Media) -> (key: String) -> (Bool, Bool, Bool) =
             let scheme = [("encryption_scheme", "cenc-aes-ctr"), ("encryption_kid", "ffffffffffffffffffffffffffffffff")] in
             let lock = map (\(name, value) -> F.MuxOption.Other (named name value)) (scheme + [("encryption_key", key)]) in
             let again = \media reading -> encode media reading [] in
             let locked = unwrap (encode clip [] lock) in
             let opened = unwrap (again locked [F.DemuxerOption (named "decryption_key" key)]) in
-            (opened == unwrap (again (unwrap (encode clip [] [])) []), is_ok (again locked []));"#;
+            (opened == unwrap (again (unwrap (encode clip [] [])) []), is_ok (again locked []),
+             again clip [F.DemuxerOption (named "decryption_key" key)] == again clip []);"#;
     let inputs = ["--input", "clip=@in.mp4", "--input", "key=00112233445566778899aabbccddeeff"];
-    assert_eq!(run(&bench, workflow, &inputs).exits(0).json(), json!([true, false]));
+    assert_eq!(run(&bench, workflow, &inputs).exits(0).json(), json!([true, false, true]));
     // A secret argument is logged as the text around it.
     let logs = Command::new("grep")
         .args(["-rlE", "around_secrets|0011223344"])
