@@ -17,6 +17,7 @@ mod tables;
 mod tools;
 
 use std::process::Termination;
+use std::sync::Arc;
 
 use libtest_mimic::{Arguments, Trial};
 
@@ -29,6 +30,10 @@ fn main() -> std::process::ExitCode {
         && flag == store::probe::FLAG
     {
         return store::probe::main(arguments);
+    }
+    // Under `nohup` or `&` these are ignored, and so they would be by each `rex` that a test signals.
+    for signal in [signal_hook::consts::SIGHUP, signal_hook::consts::SIGINT] {
+        signal_hook::flag::register_conditional_default(signal, Arc::new(true.into())).unwrap();
     }
     let suites: Vec<Vec<Trial>> = vec![
         cache::trials(),
