@@ -157,7 +157,9 @@ impl Bench {
     /// The fixture `name`, as an artifact.
     pub fn fixture(&self, name: &str) -> Value {
         static MADE: Memo<Vec<u8>> = Memo::new();
-        self.put(MADE.get(&format!("{}/{name}", self.tool), || (self.fixtures)(self, name)))
+        // Two suites of one tool may each have a fixture of this name.
+        let key = format!("{}/{:p}/{name}", self.tool, self.fixtures);
+        self.put(MADE.get(&key, || (self.fixtures)(self, name)))
     }
 }
 

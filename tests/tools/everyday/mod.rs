@@ -60,7 +60,7 @@ const OF_IMAGES: &[(&str, Function)] = &[
         bench.ok("photo_sheet", json!([[["", image]], { "tile": whole(), "margin": 0 }, {}]))
     }),
     ("as_a_background", |bench, image| {
-        last(bench.ok("composite", json!([image, "@dot", null, "Over", [], encoding("jpeg", "Separate")])))
+        last(bench.ok("composite", json!([image, "@pixel", null, "Over", [], encoding("jpeg", "Separate")])))
     }),
     ("as_an_overlay", |bench, image| {
         last(bench.ok("composite", json!(["@paper", image, null, "Over", [], {}])))
@@ -140,7 +140,7 @@ fn describe_the_picture() {
 
 fn bench() -> Bench {
     Bench::new("imagemagick", |_, name| match name {
-        "dot" => b"P5 1 1 255\n\0".into(),
+        "pixel" => b"P5 1 1 255\n\0".into(),
         _ => [&b"P5 96 64 255\n"[..], &[255; WIDTH * HEIGHT]].concat(),
     })
 }
