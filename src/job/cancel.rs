@@ -54,7 +54,9 @@ impl Cancel {
             self.cancelled().await;
             Err(JobFailure::cancelled())
         };
-        smol::future::or(cancelled, async { Ok(work.await) }).await
+        let value = smol::future::or(cancelled, async { Ok(work.await) }).await?;
+        // Children stop before the channel closes, so `work` may have ended only because one gave up its place.
+        self.check().map(|()| value)
     }
 
     /// The switch as a plain flag, for the machine and the store, which do not know this crate.
@@ -85,5 +87,17 @@ pub struct CancelOnDrop(pub Cancel);
 impl Drop for CancelOnDrop {
     fn drop(&mut self) {
         self.0.cancel();
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn work_that_ends_while_children_are_being_cancelled_is_cancelled() {
+        let cancel = Cancel::default();
+        let work = async { cancel.flag().store(true, Ordering::SeqCst) };
+        assert!(smol::future::block_on(cancel.or(work)).is_err());
     }
 }
