@@ -17,11 +17,17 @@ struct Switch {
     /// Nothing is sent: closing the channel wakes all that wait.
     channel: (Sender<()>, Receiver<()>),
     children: Mutex<Vec<Weak<Switch>>>,
+    parent: Option<Cancel>,
 }
 
 impl Default for Switch {
     fn default() -> Self {
-        Self { flag: Arc::default(), channel: smol::channel::bounded(1), children: Mutex::default() }
+        Self {
+            flag: Arc::default(),
+            channel: smol::channel::bounded(1),
+            children: Mutex::default(),
+            parent: None,
+        }
     }
 }
 
@@ -35,8 +41,9 @@ impl Cancel {
         self.0.channel.0.close();
     }
 
+    /// Cancelling takes a moment to reach a child, in which work that watches an ancestor may already have stopped.
     pub fn is_cancelled(&self) -> bool {
-        self.0.flag.load(Ordering::SeqCst)
+        self.0.flag.load(Ordering::SeqCst) || self.0.parent.as_ref().is_some_and(Self::is_cancelled)
     }
 
     /// Fails once the token is cancelled.
@@ -67,7 +74,7 @@ impl Cancel {
     /// A token that is cancelled with this one, and can also be cancelled alone.
     #[must_use]
     pub fn child(&self) -> Self {
-        let child = Self::default();
+        let child = Self(Arc::new(Switch { parent: Some(self.clone()), ..Switch::default() }));
         let mut children = lock(&self.0.children);
         if children.len() == children.capacity() {
             children.retain(|child| child.strong_count() > 0);
@@ -98,6 +105,6 @@ mod tests {
     fn work_that_ends_while_children_are_being_cancelled_is_cancelled() {
         let cancel = Cancel::default();
         let work = async { cancel.flag().store(true, Ordering::SeqCst) };
-        assert!(smol::future::block_on(cancel.or(work)).is_err());
+        assert!(smol::future::block_on(cancel.child().or(work)).is_err());
     }
 }
