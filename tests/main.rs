@@ -19,7 +19,9 @@ mod tools;
 use std::process::Termination;
 use std::sync::Arc;
 
-use libtest_mimic::{Arguments, Trial};
+use libtest_mimic::Trial;
+
+use crate::support::selection::SELECTION;
 
 fn main() -> std::process::ExitCode {
     rex_sandbox::run_if_requested();
@@ -35,6 +37,12 @@ fn main() -> std::process::ExitCode {
     for signal in [signal_hook::consts::SIGHUP, signal_hook::consts::SIGINT] {
         signal_hook::flag::register_conditional_default(signal, Arc::new(true.into())).unwrap();
     }
+    // A trial runs once, so each round has its own.
+    let trials = (0..SELECTION.rounds).flat_map(|_| selected_trials());
+    libtest_mimic::run(&SELECTION.options, trials.collect()).exit_code()
+}
+
+fn selected_trials() -> Vec<Trial> {
     let suites: Vec<Vec<Trial>> = vec![
         cache::trials(),
         own_tools::trials(),
@@ -51,5 +59,5 @@ fn main() -> std::process::ExitCode {
         tables::trials(),
         tools::trials(),
     ];
-    libtest_mimic::run(&Arguments::from_args(), suites.into_iter().flatten().collect()).exit_code()
+    suites.into_iter().flatten().filter(|trial| SELECTION.includes(trial)).collect()
 }

@@ -12,6 +12,7 @@ use rex_job::Enforcement;
 use rex_store::Store;
 
 use super::memo::Memo;
+use super::selection::SELECTION;
 use super::{Outcome, REX, Sandbox, tools};
 
 /// Installs bundled tools in the sandbox, and makes sure of their images.
@@ -47,7 +48,9 @@ pub fn needed_with(provider: &'static str, trials: Vec<Trial>) -> Vec<Trial> {
 }
 
 pub fn ignored_unless(available: impl Fn() -> bool, trials: Vec<Trial>) -> Vec<Trial> {
-    let ignored = !env::var("CI").is_ok_and(|value| value == "true") && !available();
+    let is_optional = !env::var("CI").is_ok_and(|value| value == "true");
+    // Asking an engine takes time, so it is done only for trials that would run.
+    let ignored = is_optional && trials.iter().any(|trial| SELECTION.includes(trial)) && !available();
     trials.into_iter().map(|trial| if ignored { trial.with_ignored_flag(true) } else { trial }).collect()
 }
 

@@ -7,6 +7,7 @@ mod memo;
 pub mod pdf;
 pub mod peer;
 pub mod picture;
+pub mod selection;
 pub mod tools;
 
 use std::ffi::OsStr;

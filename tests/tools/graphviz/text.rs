@@ -1,5 +1,7 @@
 //! Text stays text, wherever it is put.
 
+use std::collections::BTreeSet;
+
 use proptest::prelude::*;
 use proptest::strategy::ValueTree;
 use proptest::test_runner::TestRunner;
@@ -29,9 +31,9 @@ pub fn cases() -> Vec<Case> {
     let piece = prop::sample::select(
         &["\\", "\"", "&", "#", ";", "%", "N", "l", "lt", "<", ">", "é", "x\ny", "'", "{"][..],
     );
-    let random =
-        prop::collection::btree_set(prop::collection::vec(piece, 1..8).prop_map(|it| it.concat()), 150);
-    let random = random.new_tree(&mut TestRunner::deterministic()).unwrap().current();
+    // proptest would draw a set of this size again and again, until no two texts were alike.
+    let random = prop::collection::vec(prop::collection::vec(piece, 1..8).prop_map(|it| it.concat()), 170);
+    let random = BTreeSet::from_iter(random.new_tree(&mut TestRunner::deterministic()).unwrap().current());
     vec![
         as_written("awkward_text", AWKWARD.map(String::from).into()),
         as_written("random_text", random.into_iter().collect()),
