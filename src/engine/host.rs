@@ -9,7 +9,7 @@ use crate::link::Link;
 use crate::script::{JOB_MODULE, job_module};
 use crate::{Toolbox, Workflow, source};
 use rex::engine::{EngineError, Module};
-use rex::modules::std::{artifacts, storage};
+use rex::modules::std::{artifacts, file, storage};
 
 /// The modules that workflows may import. It inspects a tool only when one is imported.
 ///
@@ -63,11 +63,12 @@ impl Host {
     }
 }
 
-pub(crate) const STANDARD: [&str; 2] = ["std.artifacts", "std.storage"];
+pub(crate) const STANDARD: [&str; 3] = ["std.artifacts", "std.file", "std.storage"];
 
 pub(crate) fn standard(id: &str) -> Result<Option<Link>, EngineError> {
     Ok(match id {
         "std.artifacts" => Some(Link::plain(artifacts::rex_module()?, |_| ())),
+        "std.file" => Some(Link::plain(file::rex_module()?, |run| run.store.clone())),
         "std.storage" => Some(Link::plain(storage::rex_module()?, |run| run.store.clone())),
         _ => None,
     })

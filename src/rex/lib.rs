@@ -6,7 +6,7 @@
 //! | [`toolkit`] | what tools share: jobs, faults, validation and option spelling |
 //! | [`storage`] | the content-addressed store |
 //! | [`history`] | the events of a run, its log, and where an object came from |
-//! | [`modules`] | `std.artifacts` and `std.storage` |
+//! | [`modules`] | `std.artifacts`, `std.file` and `std.storage` |
 //! | [`workflow`] | tool state, the tool protocol, containers, and the running of workflows |
 
 #![forbid(unsafe_code)]

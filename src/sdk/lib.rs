@@ -27,6 +27,7 @@ pub mod storage {
 pub mod prelude {
     pub use crate::engine::{DateTime, EngineError};
     pub use crate::modules::std::artifacts::{Image, JsonFile, Media, Pdf};
+    pub use crate::modules::std::file::File;
     pub use crate::storage::Hash;
     pub use crate::toolkit::{Fault, Job, Keyword, Message, Outcome, Output, Run, validate};
     pub use crate::workflow::State;

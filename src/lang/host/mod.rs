@@ -2,12 +2,14 @@
 //! values, and their forms as JSON and as tables.
 
 mod data;
+mod glob;
 mod interface;
 pub mod json;
 mod loader;
 pub mod table;
 mod time;
 
+pub use self::glob::Glob;
 pub use data::Data;
 pub use interface::{Adt, Adts, Field, Function, Interface, Name, Primitive, Type, TypeName, Variant};
 pub use loader::{Loader, ModuleSource, SourceFile};

@@ -2,5 +2,6 @@
 
 pub mod std {
     pub mod artifacts;
+    pub mod file;
     pub mod storage;
 }

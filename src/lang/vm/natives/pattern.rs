@@ -9,11 +9,10 @@ use regex_automata::util::interpolate;
 use rustc_hash::FxHashMap;
 
 use super::text::text_list;
+use crate::host::Glob;
 use crate::value::{Dict, Result, Stop, Value, interrupt, memory};
 
 const REMEMBERED_PATTERNS: usize = 64;
-/// How many globs the braces in one may stand for.
-const ALTERNATIVES: usize = 1000;
 
 thread_local! {
     static COMPILED: RefCell<FxHashMap<String, Rc<Regex>>> = RefCell::default();
@@ -118,43 +117,5 @@ pub fn escape(text: &mut Value) -> Result<Value> {
 }
 
 pub fn matches_glob(pattern: &mut Value, path: &mut Value) -> Result<Value> {
-    let (pattern, path) = (pattern.as_text()?, path.as_text()?);
-    let invalid = |why: &str| Stop::failed(format!("{pattern:.200?} is not a valid glob: {why}"));
-    let as_a_shell = glob::MatchOptions {
-        case_sensitive: true,
-        require_literal_separator: true,
-        require_literal_leading_dot: true,
-    };
-    let mut is_match = false;
-    for glob in without_braces(pattern).map_err(invalid)? {
-        let glob = glob::Pattern::new(&glob).map_err(|error| invalid(error.msg))?;
-        is_match |= crate::grow_stack(|| glob.matches_with(path, as_a_shell));
-    }
-    Ok(Value::bool(is_match))
-}
-
-/// `*.{fq,fastq}` as `*.fq` and `*.fastq`.
-fn without_braces(pattern: &str) -> std::result::Result<Vec<String>, &'static str> {
-    // Matching recurses on each `*`.
-    if pattern.matches('*').count() > 100 {
-        return Err("it has more than 100 stars");
-    }
-    let (mut globs, mut rest) = (vec![String::new()], pattern);
-    while let Some((open, _)) = rest.match_indices('{').find(|(at, _)| !rest[..*at].ends_with('[')) {
-        let (choices, after) =
-            rest[open + 1..].split_once('}').ok_or("a `{` is never closed; write `[{]` for the character")?;
-        if choices.contains('{') {
-            return Err("braces cannot stand inside braces");
-        }
-        if globs.len() * choices.split(',').count() > ALTERNATIVES {
-            return Err("its braces stand for more than 1,000 globs");
-        }
-        let before = &rest[..open];
-        globs = globs
-            .iter()
-            .flat_map(|glob| choices.split(',').map(move |it| format!("{glob}{before}{it}")))
-            .collect();
-        rest = after;
-    }
-    Ok(globs.into_iter().map(|glob| glob + rest).collect())
+    Ok(Value::bool(Glob::new(pattern.as_text()?).map_err(Stop::failed)?.matches(path.as_text()?)))
 }

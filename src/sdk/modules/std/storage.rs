@@ -11,13 +11,25 @@ use crate::engine::EngineError;
 const LARGEST_VALUE: u64 = 1 << 30;
 
 /// What an entry of a tree is.
-#[derive(Rex)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, Rex)]
 #[rex(module = "std.storage")]
 pub enum EntryKind {
     /// A file.
     Blob,
     /// A folder.
     Tree,
+}
+
+impl From<StoredKind> for EntryKind {
+    fn from(kind: StoredKind) -> Self {
+        if kind == StoredKind::Tree { Self::Tree } else { Self::Blob }
+    }
+}
+
+impl From<EntryKind> for StoredKind {
+    fn from(kind: EntryKind) -> Self {
+        if kind == EntryKind::Tree { Self::Tree } else { Self::Blob }
+    }
 }
 
 /// One child of a tree.
@@ -33,12 +45,12 @@ pub struct Entry {
 }
 
 /// Does blocking work away from the threads that run calls.
-async fn with<T: Send + 'static>(
+pub(super) async fn with<T: Send + 'static, E: Into<EngineError> + Send + 'static>(
     store: &Store,
-    work: impl FnOnce(Store) -> rex_store::Result<T> + Send + 'static,
+    work: impl FnOnce(Store) -> Result<T, E> + Send + 'static,
 ) -> Result<T, EngineError> {
     let store = store.clone();
-    Ok(rex_process::unblock(|| work(store)).await?)
+    rex_process::unblock(|| work(store)).await.map_err(Into::into)
 }
 
 /// Files and folders in the store, each named by the hash of its content.
@@ -64,10 +76,7 @@ pub(crate) mod api {
         store: &Store,
         entries: BTreeMap<String, (EntryKind, Hash)>,
     ) -> Result<Hash, EngineError> {
-        let children = entries.into_iter().map(|(name, (kind, hash))| match kind {
-            EntryKind::Blob => (name, StoredKind::Blob, hash),
-            EntryKind::Tree => (name, StoredKind::Tree, hash),
-        });
+        let children = entries.into_iter().map(|(name, (kind, hash))| (name, kind.into(), hash));
         with(store, |store| store.mean(StoredKind::Tree, &store.put_tree(children)?.hash)).await
     }
 
@@ -96,10 +105,8 @@ pub(crate) mod api {
     /// Lists the direct children of a folder.
     #[crate::export]
     pub async fn get_tree(store: &Store, hash: Hash) -> Result<BTreeMap<String, Entry>, EngineError> {
-        let child = |(name, rex_store::Entry { hash, kind, size })| {
-            let kind = if kind == StoredKind::Tree { EntryKind::Tree } else { EntryKind::Blob };
-            (name, Entry { hash, kind, size })
-        };
+        let child =
+            |(name, rex_store::Entry { hash, kind, size })| (name, Entry { hash, kind: kind.into(), size });
         Ok(with(store, move |store| store.get_tree(&hash)).await?.into_iter().map(child).collect())
     }
 }

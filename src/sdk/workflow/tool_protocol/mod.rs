@@ -6,14 +6,15 @@ use std::sync::LazyLock;
 
 use rex_lang::host::{Adt, Adts, Interface};
 
-use crate::modules::std::{artifacts, storage};
+use crate::modules::std::{artifacts, file, storage};
 
 /// The types that a tool's values can have: its own, and those of the standard modules.
 pub fn adts(interface: &Interface) -> Adts {
     static STANDARD: LazyLock<Vec<Adt>> = LazyLock::new(|| {
         let artifacts = artifacts::rex_module().map(|module| module.interface().adts.clone());
         let storage = storage::rex_module().map(|module| module.interface().adts.clone());
-        [artifacts, storage].into_iter().flatten().flatten().collect()
+        let file = file::rex_module().map(|module| module.interface().adts.clone());
+        [artifacts, file, storage].into_iter().flatten().flatten().collect()
     });
     interface.adts.iter().chain(&*STANDARD).cloned().collect()
 }

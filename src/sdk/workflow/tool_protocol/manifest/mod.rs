@@ -13,9 +13,12 @@ pub use write::write;
 
 const VERSION: u64 = 1;
 
-/// How manifests name the types of the standard modules. These digests are part of the protocol.
-const STANDARD_PREFIXES: [(&str, &str); 2] =
-    [("std.artifacts", "@m83b813fb751d7c5b."), ("std.storage", "@m21e9733b3f3727f9.")];
+/// How manifests name the types of the standard modules. These prefixes are part of the protocol.
+const STANDARD_PREFIXES: [(&str, &str); 3] = [
+    ("std.artifacts", "@m83b813fb751d7c5b."),
+    ("std.file", "std.file."),
+    ("std.storage", "@m21e9733b3f3727f9."),
+];
 
 #[derive(Serialize, Deserialize)]
 #[serde(rename_all = "camelCase")]

@@ -1,0 +1,96 @@
+//! Looking inside a folder.
+
+use std::collections::HashMap;
+
+use rex_lang::host::Glob;
+use rex_store::{EntryKind, Error, Hash, MAX_DEPTH, Store, Tree, numeric_key};
+
+use super::File;
+use crate::engine::EngineError;
+
+/// A few small trees that list each other can stand for billions of paths.
+const MOST_PATHS: usize = 1_000_000;
+
+fn listing(store: &Store, folder: &File) -> Result<Tree, EngineError> {
+    folder.check(store)?;
+    if !folder.is_folder() {
+        return Err(EngineError::new(format!("{:?} is a file, not a folder", folder.name)));
+    }
+    Ok(store.get_tree(&folder.content)?)
+}
+
+pub fn children(store: &Store, folder: &File) -> Result<Vec<File>, EngineError> {
+    let mut entries = Vec::from_iter(listing(store, folder)?);
+    entries.sort_by_cached_key(|(name, _)| numeric_key(name));
+    entries.into_iter().map(|(name, entry)| File::of_entry(store, name, &entry)).collect()
+}
+
+pub fn find(store: &Store, path: &str, folder: File) -> Result<Option<File>, EngineError> {
+    let mut tree = listing(store, &folder)?;
+    let mut found = folder;
+    for name in path.split('/').filter(|name| !["", "."].contains(name)) {
+        File::check_name(name)?;
+        let Some(entry) = tree.get(name) else { return Ok(None) };
+        found = File::of_entry(store, name, entry)?;
+        tree = if found.is_folder() { store.get_tree(&found.content)? } else { Tree::new() };
+    }
+    Ok(Some(found))
+}
+
+pub fn glob(store: &Store, pattern: &str, folder: &File) -> Result<Vec<File>, EngineError> {
+    let glob = Glob::new(pattern).map_err(EngineError::new)?;
+    let deepest = if pattern.contains("**") { MAX_DEPTH } else { pattern.matches('/').count() };
+    let (mut found, mut paths_seen) = (vec![], 0);
+    let mut pending = vec![(String::new(), 0, listing(store, folder)?)];
+    while let Some((prefix, depth, tree)) = pending.pop() {
+        paths_seen += tree.len();
+        if paths_seen > MOST_PATHS {
+            let message =
+                format!("a glob looks at {MOST_PATHS} paths at most, and {:?} has more", folder.name);
+            return Err(EngineError::new(message));
+        }
+        for (name, entry) in tree {
+            let path = format!("{prefix}{name}");
+            if entry.kind == EntryKind::Tree && depth < deepest {
+                pending.push((format!("{path}/"), depth + 1, store.get_tree(&entry.hash)?));
+            }
+            if glob.matches(&path) {
+                found.push((path, File::of_entry(store, name, &entry)?));
+            }
+        }
+    }
+    found.sort_by_cached_key(|(path, _)| (Vec::from_iter(path.split('/').map(numeric_key)), path.clone()));
+    Ok(found.into_iter().map(|(_, file)| file).collect())
+}
+
+/// The store's own size of a folder also counts its listings, which nobody means.
+pub fn size(store: &Store, file: &File) -> Result<u64, EngineError> {
+    file.check(store)?;
+    match file.entry_kind() {
+        EntryKind::Blob => Ok(store.size(&file.content)?),
+        EntryKind::Tree => Ok(folder_size(store, &file.content, 0, &mut HashMap::new())?),
+    }
+}
+
+fn folder_size(
+    store: &Store,
+    folder: &Hash,
+    depth: usize,
+    known: &mut HashMap<Hash, u64>,
+) -> rex_store::Result<u64> {
+    if let Some(size) = known.get(folder) {
+        return Ok(*size);
+    } else if depth >= MAX_DEPTH {
+        return Err(Error::TooDeep);
+    }
+    let mut total: u64 = 0;
+    for entry in store.get_tree(folder)?.values() {
+        let size = match entry.kind {
+            EntryKind::Blob => entry.size,
+            EntryKind::Tree => folder_size(store, &entry.hash, depth + 1, known)?,
+        };
+        total = total.checked_add(size).ok_or(Error::TooLarge)?;
+    }
+    known.insert(*folder, total);
+    Ok(total)
+}
