@@ -1,8 +1,11 @@
 //! The tools inside this binary. The one table feeds dispatch, `rex setup`, `rex image` and `rex tools`.
 
+use std::path::Path;
+
 use rex::workflow::Tool;
 use rex_cli_common::Config;
-use rex_engine::Toolbox;
+use rex_engine::{Project, Toolbox};
+use rex_lang::host::SourceFile;
 
 use crate::error::{Error, Result};
 
@@ -15,8 +18,23 @@ pub const TOOLS: &[Tool] = &[
     rex_tool_qpdf::TOOL,
 ];
 
+/// The tool directory alone.
 pub fn toolbox(config: &Config) -> Toolbox {
-    Toolbox::new(&config.tool_dir(), TOOLS)
+    config.toolbox(TOOLS)
+}
+
+/// The tool directory, and the `tools/` beside a workflow.
+pub fn toolbox_for(config: &Config, workflow: &SourceFile) -> Toolbox {
+    toolbox(config).with_project(Project::of(workflow, config.trust_dir()))
+}
+
+/// The tool directory, and the `tools/` in a folder.
+pub fn toolbox_in(config: &Config, folder: &Path) -> Toolbox {
+    toolbox(config).with_project(Project::in_folder(folder, config.trust_dir()))
+}
+
+pub fn toolbox_here(config: &Config) -> Toolbox {
+    toolbox_in(config, Path::new("."))
 }
 
 pub fn find(name: &str) -> Result<&'static Tool> {

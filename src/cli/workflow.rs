@@ -7,16 +7,27 @@ use std::sync::Arc;
 
 use rex_cli_common::Config;
 use rex_cli_common::signals;
-use rex_engine::{Goal, Host, Run, RunError, RunOptions, Workflow, read_source};
+use rex_engine::{Goal, Host, Project, Run, RunError, RunOptions, Workflow, read_source};
 use rex_lang::Report;
 use rex_lang::host::{Data, SourceFile, json};
 
 use crate::error::{Error, FAILED, REJECTED, RESULT_IS_ERR, Result};
 use crate::{bundled, output};
 
-/// The loader of the command line: standard modules, the tool directory and relative files.
+/// The loader of the command line: standard modules, the tool directory, relative files, and the `tools/` in the
+/// working folder.
 pub fn host(config: &Config) -> Host {
-    Host::new(bundled::toolbox(config))
+    Host::new(bundled::toolbox_here(config))
+}
+
+/// The same for a file, with the `tools/` beside it. A module gets the nearest above it, which is its workflow's.
+pub fn host_for(config: &Config, source: &SourceFile, goal: Goal) -> Host {
+    let mut folders = Path::new(&source.identity).ancestors().skip(1).filter(|_| goal != Goal::Workflow);
+    let above = folders.find_map(|folder| Project::in_folder(folder, config.trust_dir()));
+    Host::new(match above {
+        Some(project) => bundled::toolbox(config).with_project(Some(project)),
+        None => bundled::toolbox_for(config, source),
+    })
 }
 
 pub fn read(file: &Path) -> Result<SourceFile> {
@@ -25,8 +36,8 @@ pub fn read(file: &Path) -> Result<SourceFile> {
 
 /// Compiles a workflow, and shows its warnings.
 pub fn compile(config: &Config, source: SourceFile) -> Result<Workflow> {
-    let workflow =
-        host(config).compile(source, Goal::Workflow).map_err(|it| Error::in_source(REJECTED, it))?;
+    let host = host_for(config, &source, Goal::Workflow);
+    let workflow = host.compile(source, Goal::Workflow).map_err(|it| Error::in_source(REJECTED, it))?;
     output::diagnostics(workflow.program.warnings());
     Ok(workflow)
 }

@@ -54,6 +54,20 @@ impl Workflow {
         self.links.iter().any(|link| !link.interface.functions.is_empty())
     }
 
+    /// The `NAME` of each `tools.NAME` that it imports, itself or through another file.
+    pub fn tools(&self) -> Vec<String> {
+        self.links
+            .iter()
+            .filter_map(|link| link.interface.name.strip_prefix("tools."))
+            .map(String::from)
+            .collect()
+    }
+
+    /// Gives the refusal that `run` would, such as of a tool that is not trusted, before any input is read.
+    pub fn check_settings(&self, run: &Arc<Run>) -> Result<(), EngineError> {
+        self.connect(run).map(drop)
+    }
+
     /// Runs `main` and finishes the run: when this returns, no call or container of it is left.
     pub fn run(&self, run: &Arc<Run>, arguments: Vec<Data>) -> Result<Data, RunError> {
         let timeout = run.options.timeout;
@@ -247,7 +261,7 @@ impl Driver<'_> {
             let Interface { name: module, functions, .. } = &*queue.module.interface;
             let message = format!("`{module}.{}`: {}", functions[stub.function].name, error.message());
             let hint = match &error {
-                EngineError::Job(failure) => (self.run.engine.settings.hint)(failure),
+                EngineError::Job(failure) => self.run.hint(failure),
                 other => other.help().map(String::from),
             };
             self.program.error_at(stub.span, &self.run.journal.name_objects(&message), hint.as_deref())

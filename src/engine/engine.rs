@@ -8,7 +8,7 @@ use rex_job::{Executor, JobFailure};
 use rex_store::Store;
 use smol::lock::Semaphore;
 
-use crate::{Run, RunOptions, Variables};
+use crate::{Project, Run, RunOptions, Variables};
 
 /// What an engine is told of its surroundings. It reads none of this for itself.
 #[derive(Clone)]
@@ -20,8 +20,8 @@ pub struct Settings {
     pub tool_variables: Vec<(&'static str, String)>,
     /// Paths beneath it are shown without it.
     pub working_dir: PathBuf,
-    /// The command or setting that mends a failure.
-    pub hint: fn(&JobFailure) -> Option<String>,
+    /// The command or setting that mends a failure, given the project of the tool at fault.
+    pub hint: fn(&JobFailure, Option<&Project>) -> Option<String>,
 }
 
 impl Default for Settings {
@@ -31,7 +31,7 @@ impl Default for Settings {
             variables: Variables::default(),
             tool_variables: vec![],
             working_dir: PathBuf::new(),
-            hint: |_| None,
+            hint: |_, _| None,
         }
     }
 }

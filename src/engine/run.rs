@@ -10,8 +10,8 @@ use std::time::Duration;
 
 use rex::engine::EngineError;
 use rex_job::{
-    Cancel, Cause, Grant, JobOutput, JobRequest, JobRunner, OciImage, Policy, ResolvedImage, Result, Status,
-    Wants, lock,
+    Cancel, Cause, Grant, JobFailure, JobOutput, JobRequest, JobRunner, OciImage, Policy, ResolvedImage,
+    Result, Status, Wants, lock,
 };
 use rex_lang::host::Data;
 use rex_store::Store;
@@ -22,7 +22,7 @@ use crate::call::Call;
 use crate::history::{Ending, Import};
 use crate::jobs::{Flights, Functions, Verdict};
 use crate::journal::Journal;
-use crate::{Engine, Observer, Variables};
+use crate::{Engine, Observer, Project, Variables};
 
 /// The operator's choices for a run. A workflow has no say in them.
 #[derive(Clone, Default)]
@@ -63,6 +63,8 @@ pub struct Run {
     needed_images: Mutex<Vec<OciImage>>,
     images_checked: OnceCell<Result<()>>,
     operator_policies: Mutex<HashMap<String, Arc<Policy>>>,
+    /// The project of each tool that came with one.
+    projects: Mutex<HashMap<String, Project>>,
     jobs_started: AtomicU64,
     /// Each job that has been counted holds this for reading, until it ends.
     counted_jobs: RwLock<()>,
@@ -84,6 +86,7 @@ impl Run {
             needed_images: Mutex::default(),
             images_checked: OnceCell::new(),
             operator_policies: Mutex::default(),
+            projects: Mutex::default(),
             jobs_started: AtomicU64::new(0),
             counted_jobs: RwLock::new(()),
             has_ended: AtomicBool::new(false),
@@ -131,6 +134,23 @@ impl Run {
         self.images_checked.get_or_init(check).await.clone()
     }
 
+    pub(crate) fn note_project(&self, tool: &str, project: &Project) {
+        lock(&self.projects).insert(tool.into(), project.clone());
+    }
+
+    /// The command or setting that mends a failure.
+    pub fn hint(&self, failure: &JobFailure) -> Option<String> {
+        // The first job finds that any tool's image is missing.
+        let tool = match failure.cause() {
+            Some(Cause::ImageMissing { image, .. } | Cause::ImageForOtherPlatform(image)) => {
+                Some(&*image.name)
+            }
+            _ => failure.tool.as_deref(),
+        };
+        let project = tool.and_then(|tool| lock(&self.projects).get(tool).cloned());
+        (self.engine.settings.hint)(failure, project.as_ref())
+    }
+
     /// The limits of a job of `tool` that asks for `wants`.
     pub fn grant(&self, tool: &str, own: &Policy, wants: &Wants) -> Result<Grant> {
         Grant::for_tool(own, wants, &*self.operator_policy(tool)?, self.engine.executor.capacity())
@@ -143,7 +163,9 @@ impl Run {
             return Ok(policy.clone());
         }
         let own = self.engine.settings.policy_dir.as_ref().map(|folder| folder.join(format!("{tool}.json")));
-        let own = own.filter(|file| file.symlink_metadata().is_ok());
+        // A project chooses its tools' names, and must not gain what the operator allowed another tool.
+        let own =
+            own.filter(|file| !lock(&self.projects).contains_key(tool) && file.symlink_metadata().is_ok());
         let mut policy = Policy::default();
         for file in own.iter().chain(&self.options.policy) {
             policy = policy.overlaid(Self::read_policy(file)?);

@@ -44,23 +44,31 @@ pub fn inline_source(name: &str, text: String) -> SourceFile {
     SourceFile { identity: name.into(), name: name.into(), text }
 }
 
-/// `relative` starts from where the importer really is, so that a link to a workflow finds its modules.
-pub(crate) fn read_import(importer: &SourceFile, relative: &Path) -> Result<SourceFile, EngineError> {
+/// `relative` starts from where the file really is, so that a link to a workflow finds its modules and tools.
+pub(crate) fn beside(file: &SourceFile, relative: &Path) -> PathBuf {
     let beside = |file: &str| -> PathBuf {
         Path::new(file).with_file_name(relative).components().filter(|it| *it != Component::CurDir).collect()
     };
-    let (real, as_named) = (beside(&importer.identity), beside(&importer.name));
-    let path = if as_named.canonicalize().ok() == real.canonicalize().ok() { as_named } else { real };
+    let (real, as_named) = (beside(&file.identity), beside(&file.name));
+    if as_named.canonicalize().ok() == real.canonicalize().ok() { as_named } else { real }
+}
+
+pub(crate) fn read_import(importer: &SourceFile, relative: &Path) -> Result<SourceFile, EngineError> {
+    let path = beside(importer, relative);
+    require_source_file(&path)?;
+    read_source(&path)
+}
+
+/// A workflow's folder can hold a pipe, or a link to any file of the user's, whose lines an error would then quote.
+pub(crate) fn require_source_file(path: &Path) -> Result<(), EngineError> {
     if path.exists() && !path.is_file() {
         return Err(EngineError::new(format!("{} is not a regular file", path.display())));
     }
-    // A workflow's folder can hold a link to any file of the user's, whose lines an error would then quote.
-    let is_rex = |file: &Path| file.extension().is_some_and(|end| end.eq_ignore_ascii_case("rex"));
-    if path.canonicalize().is_ok_and(|target| !is_rex(&target)) {
-        return Err(EngineError::new(format!(
-            "{} is a link to something other than a .rex file",
-            path.display()
-        )));
+    let ending = path.extension().unwrap_or_default();
+    let is_alike = |file: &Path| file.extension().is_some_and(|end| end.eq_ignore_ascii_case(ending));
+    if path.canonicalize().is_ok_and(|target| !is_alike(&target)) {
+        let (path, ending) = (path.display(), ending.display());
+        return Err(EngineError::new(format!("{path} is a link to something other than a .{ending} file")));
     }
-    read_source(&path)
+    Ok(())
 }

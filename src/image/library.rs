@@ -30,7 +30,7 @@ pub struct Images<'a> {
 #[derive(Clone, Copy, Debug)]
 pub struct Build<'a> {
     pub name: &'a str,
-    pub recipe: Recipe<'a>,
+    pub recipe: &'a Recipe,
     pub source: Source<'a>,
     /// The user shaped this image, so an order for the stock one is met by it too.
     pub custom: bool,
@@ -47,7 +47,7 @@ pub struct Listing {
 }
 
 impl<'a> Build<'a> {
-    pub fn new(name: &'a str, recipe: Recipe<'a>) -> Self {
+    pub fn new(name: &'a str, recipe: &'a Recipe) -> Self {
         Self { name, recipe, source: Source::default(), custom: false }
     }
 
@@ -93,7 +93,7 @@ impl Images<'_> {
     pub fn build(&self, build: &Build) -> Result<ImageId> {
         OciImage::check_name(build.name)?;
         build.recipe.validate()?;
-        let layer = self.builder().build(&build.recipe, build.source)?;
+        let layer = self.builder().build(build.recipe, build.source)?;
         let mut labels = json!({ RECIPE_LABEL: build.recipe.digest() });
         if build.custom {
             labels[CUSTOM_LABEL] = "true".into();

@@ -1,9 +1,13 @@
 //! What goes into an image.
 
+use std::fmt;
+
 use rex_job::{Cause, Result, Status};
 use serde::Serialize;
 
 use crate::rootfs::DPKG_OPTIONS;
+
+const NAME_PREFIX: &str = "recipe-";
 
 /// Ends every build. A layer keeps whole seconds, and a font cache is valid only for the times that it saw.
 const FINISH: &str = "
@@ -17,37 +21,32 @@ rm -rf /var/cache/debconf/*-old /var/lib/dpkg/*-old /var/log/*.log /var/log/apt
 /// Debian 13 packages, files to add, and shell commands to run once as root.
 /// The font cache of an image that has `fontconfig` is built without being asked for.
 ///
-/// `Recipe::new(&["imagemagick"]).files(&[("/etc/ImageMagick-7/policy.xml", POLICY)])`
-#[derive(Clone, Copy, Debug, Default, Serialize)]
-pub struct Recipe<'a> {
-    pub packages: &'a [&'a str],
+/// Its JSON names its image. A new field must be left out while it is empty, or every image would be built again.
+#[derive(Clone, Debug, Default, PartialEq, Eq, Serialize)]
+pub struct Recipe {
+    /// Each is `NAME` or `NAME=VERSION`.
+    pub packages: Vec<String>,
     /// Absolute paths and their text, written after the packages are installed.
-    pub files: &'a [(&'a str, &'a str)],
+    pub files: Vec<(String, String)>,
     /// Run by `sh -e` inside the image, after the files are written.
-    pub setup: &'a str,
+    pub setup: String,
 }
 
-impl<'a> Recipe<'a> {
-    pub const fn new(packages: &'a [&'a str]) -> Self {
-        Self { packages, files: &[], setup: "" }
+impl Recipe {
+    pub fn of_packages(packages: impl IntoIterator<Item: Into<String>>) -> Self {
+        Self { packages: packages.into_iter().map(Into::into).collect(), ..Self::default() }
     }
 
-    #[must_use]
-    pub const fn files(self, files: &'a [(&'a str, &'a str)]) -> Self {
-        Self { files, ..self }
+    /// The `NAME` of an image that belongs to this recipe, whichever tools use it. No tool's name has a dash.
+    pub fn image_name(&self) -> String {
+        format!("{NAME_PREFIX}{:.24}", rex_job::digest(self).to_hex())
     }
 
-    #[must_use]
-    pub const fn setup(self, setup: &'a str) -> Self {
-        Self { setup, ..self }
+    pub fn is_image_name(name: &str) -> bool {
+        name.starts_with(NAME_PREFIX)
     }
 
-    pub(crate) fn validate(&self) -> Result<()> {
-        let is_package = |name: &str| {
-            name.starts_with(|first: char| first.is_ascii_alphanumeric())
-                && !name.ends_with('-')
-                && name.bytes().all(|byte| matches!(byte, b'a'..=b'z' | b'0'..=b'9' | b'+' | b'-' | b'.'))
-        };
+    pub fn validate(&self) -> Result<()> {
         self.packages.iter().find(|name| !is_package(name)).map_or(Ok(()), |name| {
             let error = Status::InvalidInput.because(format!("{name:?} is not the name of a Debian package"));
             Err(error.caused_by(Cause::NotAPackage))
@@ -61,12 +60,12 @@ impl<'a> Recipe<'a> {
 
     /// All that is done after the packages are installed, for `sh -e`.
     pub(crate) fn script(&self) -> String {
-        let write = |(path, text): &(&str, &str)| {
+        let write = |(path, text): &(String, String)| {
             let (path, text) = (quoted(path), quoted(text));
             format!("mkdir -p \"$(dirname {path})\"\nprintf %s {text} > {path}\n")
         };
         let files: String = self.files.iter().map(write).collect();
-        format!("umask 022\n{files}sh -ec {}{FINISH}", quoted(self.setup))
+        format!("umask 022\n{files}sh -ec {}{FINISH}", quoted(&self.setup))
     }
 
     /// The whole build, in an image that has apt. `sources`, if there are any, replace its package sources.
@@ -89,6 +88,26 @@ rm -rf /var/lib/apt/lists/*
             self.script(),
         )
     }
+}
+
+/// What the image holds, for the user who is to trust it.
+impl fmt::Display for Recipe {
+    fn fmt(&self, formatter: &mut fmt::Formatter) -> fmt::Result {
+        match &self.packages[..] {
+            [] => write!(formatter, "Debian 13"),
+            packages => write!(formatter, "Debian 13 with {}", packages.join(" ")),
+        }
+    }
+}
+
+/// `NAME` or `NAME=VERSION`, as Debian's policy spells them. apt would take a final dash to mean "remove".
+fn is_package(text: &str) -> bool {
+    let (name, version) = text.split_once('=').unwrap_or((text, "0"));
+    name.starts_with(|first: char| first.is_ascii_alphanumeric())
+        && name.bytes().all(|byte| matches!(byte, b'a'..=b'z' | b'0'..=b'9' | b'+' | b'-' | b'.'))
+        && version.starts_with(|first: char| first.is_ascii_digit())
+        && version.bytes().all(|byte| byte.is_ascii_alphanumeric() || b"+-.:~".contains(&byte))
+        && !text.ends_with('-')
 }
 
 /// One word of a shell script.

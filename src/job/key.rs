@@ -73,13 +73,21 @@ impl JobKey {
 impl Identity {
     /// The command as a shell would need it, with `<secret>` in the place of each secret.
     pub fn command_line(&self) -> String {
-        let is_plain = |it: char| it.is_alphanumeric() || "-_=+/.,:%@".contains(it);
-        let quote = |text: String| match !text.is_empty() && text.chars().all(is_plain) {
-            true => text,
-            false => format!("'{}'", text.replace('\'', r"'\''")),
-        };
         let shell = self.script.iter().flat_map(|script| ["bash", "-c", script].map(String::from));
-        shell.chain(self.command.iter().map(Argument::to_string)).map(quote).collect::<Vec<_>>().join(" ")
+        shell
+            .chain(self.command.iter().map(Argument::to_string))
+            .map(|word| shell_word(&word))
+            .collect::<Vec<_>>()
+            .join(" ")
+    }
+}
+
+/// `text` as one word of a command that is shown to the user, in quotes only if it needs them.
+pub fn shell_word(text: &str) -> String {
+    let is_plain = |it: char| it.is_alphanumeric() || "-_=+/.,:%@".contains(it);
+    match !text.is_empty() && text.chars().all(is_plain) {
+        true => text.into(),
+        false => format!("'{}'", text.replace('\'', r"'\''")),
     }
 }
 

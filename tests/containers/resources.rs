@@ -315,7 +315,7 @@ fn a_good_job_is_kept_when_a_later_one_fails(host: &Host) {
 }
 
 fn a_missing_image_stops_the_run_before_any_job(host: &Host) {
-    host.sandbox.write("absent.rex", include_str!("data/x.rex"));
+    host.sandbox.write("absent.rex", concat!("// rex-packages: absent\n", include_str!("data/x.rex")));
     Outcome::of(&mut host.rex(&["tools", "install", "absent.rex"])).exits(0);
     let source = |used: &str| {
         format!(
@@ -326,7 +326,7 @@ fn a_missing_image_stops_the_run_before_any_job(host: &Host) {
     let refused = host
         .workflow(&source("later"), &[])
         .exits(1)
-        .says("rex-tool-absent:local is not on this host")
+        .says(":local is not on this host")
         .says("rex setup absent");
     assert!(!refused.stderr.contains("ran ") && cached_jobs(host) == 0, "{}", refused.stderr);
     // A tool that the workflow cannot reach needs no image.

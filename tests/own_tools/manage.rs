@@ -141,7 +141,7 @@ fn lists_images_and_readiness() {
     };
     assert_eq!(row("qpdf", &["kind", "ready", "image_id"]), json!(["bundled", true, images::image("qpdf")]));
     assert_eq!(row("mine", &["kind", "ready", "image_id"]), json!(["python", true, python]));
-    assert_eq!(row("unbuilt", &["kind", "ready", "image"]), json!(["rex", false, "rex-tool-unbuilt:local"]));
+    assert_eq!(row("unbuilt", &["kind", "ready"]), json!(["rex", false]));
     assert_eq!(row("poppler", &["installed", "help"]), json!([false, "run `rex setup poppler`"]));
     let table = sandbox.rex(&["tools", "list"]).exits(0).stdout;
     assert!(table.contains("is a link to nothing") && table.contains("rex setup unbuilt"), "{table}");

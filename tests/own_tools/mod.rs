@@ -1,6 +1,7 @@
 //! Tools of one's own: from Python, from a file of Rex and from a Rust crate, and `rex tools`.
 
 mod manage;
+mod projects;
 mod python;
 mod rust;
 mod wrapper;
@@ -11,7 +12,10 @@ use crate::support::tools::{piped, quickest_provider};
 use crate::support::{Outcome, REX, Sandbox};
 
 pub fn trials() -> Vec<libtest_mimic::Trial> {
-    [manage::trials(), python::trials(), rust::trials(), wrapper::trials()].into_iter().flatten().collect()
+    [manage::trials(), projects::trials(), python::trials(), rust::trials(), wrapper::trials()]
+        .into_iter()
+        .flatten()
+        .collect()
 }
 
 /// A sandbox whose jobs run on the quickest provider.

@@ -35,7 +35,7 @@ mod target;
 mod tiff;
 
 use rex::prelude::*;
-use rex::workflow::{Recipe, Tool};
+use rex::workflow::{BundledRecipe, Tool};
 
 use basics::{ContainerFormat, TimeRange};
 use concat::ConcatSpec;
@@ -59,7 +59,7 @@ use slides::ImageSequenceSpec;
 pub const TOOL: Tool = Tool {
     name: "ffmpeg",
     module: api::rex_module,
-    recipe: Recipe::new(&[
+    recipe: BundledRecipe::new(&[
         "ffmpeg",
         "fontconfig",
         "fonts-dejavu-core",

@@ -28,7 +28,7 @@ mod view;
 
 use rex::prelude::*;
 use rex::toolkit::VersionInfo;
-use rex::workflow::{Recipe, Tool};
+use rex::workflow::{BundledRecipe, Tool};
 
 use axis::Axis;
 use bars::{BarChart, BarSeries};
@@ -42,7 +42,7 @@ use style::{PointShape, PointStyle};
 pub const TOOL: Tool = Tool {
     name: "gnuplot",
     module: api::rex_module,
-    recipe: Recipe::new(&[
+    recipe: BundledRecipe::new(&[
         "gnuplot-nox",
         "libfaketime",
         "fontconfig",

@@ -13,7 +13,7 @@ mod writer;
 
 use rex::prelude::*;
 use rex::toolkit::VersionInfo;
-use rex::workflow::{Recipe, Tool};
+use rex::workflow::{BundledRecipe, Tool};
 
 use edge::{Edge, Endpoint};
 use graph::Graph;
@@ -22,7 +22,7 @@ use render::{LayoutEngine, RenderFormat, RenderedGraph};
 pub const TOOL: Tool = Tool {
     name: "graphviz",
     module: api::rex_module,
-    recipe: Recipe::new(&[
+    recipe: BundledRecipe::new(&[
         "graphviz",
         "libfaketime",
         "fontconfig",

@@ -1,6 +1,6 @@
 //! The container image.
 
-use rex::workflow::Recipe;
+use rex::workflow::BundledRecipe;
 
 const PACKAGES: &[&str] = &[
     "imagemagick",
@@ -55,7 +55,7 @@ chmod 755 /usr/local/bin/*
 sed -i "/svg:decode/s|command=.*|command=\"svg-to-png '%s' '%s' '%s'\"/>|" /etc/ImageMagick-7/delegates.xml
 "#;
 
-pub const RECIPE: Recipe = Recipe::new(PACKAGES)
+pub const RECIPE: BundledRecipe = BundledRecipe::new(PACKAGES)
     .files(&[
         ("/etc/ImageMagick-7/policy.xml", include_str!("../../policies/imagemagick.xml")),
         ("/usr/local/bin/magick", MAGICK),

@@ -1,6 +1,6 @@
 //! The container image.
 
-use rex::workflow::Recipe;
+use rex::workflow::BundledRecipe;
 
 const PACKAGES: &[&str] = &[
     "poppler-utils",
@@ -25,6 +25,6 @@ for program in pdfinfo pdftotext pdftocairo pdfimages; do
 done
 "#;
 
-pub const RECIPE: Recipe = Recipe::new(PACKAGES)
+pub const RECIPE: BundledRecipe = BundledRecipe::new(PACKAGES)
     .files(&[("/usr/local/lib/poppler-wrapper", include_str!("wrapper.sh"))])
     .setup(SETUP);

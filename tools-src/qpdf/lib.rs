@@ -13,7 +13,7 @@ mod write;
 
 use rex::prelude::*;
 use rex::toolkit::{Failure, VersionInfo};
-use rex::workflow::{Recipe, Tool};
+use rex::workflow::{BundledRecipe, Tool};
 
 use inspect::{CheckReport, JsonOptions, JsonOutput, PasswordStatus};
 use pages::{OverlaySpec, PageSource};
@@ -22,7 +22,7 @@ use write::{PdfOutput, PdfSequenceOutput, WriteOption, Writer};
 pub const TOOL: Tool = Tool {
     name: "qpdf",
     module: api::rex_module,
-    recipe: Recipe::new(&["qpdf"]),
+    recipe: BundledRecipe::new(&["qpdf"]),
     policy: include_str!("../../policies/qpdf.json"),
 };
 

@@ -32,7 +32,8 @@ pub struct Command {
 impl Command {
     pub fn run(self, config: &Config) -> Result {
         let goal = if self.module { Goal::Module } else { Goal::Workflow };
-        let compiled = workflow::host(config).compile(workflow::read(&self.file)?, goal);
+        let source = workflow::read(&self.file)?;
+        let compiled = workflow::host_for(config, &source, goal).compile(source, goal);
         let program = compiled.as_ref().map(|workflow| &workflow.program);
         let report = program.map_or_else(|report| report, Program::warnings);
         let main = program.ok().and_then(|program| Some((program, program.interface().functions.first()?)));

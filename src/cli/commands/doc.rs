@@ -4,7 +4,7 @@ use std::path::Path;
 
 use argh::FromArgs;
 use rex_cli_common::Config;
-use rex_engine::inline_source;
+use rex_engine::{Goal, inline_source};
 use rex_lang::host::Loader;
 use rex_lang::{ItemDocs, ModuleDocs, Subject, did_you_mean, standard_modules};
 
@@ -37,6 +37,9 @@ impl Command {
         let (subject, name) = interpret(&topic, &known)?;
         if name == Some(&topic) {
             return output::line(standard_name(&topic, &known, &mut host)?.trim_end()).map(|()| 0.into());
+        }
+        if let Subject::File(source) = &subject {
+            host = workflow::host_for(config, source, Goal::Module).for_documentation()?;
         }
         let module =
             rex_lang::document(subject, &mut host).map_err(|report| Error::in_source(REJECTED, report))?;

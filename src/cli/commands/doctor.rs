@@ -6,7 +6,7 @@ use std::time::{Duration, Instant};
 
 use argh::FromArgs;
 use rex_cli_common::{Config, hints, signals};
-use rex_engine::RunOptions;
+use rex_engine::{RunOptions, Toolbox};
 use rex_exec::LocalExecutor;
 use rex_image::Build;
 use rex_job::{
@@ -35,7 +35,7 @@ pub struct Command {
 
 impl Command {
     pub fn run(self, config: &Config) -> Result {
-        examine(&config.with_provider(self.provider), &[])
+        examine(&config.with_provider(self.provider), &bundled::toolbox_here(config), None)
     }
 }
 
@@ -61,7 +61,7 @@ impl From<JobFailure> for Problem {
 }
 
 /// Of the tools, examines those named in `only`, or else all.
-pub fn examine(config: &Config, only: &[String]) -> Result {
+pub fn examine(config: &Config, toolbox: &Toolbox, only: Option<&[String]>) -> Result {
     let store = engine::store(config)?;
     let executor = engine::executor(config, &store)?;
     let mut report = Report::default();
@@ -70,22 +70,33 @@ pub fn examine(config: &Config, only: &[String]) -> Result {
     report.add("store", examine_store(&store))?;
     let can_run = report.faults == 0;
 
-    let toolbox = bundled::toolbox(config);
+    // A folder called `tools` may be anything, so one that was never set up is no fault.
+    let mut toolbox = toolbox.clone();
+    if let Some(Err(refusal)) = toolbox.project().map(|project| project.require_trust()) {
+        if !toolbox.project_names()?.is_empty() {
+            report
+                .note("project", format!("{}; {}", refusal.message(), refusal.help().unwrap_or_default()))?;
+        }
+        toolbox = toolbox.with_project(None);
+    }
     let installed = toolbox.names()?;
-    for tool in bundled::TOOLS
-        .iter()
-        .filter(|tool| only.is_empty() && !installed.iter().any(|name| name == tool.name))
+    for tool in
+        bundled::TOOLS.iter().filter(|tool| only.is_none() && !installed.iter().any(|name| name == tool.name))
     {
         report.note(tool.name, format!("is not installed; `rex setup {}` installs it", tool.name))?;
     }
     let Some(images) = images else { return report.conclude() };
     let run = workflow::new_run(&config.with_provider(Some(images.provider())), RunOptions::default())?;
     let mut usable = Vec::new();
-    for name in installed.iter().filter(|name| only.is_empty() || only.contains(name)) {
+    for name in installed.iter().filter(|name| only.is_none_or(|only| only.contains(name))) {
         report.add(name, examine_tool(name, Row::installed(name, &toolbox, &run), &images, &mut usable))?;
     }
     if can_run {
-        examine_job(config, &executor, &store, first_image(usable, &images), &mut report)?;
+        // A workflow that imports no tool needs no image.
+        let image = first_image(usable, &images);
+        if image.is_ok() || only.is_none_or(|only| !only.is_empty()) {
+            examine_job(config, &executor, &store, image, &mut report)?;
+        }
     }
     report.conclude()
 }
@@ -129,21 +140,23 @@ fn examine_store(store: &Store) -> Finding {
 
 fn examine_tool(name: &str, row: Row, images: &ImageWork, usable: &mut Vec<OciImage>) -> Finding {
     if let Some(problem) = row.problem {
-        return Err(Problem::new(
-            problem,
-            row.help.as_deref().unwrap_or("mend it, or remove it with `rex tools remove`"),
-        ));
+        let remedy = match row.source {
+            Some(_) => "mend the file, or begin its name with `_` if it is no tool",
+            None => "mend it, or remove it with `rex tools remove`",
+        };
+        return Err(Problem::new(problem, row.help.as_deref().unwrap_or(remedy)));
     }
     let local = OciImage::local(name);
     if let (Ok(tool), true) = (bundled::find(name), row.image.as_ref() == Some(&local.reference)) {
-        if !images.with(&|_| (), |images| images.is_current(&Build::new(name, tool.recipe)))? {
+        if !images.with(&|_| (), |images| images.is_current(&Build::new(name, &tool.recipe.into())))? {
             let hint =
                 format!("run `rex setup {name}`, or import an image that this version of rex exported");
             return Err(Problem::new("its image was built from another recipe than this rex has", &hint));
         }
         usable.push(local);
     }
-    Ok(row.image_id.map_or("is installed".into(), |id| format!("is installed, with the image {id}")))
+    let place = row.source.map_or("is installed".into(), |file| format!("is {}", output::one_line(&file)));
+    Ok(row.image_id.map_or(place.clone(), |id| format!("{place}, with the image {id}")))
 }
 
 fn first_image(usable: Vec<OciImage>, images: &ImageWork) -> std::result::Result<OciImage, Problem> {

@@ -4,14 +4,16 @@ use std::path::PathBuf;
 use std::process::ExitCode;
 
 use argh::FromArgs;
-use rex::workflow::script::{PYTHON_IMAGE, PYTHON_RECIPE};
 use rex_cli_common::Config;
+use rex_engine::Installed;
+use rex_engine::script::Language;
 use rex_image::{self as image, Listing, Recipe, Source};
 use rex_sandbox::ProviderKind;
 
+use super::setup::{Plan, is_path};
 use crate::engine::{ImageWork, parse_provider};
 use crate::error::{Error, Result};
-use crate::{bundled, output};
+use crate::{bundled, output, workflow};
 
 /// Build the images that tools run in, and carry them to hosts with no network.
 #[derive(FromArgs)]
@@ -55,7 +57,7 @@ impl Command {
     example = "{command_name} mytool --from mylab/mytool:1.2"
 )]
 struct Build {
-    /// a bundled tool, or any name with --package or --from
+    /// a bundled tool, a tool with a recipe, a workflow, or any name with --package or --from
     #[argh(positional, arg_name = "name")]
     names: Vec<String>,
 
@@ -97,14 +99,17 @@ impl Build {
                 Error::rejected("--from copies an image as it is, and takes no build options").hint(hint)
             );
         }
-        let recipes: Vec<_> = self.names.iter().map(|name| self.stock_recipe(name)).collect::<Result<_>>()?;
+        let mut recipes = Vec::new();
+        for name in &self.names {
+            recipes.extend(self.recipes(config, name)?);
+        }
         let work = ImageWork::new(config, self.provider)?;
-        for (name, stock) in self.names.iter().zip(recipes) {
-            let packages: Vec<_> =
-                stock.packages.iter().copied().chain(self.package.iter().map(|it| &**it)).collect();
+        for (name, mut recipe) in recipes {
+            recipe.packages.extend(self.package.iter().cloned());
+            let name = &name;
             let build = image::Build {
                 name,
-                recipe: Recipe { packages: &packages, ..stock },
+                recipe: &recipe,
                 source: Source { mirror: self.mirror.as_deref(), base: self.base.as_deref() },
                 custom: !self.package.is_empty(),
             };
@@ -117,14 +122,51 @@ impl Build {
         Ok(())
     }
 
-    fn stock_recipe(&self, name: &str) -> Result<Recipe<'static>> {
-        match bundled::find(name) {
-            Ok(tool) => Ok(tool.recipe),
-            Err(_) if name == PYTHON_IMAGE => Ok(PYTHON_RECIPE),
-            Err(_) if self.from.is_some() || !self.package.is_empty() => Ok(Recipe::default()),
-            Err(error) => Err(error.hint("for an image of your own, add --package or --from".to_owned())),
+    /// The name and stock recipe of each image that `name` stands for.
+    fn recipes(&self, config: &Config, name: &str) -> Result<Vec<(String, Recipe)>> {
+        let is_custom = self.from.is_some() || !self.package.is_empty();
+        if workflow::is_source_name(name) && !is_custom {
+            let plan = Plan::for_project(config, name)?;
+            // Installing a package runs its code, so a recipe needs the same trust as its tool.
+            plan.toolbox
+                .project()
+                .map_or(Ok(()), |project| project.require_trust())
+                .map_err(Error::rejecting)?;
+            return Ok(plan.images.into_iter().map(|image| (image.name, image.recipe)).collect());
         }
+        let recipe = match (own_recipe(config, name), bundled::find(name), Language::sharing(name)) {
+            (Some(_), ..) if is_custom => {
+                return Err(Error::rejected(format!(
+                    "the tool `{name}` runs in the image of its own recipe"
+                ))
+                .hint(
+                    "change its `rex-packages:` comment, or remove that to use an image by name".to_owned(),
+                ));
+            }
+            (Some(recipe), ..) => return Ok(vec![(recipe.image_name(), recipe)]),
+            (_, Ok(tool), _) => tool.recipe.into(),
+            (.., Some(language)) => language.shared_recipe(),
+            _ if is_custom => Recipe::default(),
+            (_, Err(error), _) => {
+                return Err(error.hint("for an image of your own, add --package or --from".to_owned()));
+            }
+        };
+        Ok(vec![(name.into(), recipe)])
     }
+}
+
+/// What the comments of an installed tool ask for.
+fn own_recipe(config: &Config, name: &str) -> Option<Recipe> {
+    let Ok(Installed::Script(script)) = bundled::toolbox(config).find(name) else { return None };
+    script.recipe().ok()?
+}
+
+/// The names of the images that an argument stands for: a workflow's, that of a tool's recipe, or itself.
+fn image_names(config: &Config, name: &str) -> Result<Vec<String>> {
+    if is_path(name) {
+        return Ok(Plan::for_project(config, name)?.images.into_iter().map(|image| image.name).collect());
+    }
+    Ok(vec![own_recipe(config, name).map_or(name.into(), |recipe| recipe.image_name())])
 }
 
 /// List the images that rex can run jobs in.
@@ -189,7 +231,7 @@ struct Export {
     #[argh(positional)]
     file: PathBuf,
 
-    /// the images (default: all that have a name)
+    /// images, tools or workflows (default: every image that has a name)
     #[argh(positional, arg_name = "name")]
     names: Vec<String>,
 
@@ -217,6 +259,9 @@ impl Export {
         if self.names.is_empty() {
             let listings = work.run("export", |images| images.list())?;
             self.names = listings.into_iter().filter_map(|listing| listing.name).collect();
+        } else {
+            let names = self.names.iter().map(|name| image_names(config, name));
+            self.names = names.collect::<Result<Vec<_>>>()?.concat();
         }
         if self.names.is_empty() {
             return Err(Error::failed("there are no images to export").hint("run `rex setup`".to_owned()));

@@ -64,7 +64,7 @@ struct Rex {
     #[argh(option, arg_name = "dir")]
     store_path: Option<PathBuf>,
 
-    /// where rex-tool-NAME files are (default: $REX_TOOL_DIR, or beside rex)
+    /// the tool directory, all of whose tools are trusted (default: $REX_TOOL_DIR, or beside rex)
     #[argh(option, arg_name = "dir")]
     tool_dir: Option<PathBuf>,
 

@@ -6,6 +6,7 @@ use std::num::NonZeroUsize;
 use std::path::{Path, PathBuf};
 use std::sync::Arc;
 
+use rex::workflow::Tool;
 use rex_engine::{Engine, POLICY_VARIABLE, Settings, Toolbox, Variables};
 use rex_exec::{LocalExecutor, LocalSettings};
 use rex_image::UnpackedImages;
@@ -29,7 +30,7 @@ impl Paths {
 
 impl From<Paths> for Toolbox {
     fn from(paths: Paths) -> Self {
-        Self::new(&Config::with_paths(paths).tool_dir(), &[])
+        Config::with_paths(paths).toolbox(&[])
     }
 }
 
@@ -99,9 +100,18 @@ impl Config {
     }
 
     /// `--tool-dir`, `REX_TOOL_DIR`, or the folder of the running executable.
-    pub fn tool_dir(&self) -> PathBuf {
-        let beside_rex = || env::current_exe().unwrap_or_else(|_| "/proc/self/exe".into()).with_file_name("");
-        self.paths.tools.clone().or_else(|| self.path_in("REX_TOOL_DIR")).unwrap_or_else(beside_rex)
+    pub fn toolbox(&self, bundled: &'static [Tool]) -> Toolbox {
+        if let Some(named) = self.paths.tools.clone().or_else(|| self.path_in("REX_TOOL_DIR")) {
+            return Toolbox::new(&named, bundled).with_sources();
+        }
+        // The folder that rex was dropped in may hold any script or workflow, which nobody meant as a tool.
+        let rex = env::current_exe().unwrap_or_else(|_| "/proc/self/exe".into());
+        Toolbox::new(&rex.with_file_name(""), bundled)
+    }
+
+    /// Where the trust in each project's tools is recorded.
+    pub fn trust_dir(&self) -> Option<PathBuf> {
+        Some(self.config_dir()?.join("trusted"))
     }
 
     /// The provider that the user has named, if any.
@@ -153,7 +163,7 @@ impl Config {
                 .map(|provider| ("REX_PROVIDER", provider.to_string()))
                 .collect(),
             working_dir: env::current_dir().unwrap_or_default(),
-            hint: crate::hints::for_failure,
+            hint: crate::hints::in_project,
         };
         Engine::new(store, executor, settings)
     }

@@ -1,6 +1,8 @@
 //! The command or setting that mends each kind of failure.
 
 use rex::engine::EngineError;
+use rex_engine::Project;
+use rex_image::Recipe;
 use rex_job::{Cause, Feature, JobFailure, Limit, OciImage};
 
 pub const RUN_DOCTOR: &str = "run `rex doctor`";
@@ -12,9 +14,14 @@ pub fn explained(error: EngineError) -> EngineError {
 }
 
 pub fn for_failure(failure: &JobFailure) -> Option<String> {
+    in_project(failure, None)
+}
+
+/// `project` is that of the tool at fault. Such a tool has no image or policy by its name.
+pub fn in_project(failure: &JobFailure, project: Option<&Project>) -> Option<String> {
     let tool = failure.tool.as_deref().filter(|tool| !tool.is_empty());
     Some(match failure.cause()? {
-        Cause::Limit(limit, value) => raise(*limit, *value, tool),
+        Cause::Limit(limit, value) => raise(*limit, *value, tool.filter(|_| project.is_none())),
         Cause::DiskFull => {
             "free some space, for example with `rex store gc --older-than 30d`, or name a larger disk \
                             as work_dir in $XDG_CONFIG_HOME/rex/config.json"
@@ -24,9 +31,7 @@ pub fn for_failure(failure: &JobFailure) -> Option<String> {
         Cause::TooManyJobs => {
             "raise --max-jobs; the jobs that finished are cached, and do not count again".into()
         }
-        Cause::ProgramMissing => {
-            format!("add its package with `rex image build {} --package PACKAGE`", tool.unwrap_or("NAME"))
-        }
+        Cause::ProgramMissing => add_package(tool.unwrap_or("NAME"), project),
         Cause::ProgramNotExecutable => {
             "only the image's own programs can; give a script to its interpreter as an argument".into()
         }
@@ -38,9 +43,9 @@ pub fn for_failure(failure: &JobFailure) -> Option<String> {
         Cause::ContainersLeft => "restore the engine, then run `rex tools cleanup`".into(),
         Cause::BuildContainerLeft(name) => format!("run `docker rm --force {name}`"),
         Cause::ImageMissing { image, unpacked: true } => {
-            format!("{}; if Docker runs here too, add `--provider native`", obtain(image))
+            format!("{}; if Docker runs here too, add `--provider native`", obtain(image, project))
         }
-        Cause::ImageMissing { image, .. } | Cause::ImageForOtherPlatform(image) => obtain(image),
+        Cause::ImageMissing { image, .. } | Cause::ImageForOtherPlatform(image) => obtain(image, project),
         Cause::ImageNotOurs(OciImage { name, reference, .. }) => {
             let name = if name.is_empty() { "NAME" } else { name };
             format!("make a copy that rex can use with `rex image build {name} --from {reference}`")
@@ -75,11 +80,32 @@ fn raise(limit: Limit, value: u64, tool: Option<&str>) -> String {
     )
 }
 
-fn obtain(image: &OciImage) -> String {
-    match OciImage::local_name(&image.reference) {
-        Some(name) => format!("build it with `rex setup {name}`, or load it with `rex image import FILE`"),
-        None => "`rex image list` shows the images that are here".into(),
+fn add_package(tool: &str, project: Option<&Project>) -> String {
+    let in_comment = "add its package to the tool's `rex-packages:` comment";
+    match project {
+        Some(project) => format!("{in_comment}, and run `{}`", project.setup_command()),
+        None => format!(
+            "{in_comment}, and run `rex setup {tool}`; for a tool with no such comment, run \
+             `rex image build {tool} --package PACKAGE`"
+        ),
     }
+}
+
+fn obtain(image: &OciImage, project: Option<&Project>) -> String {
+    let Some(name) = OciImage::local_name(&image.reference) else {
+        return "`rex image list` shows the images that are here".into();
+    };
+    let is_recipes = Recipe::is_image_name(name) && !image.name.is_empty();
+    let command = match project {
+        Some(project) => project.setup_command(),
+        None => format!("rex setup {}", if is_recipes { &image.name } else { name }),
+    };
+    let reason = if is_recipes {
+        format!("the recipe of `{}` is new or has changed: ", image.name)
+    } else {
+        "".into()
+    };
+    format!("{reason}build it with `{command}`, or load it with `rex image import FILE`")
 }
 
 fn provide(feature: Feature) -> String {

@@ -1,21 +1,22 @@
-//! Tools that are one text file, of Python or of Rex.
+//! Tools that are source text, of Python or of Rex.
 //!
-//! The first line is `#!REX --python-tool` or `#!REX --rex-tool`, with `=IMAGE_ID` after it if the tool
+//! They are read from a folder as they are, or installed as one file. The first line of that is `#!REX --python-tool` or `#!REX --rex-tool`, with `=IMAGE_ID` after it if the tool
 //! has an image of its own choosing. So the file is an executable like any other tool, and a host that
 //! knows the line needs no second process for it.
 
+mod folder;
+mod image;
 mod python;
 mod wrapper;
 
 use std::fs::File;
 use std::io::Read;
-use std::path::Path;
+use std::path::{Path, PathBuf};
 
-use rex_job::{ImageId, OciImage, Policy};
+use rex_job::{ImageId, Policy};
 
 use crate::source::{LARGEST_SOURCE, read_text};
-use crate::{Link, Run, ToolSetup};
-pub use python::{PYTHON_IMAGE, PYTHON_RECIPE};
+use crate::{Link, Project, Run, ToolSetup};
 use rex::engine::EngineError;
 pub use wrapper::{JOB_MODULE, job_module};
 
@@ -54,6 +55,10 @@ pub struct Script {
     pub image: Option<ImageId>,
     /// What messages call the file.
     pub file: String,
+    /// Where the file really is, with its links followed.
+    pub path: PathBuf,
+    /// The project that it came with. Such a tool needs trust, and gets no image or policy by its name.
+    pub project: Option<Project>,
     /// All but the `#!` line.
     pub source: String,
     /// The lines of the file that come before `source`.
@@ -63,7 +68,8 @@ pub struct Script {
 impl Script {
     /// Source that is not yet installed.
     pub fn new(name: &str, language: Language, file: String, source: String) -> Self {
-        Self { name: name.into(), language, image: None, file, source, skipped: 0 }
+        let path = Path::new(&file).canonicalize().unwrap_or_else(|_| file.clone().into());
+        Self { name: name.into(), language, image: None, file, path, project: None, source, skipped: 0 }
     }
 
     /// The tool in a file, or `None` if the file is of any other kind. Nothing is run.
@@ -80,14 +86,7 @@ impl Script {
         };
         let image = (!image.is_empty()).then(|| image.parse()).transpose()?;
         let source = read_text(path, LARGEST_SOURCE)?.split_once('\n').map_or("", |(_, rest)| rest).into();
-        Ok(Some(Self {
-            name: name.into(),
-            language,
-            image,
-            file: path.display().to_string(),
-            source,
-            skipped: 1,
-        }))
+        Ok(Some(Self { image, skipped: 1, ..Self::new(name, language, path.display().to_string(), source) }))
     }
 
     /// The whole executable, given the `rex` that is to interpret it.
@@ -105,15 +104,9 @@ impl Script {
         format!("{line}\n{}", self.source)
     }
 
-    /// The Debian packages of the tool's own image, from a comment such as `// rex-packages: samtools`.
-    pub fn packages(&self) -> Vec<&str> {
-        let comment = if self.language == Language::Python { "# rex-packages:" } else { "// rex-packages:" };
-        let listed = self.source.lines().filter_map(|line| line.strip_prefix(comment));
-        listed.flat_map(|names| names.split([' ', '\t', ','])).filter(|name| !name.is_empty()).collect()
-    }
-
     /// Checks the source, and gives its functions.
     pub fn link(&self) -> Result<Link, EngineError> {
+        self.recipe()?;
         let script = self.clone();
         let setup = move |run: &Run| script.setup(run);
         match self.language {
@@ -122,15 +115,12 @@ impl Script {
         }
     }
 
-    /// The image is the first of: `REX_TOOL_NAME_IMAGE`, the one in the first line, `rex-tool-NAME:local`,
-    /// and for Python that lists no packages the shared image. It blocks.
+    /// Refuses a tool that is not trusted. It blocks.
     pub fn setup(&self, run: &Run) -> Result<ToolSetup, EngineError> {
-        let local = OciImage::local(&self.name);
-        let chosen = self.image.as_ref().map_or(&*local.reference, ImageId::as_str);
-        let mut image = run.variables().tool_image(&self.name, chosen)?;
-        if self.language == Language::Python && image == local && self.packages().is_empty() {
-            image = python::choose_image(run, local)?;
+        if let Some(project) = &self.project {
+            project.require_trust()?;
+            run.note_project(&self.name, project);
         }
-        Ok(ToolSetup { image: image.into(), policy: Policy::tool_default().into() })
+        Ok(ToolSetup { image: self.find_image(run)?.into(), policy: Policy::tool_default().into() })
     }
 }

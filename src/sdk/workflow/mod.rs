@@ -8,7 +8,7 @@ pub mod tool_protocol;
 
 pub use rex_image::Recipe;
 pub use state::State;
-pub use tool::Tool;
+pub use tool::{BundledRecipe, Tool};
 
 /// Container jobs: what a tool asks for, and what it gets back.
 pub mod executor {

@@ -126,6 +126,7 @@ impl Command {
             ..RunOptions::default()
         };
         let run = workflow::new_run(&config.with_provider(self.provider).with_jobs(self.jobs), options)?;
+        workflow.check_settings(&run).map_err(Error::rejecting)?;
         let (main, adts, store) =
             (&workflow.program.interface().functions[0], workflow.program.adts(), &run.store);
 

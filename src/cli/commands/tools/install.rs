@@ -10,7 +10,6 @@ use rex::workflow::Tool;
 use rex::workflow::script::Language;
 use rex_cli_common::Config;
 use rex_engine::{Script, Toolbox, read_source};
-use rex_job::OciImage;
 use rex_store::Store;
 
 use crate::error::{Context, Error, Result};
@@ -63,6 +62,16 @@ impl Remove {
     pub fn run(mut self, config: &Config) -> Result<()> {
         let installer = Installer::new(config, true)?;
         let installed = installer.toolbox.names()?;
+        for name in self.names.iter().filter(|name| installer.toolbox.path(name).symlink_metadata().is_err())
+        {
+            if let Some(file) = bundled::toolbox_here(config).source_file(name) {
+                return Err(Error::rejected(format!(
+                    "the tool `{name}` is the source file {}",
+                    file.display()
+                ))
+                .hint("it may have no other copy, so move or delete it yourself".to_owned()));
+            }
+        }
         let see_list = |message: &str| Error::rejected(message).hint("see `rex tools list`".to_owned());
         if let Some(absent) = self.names.iter().find(|name| !installed.contains(name)) {
             return Err(see_list(&format!("the tool `{absent}` is not installed")));
@@ -113,6 +122,15 @@ impl Installer {
     }
 
     fn copy(&self, file: &Path) -> Result<()> {
+        if file.is_dir() {
+            return Err(Error::rejected(format!(
+                "{} is a folder, and only one file can be installed",
+                file.display()
+            ))
+            .hint(
+                "put it in `tools/` beside the workflow, or in a folder named with --tool-dir".to_owned(),
+            ));
+        }
         let stem = file.file_stem().unwrap_or_default().to_string_lossy();
         let name = stem.strip_prefix("rex-tool-").unwrap_or(&stem);
         let language = match file.extension().map(|end| end.to_ascii_lowercase()) {
@@ -142,6 +160,10 @@ impl Installer {
             Error::failed(format!("cannot write {}: {error}", path.display()))
                 .hint("name a folder of your own with --tool-dir or REX_TOOL_DIR".to_owned())
         };
+        if let Some(source) = self.toolbox.source_file(name).filter(|_| !path.exists()) {
+            return Err(Error::rejected(format!("{} is the tool `{name}` already", source.display()))
+                .hint("a source file in the tool directory needs no installing".to_owned()));
+        }
         DirBuilder::new().recursive(true).mode(0o755).create(folder).map_err(cannot)?;
         self.toolbox.check_directory().map_err(Error::rejecting)?;
         let private = Permissions::from_mode(0o700);
@@ -198,10 +220,8 @@ pub(super) fn read_script(name: &str, language: Language, file: &Path) -> Result
     Ok(Script::new(name, language, source.name, source.text))
 }
 
-/// A name must do for a module, an image and an environment variable.
 pub(super) fn check_name(name: &str) -> Result<()> {
-    let is_word = name.starts_with(|it: char| it.is_ascii_lowercase()) && !name.contains('-');
-    if is_word && OciImage::check_name(name).is_ok() && !rex_lang::is_reserved(name) {
+    if Toolbox::is_name(name) {
         return Ok(());
     }
     Err(Error::rejected(format!("{name:?} cannot name a tool, since a workflow writes `import tools.NAME`"))

@@ -4,7 +4,6 @@ use argh::FromArgs;
 use rex::engine::EngineError;
 use rex::workflow::script::Language;
 use rex_cli_common::Config;
-use rex_cli_common::hints;
 use rex_engine::{Installed, Run, RunOptions, ToolSetup, Toolbox};
 use rex_job::{Limit, Limits, OciImage, Policy, Wants};
 use rex_sandbox::ProviderKind;
@@ -14,7 +13,7 @@ use crate::engine::parse_provider;
 use crate::error::{Error, Result};
 use crate::{bundled, output, workflow};
 
-/// Show each tool, its image, its limits, and whether it is ready to run.
+/// Show each tool, with those in ./tools, its image, its limits, and whether it is ready to run.
 #[derive(FromArgs)]
 #[argh(subcommand, name = "list", help_triggers("-h", "--help"))]
 pub struct List {
@@ -31,6 +30,8 @@ pub struct List {
 pub struct Row {
     name: String,
     kind: Option<&'static str>,
+    /// The file of a tool that is kept as source.
+    pub source: Option<String>,
     installed: bool,
     ready: bool,
     pub image: Option<String>,
@@ -43,9 +44,9 @@ pub struct Row {
 
 impl List {
     pub fn run(self, config: &Config) -> Result<()> {
-        let toolbox = bundled::toolbox(config);
+        let toolbox = bundled::toolbox_here(config);
         let installed = toolbox.names()?;
-        if !installed.is_empty() {
+        if !bundled::toolbox(config).names()?.is_empty() {
             toolbox.check_directory().map_err(Error::rejecting)?;
         }
         let run = workflow::new_run(&config.with_provider(self.provider), RunOptions::default())?;
@@ -64,12 +65,16 @@ impl List {
 
 impl Row {
     pub fn installed(name: &str, toolbox: &Toolbox, run: &Run) -> Self {
-        let mut row = Self { name: name.into(), installed: true, ..Self::default() };
-        match row.examine(toolbox, run).map_err(hints::explained) {
+        let source = toolbox.source_file(name).map(|file| file.display().to_string());
+        let mut row = Self { name: name.into(), source, installed: true, ..Self::default() };
+        match row.examine(toolbox, run) {
             Ok(()) => row.ready = true,
             Err(error) => {
                 row.problem = Some(error.message());
-                row.help = error.help().map(Into::into);
+                row.help = match &error {
+                    EngineError::Job(failure) => run.hint(failure),
+                    _ => error.help().map(Into::into),
+                };
             }
         }
         row

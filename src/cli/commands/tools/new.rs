@@ -89,7 +89,7 @@ impl New {
         script.image = self.image;
         Installer::new(config, self.force)?.script(&script)?;
         let name = &script.name;
-        if script.image.is_none() && !script.packages().is_empty() {
+        if script.image.is_none() && script.recipe()?.is_some() {
             output::say(format_args!("`rex setup {name}` builds its image"));
         }
         output::say(format_args!("`rex doc tools.{name}` shows its functions"));

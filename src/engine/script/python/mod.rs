@@ -10,23 +10,17 @@ mod shapes;
 use std::collections::BTreeMap;
 use std::sync::Arc;
 
-use rex_job::OciImage;
 use rex_lang::host::{Adt, Field, Function, Interface, Name, Primitive, Type, TypeName, Variant, json};
 use ruff_text_size::Ranged;
 
 use super::Script;
-use crate::Run;
 use call::{PythonError, PythonTool};
 use declarations::Declarations;
 use resolver::Resolver;
 use rex::engine::{EngineError, Module, ModuleBuilder};
+use rex::workflow::State;
 use rex::workflow::tool_protocol::adts;
-use rex::workflow::{Recipe, State};
 use shapes::{Member, Record, Shape, Signature, rex_name};
-
-/// The name of the image that Python tools share, unless they have their own.
-pub const PYTHON_IMAGE: &str = "python";
-pub const PYTHON_RECIPE: Recipe = Recipe::new(&["python3"]);
 
 /// Something in the source that keeps it from being a tool.
 struct Flaw {
@@ -149,13 +143,4 @@ fn rex_type(module: &Name, shape: &Shape) -> Type {
             Type::Adt(TypeName { module: module.clone(), name: name.as_str().into() }, vec![])
         }
     }
-}
-
-/// The tool's own image if this host has one, and otherwise the shared one.
-pub(super) fn choose_image(run: &Run, own: OciImage) -> Result<OciImage, EngineError> {
-    let shared = run.variables().tool_image(PYTHON_IMAGE, &OciImage::local(PYTHON_IMAGE).reference)?;
-    let shared = OciImage { name: own.name.clone(), ..shared };
-    // Both at once: the run remembers the answers, so the choice adds no wait to the first call.
-    let (found, _) = smol::future::block_on(smol::future::zip(run.resolve(&own), run.resolve(&shared)));
-    Ok(if found.is_err_and(|failure| failure.is_missing_image()) { shared } else { own })
 }
