@@ -13,7 +13,7 @@ pub mod toolkit;
 pub mod workflow;
 
 pub use rex_macros::{Rex, export, main, module};
-pub use rex_process::unblock;
+pub use rex_process::{spawn, unblock};
 pub use smol::block_on;
 
 /// The store, whose own methods block, and functions that wait for it without blocking.

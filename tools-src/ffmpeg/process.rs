@@ -110,7 +110,7 @@ pub async fn for_each<T: Send + 'static>(
     noun: &str,
     work: impl Iterator<Item = impl Future<Output = Outcome<T>> + Send + 'static>,
 ) -> Outcome<Vec<T>> {
-    let tasks: Vec<_> = work.map(smol::spawn).collect();
+    let tasks: Vec<_> = work.map(rex::spawn).collect();
     let mut results = vec![];
     for (at, task) in tasks.into_iter().enumerate() {
         results.push(task.await.map_err(|fault| fault.prefixed(format_args!("{noun} {at}: ")))?);

@@ -100,7 +100,7 @@ pub async fn missing(
 async fn any_has_signs(state: &State, sources: &[PageSource]) -> Outcome<bool> {
     for source in sources {
         let file = state.store.open(&source.pdf.content)?;
-        if smol::unblock(|| has_signs(file)).await.map_err(Fault::unexpected)? {
+        if rex::unblock(|| has_signs(file)).await.map_err(Fault::unexpected)? {
             return Ok(true);
         }
     }
