@@ -46,7 +46,7 @@ fn signals_remove_everything(host: &Host) {
     }
 }
 
-fn kill_a_run(host: &Host) {
+pub fn kill_a_run(host: &Host) {
     let (child, marker) = host.start_sleeper();
     end(child, Signal::KILL);
     eventually("the job stops by itself", || !marker.is_running());

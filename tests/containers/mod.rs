@@ -11,6 +11,7 @@ mod lifecycle;
 mod native;
 mod plans;
 mod resources;
+mod runc;
 mod runs;
 pub mod scripted;
 mod sequences;
@@ -41,6 +42,7 @@ pub fn trials() -> Vec<Trial> {
         native::trials(),
         plans::trials(),
         resources::trials(),
+        runc::trials(),
         runs::trials(),
         sequences::trials(),
     ];
