@@ -29,6 +29,7 @@ pub fn trials() -> Vec<Trial> {
         without_user_namespaces_nothing_runs,
         is_chosen_for_a_user_who_may_not_use_docker,
         one_file_is_the_whole_install,
+        a_user_with_no_home_is_told_what_to_set,
     ]);
     trials.extend(
         under![["docker"]: doctor_says_how_much_quicker_native_is, the_config_file_chooses_a_provider],
@@ -48,12 +49,19 @@ fn behind(host: &Host, launcher: &[&str], command: &Command) -> Command {
     wrapped
 }
 
-/// A job on a host where namespaces of this kind are turned off.
+/// `rex` on a host where namespaces of this kind are turned off.
 fn with_none(host: &Host, kind: &str, arguments: &[&str]) -> Command {
     let script = format!(r#"echo 0 > /proc/sys/user/max_{kind}_namespaces; exec "$@""#);
     let mut command = host.program("unshare".as_ref());
     command.args(["--map-root-user", "sh", "-ec", &script, "sh"]).arg(host.binary()).args(arguments);
     command
+}
+
+/// A job on such a host.
+fn job_with_none(host: &Host, kind: &str, command: &[&str]) -> Outcome {
+    let policy = super::write_policy(&host.sandbox, json!({ "resources": { "enforcement": "best" } }));
+    let mut job = with_none(host, kind, &["job", "run", "--image", &host.image, "--policy"]);
+    Outcome::of(job.arg(policy).arg("--").args(command))
 }
 
 fn inherited_descriptors_and_the_terminal_are_out_of_reach(host: &Host) {
@@ -99,20 +107,7 @@ fn without_a_network_namespace_no_socket_reaches_the_host(host: &Host) {
         try(send $a, "x", 0, pack_sockaddr_un "\0{name}-datagram");
         try(syscall(425, 1, my $parameters = "\0" x 120) >= 0);"#
     );
-    let policy = super::write_policy(&host.sandbox, json!({ "resources": { "enforcement": "best" } }));
-    let job = [
-        "job",
-        "run",
-        "--image",
-        &host.image,
-        "--policy",
-        policy.to_str().unwrap(),
-        "--",
-        "perl",
-        "-e",
-        &script,
-    ];
-    let value = value_of(Outcome::of(&mut with_none(host, "net", &job)));
+    let value = value_of(job_with_none(host, "net", &["perl", "-e", &script]));
     let (no, connected) = ("Operation not permitted", "Transport endpoint is already connected");
     assert_eq!(value["stdout"], [no, no, no, no, "yes", no, no, connected, no, ""].join("\n"), "{value}");
     stream.set_nonblocking(true).unwrap();
@@ -156,6 +151,13 @@ fn a_job_with_no_policy_needs_a_cgroup(host: &Host) {
     assert!(Outcome::of(&mut host.rex(&["log"])).stdout.contains("enforced by a watcher"));
 }
 
+fn a_user_with_no_home_is_told_what_to_set(host: &Host) {
+    for mut command in [host.job(json!({}), &[], "true"), host.rex(&["image", "build", "qpdf"])] {
+        let outcome = Outcome::of(command.env_remove("HOME").env_remove("XDG_DATA_HOME"));
+        outcome.exits(2).says("no home folder").says("XDG_DATA_HOME");
+    }
+}
+
 fn a_fork_flood_is_stopped(host: &Host) {
     host.operator_policy(json!({ "resources": { "pids": 40 } }));
     let marker = Marker::new();
@@ -189,20 +191,8 @@ fn shared_pages_count_once(host: &Host) {
 }
 
 fn without_user_namespaces_nothing_runs(host: &Host) {
-    let policy = super::write_policy(&host.sandbox, json!({ "resources": { "enforcement": "best" } }));
     let proof = host.sandbox.path("ran-on-the-host");
-    let job = [
-        "job",
-        "run",
-        "--image",
-        &host.image,
-        "--policy",
-        policy.to_str().unwrap(),
-        "--",
-        "touch",
-        proof.to_str().unwrap(),
-    ];
-    fails_with("backend_unavailable", Outcome::of(&mut with_none(host, "user", &job)))
+    fails_with("backend_unavailable", job_with_none(host, "user", &["touch", proof.to_str().unwrap()]))
         .says("user namespaces are turned off");
     assert!(!proof.exists());
     let mut unchosen = with_none(host, "user", &["doctor"]);

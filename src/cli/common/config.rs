@@ -135,8 +135,9 @@ impl Config {
     /// `enforcement` is what the provider must be able to do, if it is left to rex to choose one.
     pub fn executor(&self, store: &Store, enforcement: Enforcement) -> Result<LocalExecutor, JobFailure> {
         let host = Host {
-            // With no home, Docker can still run jobs, and all else says which folder it cannot use.
-            images: UnpackedImages::new(self.data_dir().unwrap_or("/nonexistent".into()).join("images")),
+            images: self
+                .data_dir()
+                .map_or_else(UnpackedImages::nowhere, |data| UnpackedImages::new(data.join("images"))),
             worker: self.path_in("REX_WORKER").unwrap_or("/proc/self/exe".into()),
             search_path: env::split_paths(self.variables.get("PATH").unwrap_or_default()).collect(),
             user: self.variables.get("USER").map(|name| name.to_string_lossy().into()),

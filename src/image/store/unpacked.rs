@@ -10,7 +10,7 @@ use std::path::{Path, PathBuf};
 use std::time::{Duration, UNIX_EPOCH};
 
 use cap_std::fs::{Dir, Permissions, PermissionsExt};
-use rex_job::{Cancel, Context, ImageId, OciImage, ResolvedImage, Result, layout};
+use rex_job::{Cancel, Context, ImageId, OciImage, ResolvedImage, Result, Status, layout};
 use tar::EntryType;
 
 use super::ImageStore;
@@ -33,12 +33,27 @@ impl UnpackedImages {
         Self(folder)
     }
 
+    /// For a user with no home folder. Whatever needs the folder says so, and Docker can still run jobs.
+    pub fn nowhere() -> Self {
+        Self(PathBuf::new())
+    }
+
+    fn check_is_somewhere(&self) -> Result<()> {
+        if self.0.as_os_str().is_empty() {
+            return Err(
+                Status::InvalidInput.because("there is no home folder to keep images in; set XDG_DATA_HOME")
+            );
+        }
+        Ok(())
+    }
+
     /// A file with no name, so that nothing is left however we end. It is on disk, where `/tmp` may not be.
     pub(crate) fn temporary_file(&self) -> Result<File> {
         tempfile::tempfile_in(self.created()?).cannot(format!("write in {}", self.0.display()))
     }
 
     fn created(&self) -> Result<PathBuf> {
+        self.check_is_somewhere()?;
         let created = DirBuilder::new().recursive(true).mode(0o700).create(&self.0);
         created.map(|()| self.0.clone()).cannot(format!("create {}", self.0.display()))
     }
@@ -80,6 +95,7 @@ impl ImageStore for UnpackedImages {
     }
 
     fn inspect(&self, reference: &str) -> Result<Option<ImageFacts>> {
+        self.check_is_somewhere()?;
         let folder = self.folder(reference);
         let read = || {
             let size = folder.join("layer.tar").metadata()?.len();
