@@ -2,7 +2,7 @@
 
 use std::collections::HashMap;
 use std::fs::{File, TryLockError};
-use std::sync::{Arc, Mutex, OnceLock, PoisonError};
+use std::sync::{Arc, Mutex, PoisonError};
 use std::time::{Duration, Instant};
 use std::{fmt, io};
 
@@ -30,11 +30,11 @@ impl fmt::Display for Wait {
     }
 }
 
-type Listener = Box<dyn Fn(&Wait) + Send + Sync>;
+type Listener = Arc<dyn Fn(&Wait) + Send + Sync>;
 
 #[derive(Default)]
 pub(crate) struct Waits {
-    listener: OnceLock<Listener>,
+    listener: Mutex<Option<Listener>>,
     /// When the wait for each job, or for the store, began. `None` once it has been reported.
     since: Mutex<HashMap<Option<Hash>, Option<Instant>>>,
 }
@@ -46,7 +46,8 @@ impl Waits {
         let since = waits.entry(job).or_insert_with(|| Some(Instant::now()));
         let is_due = since.take_if(|since| since.elapsed() >= PATIENCE).is_some();
         drop(waits);
-        if is_due && let Some(listener) = self.listener.get() {
+        let listener = self.listener.lock().unwrap_or_else(PoisonError::into_inner).clone();
+        if is_due && let Some(listener) = listener {
             listener(&Wait { owner: owner(), job });
         }
     }
@@ -58,9 +59,9 @@ impl Waits {
 
 impl Store {
     /// Calls `listener` once for each wait for another process that has lasted about a second, on the
-    /// thread that waits. It serves all clones of this store, and only the first listener counts.
+    /// thread that waits. It serves all clones of this store, and takes the place of any earlier listener.
     pub fn on_wait(&self, listener: impl Fn(&Wait) + Send + Sync + 'static) {
-        let _ = self.shared.waits.listener.set(Box::new(listener));
+        *self.shared.waits.listener.lock().unwrap_or_else(PoisonError::into_inner) = Some(Arc::new(listener));
     }
 
     /// A handle on the same store whose imports, exports, staging, reads and waits fail with

@@ -149,15 +149,18 @@ fn a_process_says_whom_it_waits_for() {
     let owner = read("store/.rex/gate");
     let (pid, host) = owner.trim().split_once(' ').unwrap();
 
-    let import = |log| {
+    let import = |log, progress| {
         sandbox
-            .shell(&format!("exec rex store import new --progress none >/dev/null 2>{log}"))
+            .shell(&format!("exec rex store import new --progress {progress} >/dev/null 2>{log}"))
             .spawn()
             .unwrap()
     };
-    let (mut patient, mut impatient) = (import("patient"), import("impatient"));
-    let note = format!("note: waiting for process {pid} on {host}, which has locked the store\n");
-    eventually("both say that they wait", || read("patient") == note && read("impatient") == note);
+    let (mut patient, mut impatient) = (import("patient", "none"), import("impatient", "json"));
+    let message = format!("waiting for process {pid} on {host}, which has locked the store");
+    let note = format!("note: {message}\n");
+    let event = serde_json::json!({ "event": "waiting", "message": message }).to_string();
+    eventually("both say that they wait", || read("patient") == note && read("impatient").contains(&event));
+    assert!(!read("impatient").contains("note:"));
     Outcome::of(&mut sandbox.shell(&format!("kill {}", impatient.id()))).exits(0);
     assert!(!impatient.wait().unwrap().success());
     Outcome::of(&mut sandbox.shell(&format!("kill -CONT {pid}"))).exits(0);

@@ -48,7 +48,7 @@ impl Live {
                 self.queued.extend(self.running.remove_entry(job));
                 self.line().suspend(|| words::remark(event).into_iter().for_each(output::say));
             }
-            Event::Warning { .. } => {
+            Event::Warning { .. } | Event::Waiting { .. } => {
                 self.line().suspend(|| words::remark(event).into_iter().for_each(output::say))
             }
             Event::RunStarted { .. } | Event::Imported(_) => return,

@@ -13,7 +13,7 @@ use std::time::{Duration, Instant};
 use argh::FromArgValue;
 use rex::history::{Ending, Event, Outcome};
 use rex_cli_common::signals;
-use rex_store::Meter;
+use rex_store::{Meter, Store};
 
 use crate::output;
 use live::Live;
@@ -58,6 +58,14 @@ impl Progress {
         });
         if let Event::RunFinished { status: Ending::Interrupted, .. } = event {
             self.remark("interrupted: the jobs that finished are cached, and the next run goes on from them");
+        }
+    }
+
+    /// Shows the store's waits for other processes as events. With no progress to show, they stay plain notes.
+    pub fn show_waits_of(&self, store: &Store) {
+        if !matches!(*self.0.lock().unwrap_or_else(PoisonError::into_inner), View::None) {
+            let progress = self.clone();
+            store.on_wait(move |wait| progress.show(&Event::Waiting { message: wait.to_string() }));
         }
     }
 

@@ -27,6 +27,7 @@ pub fn remark(event: &Event) -> Option<String> {
         Event::Retrying { caller, failed, .. } => {
             Some(one_line(&format!("retry   {caller}: {}", failed_try(failed))))
         }
+        Event::Waiting { message } => Some(format!("note: {}", one_line(message))),
         Event::Warning { caller, message } => {
             let lines: Vec<_> = message.lines().map(one_line).collect();
             Some(format!("warning {}: {}", one_line(&caller.to_string()), lines.join("\n        | ")))

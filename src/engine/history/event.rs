@@ -47,6 +47,10 @@ pub enum Event {
         status: Ending,
         milliseconds: u64,
     },
+    /// The store or a job is locked by another process, and has been for a while.
+    Waiting {
+        message: String,
+    },
     /// Long work that is no job, such as an import or the build of an image.
     Working {
         task: String,

@@ -127,6 +127,7 @@ impl Command {
         };
         let run = workflow::new_run(&config.with_provider(self.provider).with_jobs(self.jobs), options)?;
         workflow.check_settings(&run).map_err(Error::rejecting)?;
+        progress.show_waits_of(&run.store);
         let (main, adts, store) =
             (&workflow.program.interface().functions[0], workflow.program.adts(), &run.store);
 

@@ -34,8 +34,9 @@ impl Import {
     pub fn run(self, store: &Store) -> Result<()> {
         let options = ImportOptions { follow_links: self.follow_links, ..Default::default() };
         let task = format!("importing {}", self.path.display());
-        let entry = Progress::new(self.progress)
-            .metered(task, &options.meter, || store.import(&self.path, &options))?;
+        let progress = Progress::new(self.progress);
+        progress.show_waits_of(store);
+        let entry = progress.metered(task, &options.meter, || store.import(&self.path, &options))?;
         if self.pin {
             store.pin(&entry.hash)?;
         }
@@ -85,7 +86,9 @@ impl Export {
         let options = ExportOptions { force: self.force, ..Default::default() };
         let task = format!("exporting {}", self.path.display());
         let export = || store.export(kind, &hash, &self.path, &options);
-        Progress::new(self.progress).metered(task, &options.meter, export)?;
+        let progress = Progress::new(self.progress);
+        progress.show_waits_of(store);
+        progress.metered(task, &options.meter, export)?;
         Ok(())
     }
 }
