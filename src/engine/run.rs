@@ -11,7 +11,7 @@ use std::time::Duration;
 use rex::engine::EngineError;
 use rex_job::{
     Cancel, Cause, Grant, JobFailure, JobOutput, JobRequest, JobRunner, OciImage, Policy, ResolvedImage,
-    Result, Status, Wants, lock,
+    Result, SetBy, Status, Wants, lock,
 };
 use rex_lang::host::Data;
 use rex_store::Store;
@@ -154,6 +154,17 @@ impl Run {
     /// The limits of a job of `tool` that asks for `wants`.
     pub fn grant(&self, tool: &str, own: &Policy, wants: &Wants) -> Result<Grant> {
         Grant::for_tool(own, wants, &*self.operator_policy(tool)?, self.engine.executor.capacity())
+    }
+
+    /// Adds to the failure of such a job, if it met a limit, what had set that limit.
+    pub(crate) fn explain_limit(&self, tool: &str, wants: &Wants, failure: JobFailure) -> JobFailure {
+        if let Some(&Cause::Limit(limit, value)) = failure.cause()
+            && let Ok(operator) = self.operator_policy(tool)
+            && let Some(by) = SetBy::find(limit, value, wants, &operator, self.engine.executor.capacity())
+        {
+            return failure.caused_by(Cause::LimitSetBy(limit, value, by));
+        }
+        failure
     }
 
     /// The operator's file for `tool`, with that of the run laid over it. They are read once.

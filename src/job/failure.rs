@@ -4,7 +4,7 @@ use std::fmt;
 
 use serde::{Deserialize, Serialize};
 
-use crate::{Limit, OciImage};
+use crate::{Limit, OciImage, SetBy};
 
 pub type Result<T, E = JobFailure> = std::result::Result<T, E>;
 
@@ -48,6 +48,8 @@ pub enum Status {
 pub enum Cause {
     /// The job met a limit, which had this value.
     Limit(Limit, u64),
+    /// The same, where a larger value in the policy is not the first thing to try.
+    LimitSetBy(Limit, u64, SetBy),
     /// The disk under the job is down to its reserve.
     DiskFull,
     TooManyOutputs,
@@ -163,7 +165,7 @@ impl JobFailure {
     /// The limit that the job met, if it met one.
     pub fn limit(&self) -> Option<Limit> {
         match self.cause()? {
-            Cause::Limit(limit, _) => Some(*limit),
+            Cause::Limit(limit, _) | Cause::LimitSetBy(limit, ..) => Some(*limit),
             _ => None,
         }
     }

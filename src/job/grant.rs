@@ -2,6 +2,8 @@
 
 use std::collections::{BTreeMap, BTreeSet};
 
+use serde::{Deserialize, Serialize};
+
 use crate::{Limit, Limits, Policy, Result};
 
 /// What one job asks for, in place of its tool's values.
@@ -94,6 +96,32 @@ impl Grant {
     }
 }
 
+/// What gave a limit its value, other than that limit's own key in a policy.
+#[derive(Clone, Copy, Debug, PartialEq, Serialize, Deserialize)]
+#[serde(rename_all = "snake_case")]
+pub enum SetBy {
+    /// The job asked for so much.
+    Request,
+    /// The operator allows no more.
+    Ceiling,
+    /// No host has more.
+    Host,
+}
+
+impl SetBy {
+    pub fn find(limit: Limit, value: u64, wants: &Wants, operator: &Policy, host: Capacity) -> Option<Self> {
+        if operator.values.contains_key(&limit) {
+            None
+        } else if limit == Limit::Memory && value == host.memory_bytes {
+            Some(Self::Host)
+        } else if operator.ceilings.get(&limit) == Some(&value) {
+            Some(Self::Ceiling)
+        } else {
+            wants.contains_key(&limit).then_some(Self::Request)
+        }
+    }
+}
+
 /// Refuses a scratch space in memory that leaves the program less than half. A tool's own size gives way instead.
 fn check_scratch(limits: &Limits, operator: &Policy, is_for_tool: bool) -> Result<()> {
     let Limits { scratch_bytes, memory_bytes, disk_bytes, .. } = *limits;
@@ -145,6 +173,13 @@ mod tests {
             (grant.limits.cpu_millis, grant.limits.memory_bytes, grant.cut.len()),
             (8000, 32 * GIB, 2)
         );
+    }
+
+    #[test]
+    fn the_host_is_named_when_it_has_no_more() {
+        let wants = Wants::from([(Limit::Memory, 500 * GIB)]);
+        let found = SetBy::find(Limit::Memory, HOST.memory_bytes, &wants, &Policy::default(), HOST);
+        assert_eq!(found, Some(SetBy::Host));
     }
 
     #[test]

@@ -27,6 +27,7 @@ pub fn trials() -> Vec<Trial> {
     ];
     trials.extend(under![["native"]:
         a_large_output_is_moved_into_the_store,
+        a_long_complaint_is_shortened_in_its_err,
         a_disk_is_filled_only_to_its_reserve,
         work_dir_holds_the_scratch_space,
         the_operator_has_the_last_word,
@@ -216,7 +217,11 @@ fn out_of_memory_is_tried_again_with_more(host: &Host) {
     assert_eq!(tries, [0, 0, 2]);
     host.workflow(&all(vec![holding(400, "d")]), &[])
         .exits(1)
-        .says("raise resources.memory_bytes, now 167772160");
+        .says("have the job ask for more than 160.0 MiB");
+    host.operator_policy(json!({ "resources": { "max_memory_bytes": "60M" } }));
+    host.workflow(&all(vec![holding(100, "e")]), &[])
+        .exits(1)
+        .says("raise the ceiling resources.max_memory_bytes, now 62914560");
 }
 
 fn space_that_has_no_name_counts(host: &Host) {
@@ -411,4 +416,12 @@ fn the_peers_image_variable_is_heard(host: &Host) {
     version(&host.image).exits(0);
     version(&format!("sha256:{:064}", 0)).exits(1).says("is not on this host");
     version("qpdf:12").exits(2).says("REX_WORKFLOW_QPDF_IMAGE is not a full image ID");
+}
+
+fn a_long_complaint_is_shortened_in_its_err(host: &Host) {
+    let script = "exec >&2; echo first; yes éé | head -n 200000; echo last; exit 1";
+    let result = host.workflow(&format!("X.sh {script:?}"), &[]).exits(3).json();
+    let message = result["Err"]["message"].as_str().unwrap();
+    assert!(message.starts_with("first\néé") && message.ends_with("éé\nlast"));
+    assert!(message.len() < 66_000 && message.contains(" bytes left out]"), "{}", message.len());
 }

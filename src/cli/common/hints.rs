@@ -3,7 +3,7 @@
 use rex::engine::EngineError;
 use rex_engine::Project;
 use rex_image::Recipe;
-use rex_job::{Cause, Feature, JobFailure, Limit, OciImage};
+use rex_job::{Cause, Feature, JobFailure, Limit, OciImage, SetBy};
 
 pub const RUN_DOCTOR: &str = "run `rex doctor`";
 
@@ -20,8 +20,10 @@ pub fn for_failure(failure: &JobFailure) -> Option<String> {
 /// `project` is that of the tool at fault. Such a tool has no image or policy by its name.
 pub fn in_project(failure: &JobFailure, project: Option<&Project>) -> Option<String> {
     let tool = failure.tool.as_deref().filter(|tool| !tool.is_empty());
+    let policy_name = tool.filter(|_| project.is_none());
     Some(match failure.cause()? {
-        Cause::Limit(limit, value) => raise(*limit, *value, tool.filter(|_| project.is_none())),
+        Cause::Limit(limit, value) => raise(*limit, *value, None, policy_name),
+        Cause::LimitSetBy(limit, value, by) => raise(*limit, *value, Some(*by), policy_name),
         Cause::DiskFull => {
             "free some space, for example with `rex store gc --older-than 30d`, or name a larger disk \
                             as work_dir in $XDG_CONFIG_HOME/rex/config.json"
@@ -69,15 +71,24 @@ pub fn in_project(failure: &JobFailure, project: Option<&Project>) -> Option<Str
     })
 }
 
-fn raise(limit: Limit, value: u64, tool: Option<&str>) -> String {
+fn raise(limit: Limit, value: u64, set_by: Option<SetBy>, tool: Option<&str>) -> String {
     let file = tool
         .map(|tool| format!("$XDG_CONFIG_HOME/rex/policies/{tool}.json (by default under ~/.config) or in "));
-    format!(
-        "raise {}, now {value} ({}), in {}a file given with --policy",
-        limit.key(),
-        limit.show(value),
-        file.unwrap_or_default()
-    )
+    let policy = format!("{}a file given with --policy", file.unwrap_or_default());
+    let (key, shown) = (limit.key(), limit.show(value));
+    match set_by {
+        None => format!("raise {key}, now {value} ({shown}), in {policy}"),
+        Some(SetBy::Ceiling) => {
+            let ceiling = limit.ceiling_key().unwrap_or(key.into());
+            format!("raise the ceiling {ceiling}, now {value} ({shown}), in {policy}")
+        }
+        Some(SetBy::Request) => format!(
+            "have the job ask for more than {shown}; or, for every job of its tool, set {key} in {policy}"
+        ),
+        Some(SetBy::Host) => {
+            format!("{shown} is all that a job can have here: use a larger host, or split the work")
+        }
+    }
 }
 
 fn add_package(tool: &str, project: Option<&Project>) -> String {

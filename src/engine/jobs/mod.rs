@@ -197,7 +197,8 @@ impl CachedJob {
         if let Some(output) = self.note(found, ticket) {
             return Ok(output);
         }
-        let output = retry::run(self, call, ticket).await?;
+        let result = retry::run(self, call, ticket).await;
+        let output = result.map_err(|failure| self.run.explain_limit(&self.tool, &self.wants, failure))?;
         ticket.report.outcome = Outcome::Ran;
         Ok(output)
     }

@@ -149,7 +149,7 @@ macro_rules! tool_error {
                         FailureKind::UnexpectedOutput => $kind::UnexpectedOutput,
                     },
                     exit_code: failure.exit_code.map(Into::into),
-                    message: failure.message,
+                    message: $crate::toolkit::text::shortened(failure.message),
                 }
             }
         }

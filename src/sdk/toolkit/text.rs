@@ -32,6 +32,17 @@ pub fn escaped(bytes: &[u8]) -> Cow<'_, str> {
     text.into()
 }
 
+/// At most about 64 KiB of a message: its start and its end. A run may hold thousands of them.
+pub fn shortened(message: String) -> String {
+    const HALF: usize = 32 * 1024;
+    if message.len() <= 2 * HALF {
+        return message;
+    }
+    let head = &message[..message.floor_char_boundary(HALF)];
+    let tail = &message[message.ceil_char_boundary(message.len() - HALF)..];
+    format!("{head}\n[{} bytes left out]\n{tail}", message.len() - head.len() - tail.len())
+}
+
 /// UTF-8 as it is, or UTF-16 that begins with a byte-order mark. An error says where it is neither.
 pub fn decode(bytes: Vec<u8>) -> Result<String, String> {
     String::from_utf8(bytes).or_else(|error| match encoding_rs::UTF_8.decode(error.as_bytes()) {
