@@ -75,7 +75,9 @@ impl Workflow {
             rex_process::start_threads().map_err(|error| RunError::Refused(EngineError::new(error)))?;
         }
         let callees = self.connect(run).map_err(RunError::Refused)?;
-        claim(&run.store, &objects_in(&run.store, arguments.iter().map(|it| (String::new(), it))));
+        let given = objects_in(&run.store, arguments.iter().map(|it| (String::new(), it)));
+        given.iter().for_each(|object| run.store.meant(object.kind, &object.hash));
+        claim(&run.store, &given);
         let cancel = run.options.cancel.child();
         let timer = timeout.map(|time| {
             let cancel = cancel.clone();

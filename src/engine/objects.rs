@@ -1,36 +1,50 @@
 //! The stored objects that Rex values name.
 
+use std::collections::HashSet;
+
 use rex_lang::host::Data;
 use rex_store::{Hash, Store};
 
 use crate::history::Object;
 
+/// Each hash in a value, in order.
+pub(crate) fn hashes_in(value: &Data) -> Vec<Hash> {
+    let (mut hashes, mut pending) = (Vec::new(), vec![value]);
+    while let Some(value) = pending.pop() {
+        match value {
+            Data::Hash(bytes) => hashes.push(Hash::from(*bytes)),
+            Data::List(items) | Data::Tuple(items) | Data::Variant(_, items) => {
+                pending.extend(items.iter().rev())
+            }
+            Data::Dict(entries) => pending.extend(entries.values().rev()),
+            Data::Record(fields) => pending.extend(fields.iter().rev().map(|(_, field)| field)),
+            Data::Option(Some(inner)) | Data::Result(Ok(inner) | Err(inner)) => pending.push(inner),
+            _ => {}
+        }
+    }
+    hashes
+}
+
 /// Each hash in these values that the store has, named after the value that holds it.
 pub(crate) fn objects_in<'a>(store: &Store, values: impl Iterator<Item = (String, &'a Data)>) -> Vec<Object> {
     let mut objects = Vec::new();
     for (name, value) in values {
-        let mut pending = vec![value];
-        while let Some(value) = pending.pop() {
-            match value {
-                Data::Hash(bytes) => {
-                    let hash = Hash::from(*bytes);
-                    objects.extend(store.kind_of(&hash).map(|kind| Object {
-                        name: name.clone(),
-                        hash,
-                        kind,
-                    }));
-                }
-                Data::List(items) | Data::Tuple(items) | Data::Variant(_, items) => {
-                    pending.extend(items.iter().rev())
-                }
-                Data::Dict(entries) => pending.extend(entries.values().rev()),
-                Data::Record(fields) => pending.extend(fields.iter().rev().map(|(_, field)| field)),
-                Data::Option(Some(inner)) | Data::Result(Ok(inner) | Err(inner)) => pending.push(inner),
-                _ => {}
+        for hash in hashes_in(value) {
+            if let Ok(kind) = store.kind_of(&hash).or_else(|_| store.stored_kind(&hash)) {
+                objects.push(Object { name: name.clone(), hash, kind });
             }
         }
     }
     objects
+}
+
+/// Notes the kinds of what another process has returned. One that it did not get from this run is whichever it stored.
+pub(crate) fn receive(store: &Store, result: &Data, given: &HashSet<Hash>) {
+    for hash in hashes_in(result).iter().filter(|hash| !given.contains(hash)) {
+        if let Ok(kind) = store.stored_kind(hash) {
+            store.meant(kind, hash);
+        }
+    }
 }
 
 /// Keeps objects from garbage collection until the run ends. A store that cannot be written is not

@@ -2,7 +2,7 @@
 
 use std::collections::BTreeMap;
 
-use rex_store::{EntryKind, Hash};
+use rex_store::{EntryKind, Hash, Store};
 use serde::{Deserialize, Serialize};
 
 /// A program that ran to its end, well or badly.
@@ -24,11 +24,25 @@ impl JobOutput {
         self.exit_code.is_some_and(|code| codes.contains(&code))
     }
 
+    /// Tells the store what each output is, before a workflow gets them as bare hashes. See [`Store::mean`].
+    pub fn mean(&mut self, store: &Store) -> rex_store::Result<()> {
+        let trees = &self.trees;
+        store.mean_all(
+            self.outputs
+                .iter_mut()
+                .flat_map(|(slot, hashes)| hashes.iter_mut().map(move |hash| (kind_in(trees, slot), hash))),
+        )
+    }
+
     /// Every stored object that the outputs name.
     pub fn objects(&self) -> impl Iterator<Item = (EntryKind, Hash)> {
         self.outputs.iter().flat_map(|(slot, hashes)| {
-            let kind = if self.trees.contains(slot) { EntryKind::Tree } else { EntryKind::Blob };
+            let kind = kind_in(&self.trees, slot);
             hashes.iter().map(move |&hash| (kind, hash))
         })
     }
+}
+
+fn kind_in(trees: &[usize], slot: &usize) -> EntryKind {
+    if trees.contains(slot) { EntryKind::Tree } else { EntryKind::Blob }
 }

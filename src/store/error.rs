@@ -22,6 +22,11 @@ pub enum Error {
     Damaged(Hash),
     #[error("object {0} is not a tree")]
     NotATree(Hash),
+    #[error(
+        "cannot tell whether {0} is a file or a folder: this run holds both under that hash, such as an empty \
+         folder and a file that holds `{{}}`"
+    )]
+    Ambiguous(Hash),
     #[error("{0} is a file, not a folder")]
     NotAFolder(String),
     #[error("{tree} has no entry {name:?}")]
@@ -72,6 +77,9 @@ impl Error {
             }
             Self::Damaged(_) => {
                 "import the original again, or run `rex store verify --remove` so that its job runs again"
+            }
+            Self::Ambiguous(_) => {
+                "use a `File` of std.file, which carries its kind, in place of the bare `Hash`"
             }
             Self::NoEntry { .. } => "`rex store ls` lists the entries of a tree",
             Self::Incomplete(_) => "`rex store verify` lists what is wrong",

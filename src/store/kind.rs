@@ -2,6 +2,9 @@
 //!
 //! A tree is only JSON, so an empty folder and a file that holds `{}` have one hash. A run remembers which
 //! it meant, whatever other runs store meanwhile. Outside a run, it is whichever was stored last.
+//!
+//! A folder that comes second can be given another hash. A file cannot, so then the hash stands for both, and
+//! whatever must know which is refused.
 
 use std::collections::HashMap;
 use std::io::{Read, Write};
@@ -9,9 +12,15 @@ use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
 
 use crate::error::Context;
 use crate::layout::FILES;
-use crate::{EntryKind, Hash, Result, Store, tree};
+use crate::{EntryKind, Error, Hash, Result, Store, Tree, tree};
 
-pub(crate) type Meanings = Arc<Mutex<HashMap<Hash, EntryKind>>>;
+pub(crate) type Meanings = Arc<Mutex<HashMap<Hash, Meaning>>>;
+
+#[derive(Clone, Copy, Debug, PartialEq)]
+pub(crate) enum Meaning {
+    Only(EntryKind),
+    Both,
+}
 
 impl Store {
     /// A handle on the same store that knows nothing of what [`mean`](Self::mean) was told on this one.
@@ -25,21 +34,51 @@ impl Store {
     /// Such a folder is stored again with a tab after its JSON, which gives it a hash of its own.
     pub fn mean(&self, kind: EntryKind, hash: &Hash) -> Result<Hash> {
         let mut meanings = self.meanings();
-        if kind == EntryKind::Tree && meanings.get(hash) == Some(&EntryKind::Blob) {
+        let is_taken = meanings.get(hash).is_some_and(|meaning| *meaning != Meaning::Only(kind));
+        if kind == EntryKind::Tree && is_taken {
             drop(meanings);
             return self.mean(kind, &self.respell(hash)?);
         }
-        meanings.insert(*hash, kind);
+        add(&mut meanings, kind, hash);
         Ok(*hash)
     }
 
-    /// What a bare hash stands for: a tree if it reads as one, unless it is meant or was last stored as a file.
-    pub fn kind_of(&self, hash: &Hash) -> Result<EntryKind> {
-        let reader = self.open(hash)?;
-        if let Some(kind) = self.meanings().get(hash) {
-            return Ok(*kind);
+    /// The same for several objects. The files go first, so that a folder among them gives way.
+    pub fn mean_all<'a>(&self, objects: impl IntoIterator<Item = (EntryKind, &'a mut Hash)>) -> Result<()> {
+        let mut objects = Vec::from_iter(objects);
+        objects.sort_by_key(|(kind, _)| *kind == EntryKind::Tree);
+        for (kind, hash) in objects {
+            *hash = self.mean(kind, hash)?;
         }
-        let is_tree = tree::parse(reader)?.is_some() && self.read_note(&format!("{FILES}/{hash}"))?.is_none();
+        Ok(())
+    }
+
+    /// The children of a folder, for a run that is about to hold them as bare hashes.
+    pub fn mean_children(&self, folder: &Hash) -> Result<Tree> {
+        let mut children = self.get_tree(folder)?;
+        self.mean_all(children.values_mut().map(|child| (child.kind, &mut child.hash)))?;
+        Ok(children)
+    }
+
+    /// Says that a run holds this very hash already, as an object of this kind.
+    pub fn meant(&self, kind: EntryKind, hash: &Hash) {
+        add(&mut self.meanings(), kind, hash);
+    }
+
+    /// What a bare hash stands for: what the run means by it, or else what it was last stored as.
+    pub fn kind_of(&self, hash: &Hash) -> Result<EntryKind> {
+        let meaning = self.meanings().get(hash).copied();
+        match meaning {
+            Some(Meaning::Only(kind)) => self.open(hash).map(|_| kind),
+            Some(Meaning::Both) => Err(Error::Ambiguous(*hash)),
+            None => self.stored_kind(hash),
+        }
+    }
+
+    /// A tree if it reads as one, unless it was last stored as a file.
+    pub fn stored_kind(&self, hash: &Hash) -> Result<EntryKind> {
+        let reads_as_tree = tree::parse(self.open(hash)?)?.is_some();
+        let is_tree = reads_as_tree && self.read_note(&format!("{FILES}/{hash}"))?.is_none();
         Ok(if is_tree { EntryKind::Tree } else { EntryKind::Blob })
     }
 
@@ -64,7 +103,14 @@ impl Store {
         batch.commit().map(|()| entry.hash)
     }
 
-    fn meanings(&self) -> MutexGuard<'_, HashMap<Hash, EntryKind>> {
+    fn meanings(&self) -> MutexGuard<'_, HashMap<Hash, Meaning>> {
         self.meanings.lock().unwrap_or_else(PoisonError::into_inner)
+    }
+}
+
+fn add(meanings: &mut HashMap<Hash, Meaning>, kind: EntryKind, hash: &Hash) {
+    let meaning = meanings.entry(*hash).or_insert(Meaning::Only(kind));
+    if *meaning != Meaning::Only(kind) {
+        *meaning = Meaning::Both;
     }
 }

@@ -1,5 +1,6 @@
 //! The call cache, provenance and progress, through `rex run`.
 
+mod kinds;
 mod progress;
 mod provenance;
 mod reuse;
@@ -18,7 +19,10 @@ use crate::support::{Outcome, REX, Sandbox, hash_of, images, tools};
 
 pub fn trials() -> Vec<Trial> {
     images::needed(
-        [reuse::trials(), provenance::trials(), progress::trials()].into_iter().flatten().collect(),
+        [reuse::trials(), kinds::trials(), provenance::trials(), progress::trials()]
+            .into_iter()
+            .flatten()
+            .collect(),
     )
 }
 

@@ -8,7 +8,6 @@ use std::sync::{Arc, Mutex};
 use rex::engine::EngineError;
 use rex_job::{BoxFuture, JobFailure, JobOutput, JobRequest, JobRunner, Result, lock};
 use rex_lang::host::Data;
-use rex_store::EntryKind;
 
 use super::{Obtained, Unjudged, obtain};
 use crate::call::Call;
@@ -90,17 +89,6 @@ impl Verdict {
         Ok(output)
     }
 
-    /// A tool gets bare hashes, and an empty folder has the same one as a file that holds `{}`.
-    fn note_kinds(&self, mut output: JobOutput) -> Result<JobOutput> {
-        for (slot, hashes) in &mut output.outputs {
-            let kind = if output.trees.contains(slot) { EntryKind::Tree } else { EntryKind::Blob };
-            for hash in hashes {
-                *hash = self.call.run.store.mean(kind, hash)?;
-            }
-        }
-        Ok(output)
-    }
-
     /// A call that has another job under way must hold no finished job's key. That job may wait for a key which a
     /// call in another process holds in just the same way, and neither would ever end.
     async fn release_finished(&self) -> Result<()> {
@@ -131,7 +119,7 @@ impl JobRunner for Verdict {
             lock(&self.jobs).under_way += 1;
             let _under_way = UnderWay(&self.jobs);
             let tool = request.image.name.as_str().into();
-            self.run_job(request).await.and_then(|output| self.note_kinds(output)).map_err(|failure| {
+            self.run_job(request).await.map_err(|failure| {
                 let failure = JobFailure { tool: Some(tool), ..failure };
                 let mut jobs = lock(&self.jobs);
                 jobs.has_failed_job = true;

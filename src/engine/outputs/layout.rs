@@ -109,6 +109,13 @@ impl Layout<'_> {
         let Some(variant) = variants.iter().find(|variant| variant.name == *name) else {
             return Ok(Node::Plain);
         };
+        // Such a type says that its hash is a file, even one that the run also holds as a folder.
+        if Artifact::of(ty, adts).is_some_and(|artifact| artifact.is_file)
+            && let [Data::Record(fields)] = values
+            && let [(_, Data::Hash(hash))] = &fields[..]
+        {
+            return self.object((*hash).into(), Some(adt.name.clone()), true);
+        }
         let before = self.objects;
         let node = self.numbered(Shape::Fields, values, variant.args.iter())?.unwrap_only();
         if let (Some(artifact), [Data::Record(fields)]) = (Artifact::of(ty, adts), values)

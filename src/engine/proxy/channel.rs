@@ -2,13 +2,14 @@
 //!
 //! So its jobs share the host's executor, cache and log, and the tool needs none of its own.
 
-use std::collections::HashMap;
+use std::collections::{HashMap, HashSet};
 use std::io;
 use std::os::unix::net::UnixStream;
 use std::sync::atomic::{AtomicU64, Ordering};
 use std::sync::{Arc, Mutex};
 
 use rex_job::{BoxFuture, JobFailure, JobOutput, JobRequest, JobRunner, Result, Status, lock};
+use rex_store::{Hash, Store};
 use serde::de::DeserializeOwned;
 use serde::{Deserialize, Serialize};
 use smol::channel::Sender;
@@ -65,16 +66,28 @@ impl Socket {
 }
 
 /// The host's end, for one call. It returns when the socket has closed and every job has ended.
-pub(super) async fn serve(stream: UnixStream, verdict: Arc<Verdict>) -> io::Result<()> {
+/// The outputs of those jobs are added to `given`.
+pub(super) async fn serve(
+    stream: UnixStream,
+    verdict: Arc<Verdict>,
+    store: Store,
+    given: Arc<Mutex<HashSet<Hash>>>,
+) -> io::Result<()> {
     let socket = Socket::new(stream)?;
     let mut jobs = Vec::new();
     let handle = |message| match message {
         ToHost::Warn(message) => verdict.warn(message),
         ToHost::Run(number, request) => {
-            let (socket, verdict) = (socket.clone(), verdict.clone());
+            let (socket, verdict, store, given) =
+                (socket.clone(), verdict.clone(), store.clone(), given.clone());
             jobs.retain(|job: &Task<_>| !job.is_finished());
             jobs.push(rex_process::spawn(async move {
-                socket.send(&(number, verdict.run(*request).await)).await
+                let result = verdict.run(*request).await.and_then(|mut output| {
+                    output.mean(&store)?;
+                    lock(&given).extend(output.objects().map(|(_, hash)| hash));
+                    Ok(output)
+                });
+                socket.send(&(number, result)).await
             }));
         }
     };

@@ -5,12 +5,12 @@ mod process;
 
 use std::path::{Path, PathBuf};
 use std::process::Command;
-use std::sync::Arc;
+use std::sync::{Arc, Mutex};
 use std::time::Duration;
 
 use rex::engine::EngineError;
 use rex::workflow::tool_protocol::{adts, manifest};
-use rex_job::{Cancel, JobFailure, Limit, Limits, Policy, Status, Wants};
+use rex_job::{Cancel, JobFailure, Limit, Limits, Policy, Status, Wants, lock};
 use rex_lang::host::{Adts, Data, Interface, Type, json};
 use smol::lock::Semaphore;
 
@@ -21,7 +21,7 @@ use crate::call::Call;
 use crate::history::Outcome;
 use crate::jobs::Verdict;
 use crate::link::Link;
-use crate::objects::{claim, objects_in};
+use crate::objects::{claim, hashes_in, objects_in, receive};
 
 /// Names a policy file for a tool that runs jobs without a host, as `--policy` does for a run.
 pub const POLICY_VARIABLE: &str = "REX_POLICY";
@@ -97,7 +97,10 @@ impl Proxy {
         let mut of_jobs = call.clone();
         of_jobs.cancel = call.cancel.child();
         let verdict = Verdict::new(of_jobs.clone(), &self.name);
-        let serving = rex_process::spawn(channel::serve(socket, verdict.clone()));
+        let store = call.run.store.clone();
+        let given = Arc::new(Mutex::new(arguments.iter().flat_map(hashes_in).collect()));
+        let serving =
+            rex_process::spawn(channel::serve(socket, verdict.clone(), store.clone(), given.clone()));
         let result = self.execute(command, index, arguments, &call.cancel, || verdict.is_idle()).await;
         // A job that is still under way has nobody waiting for it.
         of_jobs.cancel.cancel();
@@ -108,7 +111,12 @@ impl Proxy {
             Some(failure) if failure.status != Status::Cancelled => failure.into(),
             _ => error,
         });
-        verdict.judge(result).await
+        let result = verdict.judge(result).await?;
+        let received = move || {
+            receive(&store, &result, &lock(&given));
+            Ok(result)
+        };
+        call.run.engine.blocking(received).await
     }
 
     /// A tool of another SDK does not say what it runs, so all that can be told is what went in and came out.
@@ -133,6 +141,7 @@ impl Proxy {
         let permit = call.cancel.or(run.engine.executor.reserve(self.limits)).await?;
         let _counted = call.cancel.or(run.count_job()).await??;
         ticket.started();
+        let given = arguments.iter().flat_map(hashes_in).collect();
         let result = self.execute(self.command(run, index), index, arguments, &call.cancel, || true).await;
         drop(permit);
         // What the tool said is not logged, since nothing marks the secrets in it.
@@ -146,6 +155,7 @@ impl Proxy {
         ticket.report.error = error.into();
         let store = run.store.clone();
         let report = move || {
+            result.iter().for_each(|value| receive(&store, value, &given));
             let outputs = objects_in(&store, result.iter().map(|value| ("result".into(), value)));
             claim(&store, &outputs);
             ticket.report.outputs =

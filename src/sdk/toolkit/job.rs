@@ -7,7 +7,7 @@ use std::time::Duration;
 use rex_job::{Argument, JobParts, Limit, Secrets, Wants, layout};
 
 use super::{Fault, Message, Outcome, Run};
-use crate::storage::{EntryKind, Hash, Store, put_bytes};
+use crate::storage::{EntryKind, Hash, Store};
 use crate::workflow::State;
 use crate::workflow::executor::{CasInput, ExpectedOutput};
 
@@ -27,6 +27,8 @@ pub struct Job {
     is_clock_frozen: bool,
     accepted: Vec<i32>,
     message: Message,
+    /// Whether a workflow may get the outputs as bare hashes.
+    gives_hashes: bool,
     /// The path of each object that is already an input, by its hash and extension.
     paths: HashMap<(Hash, Option<String>), String>,
     unstored: Vec<Vec<u8>>,
@@ -52,6 +54,7 @@ impl Job {
             is_clock_frozen: false,
             accepted: vec![0],
             message: Message::default(),
+            gives_hashes: true,
             paths: HashMap::new(),
             unstored: vec![],
             refusal: None,
@@ -244,6 +247,12 @@ impl Job {
         Output { slot, path }
     }
 
+    /// Says that no output reaches the workflow as a bare hash, so the run need not keep their kinds apart.
+    pub fn outputs_stay_in_the_tool(&mut self) -> &mut Self {
+        self.gives_hashes = false;
+        self
+    }
+
     /// Runs the program in a container. An exit code that is not accepted is a `ProcessFailed`.
     pub async fn run(self, state: &State) -> Outcome<Run> {
         let accepted = self.accepted.clone();
@@ -261,10 +270,15 @@ impl Job {
             return Err(Fault::invalid(reason));
         }
         for bytes in self.unstored {
-            put_bytes(&state.store, bytes).await?;
+            let store = state.store.clone();
+            rex_process::unblock(move || store.put_bytes(&bytes)).await?;
         }
         let mask = self.secrets.mask();
-        let execution = state.run(self.parts.try_into()?, self.secrets, self.wants, self.accepted).await?;
+        let mut execution =
+            state.run(self.parts.try_into()?, self.secrets, self.wants, self.accepted).await?;
+        if self.gives_hashes {
+            execution.mean(&state.store)?;
+        }
         Ok(Run { program: self.program, execution, message: self.message, mask })
     }
 }

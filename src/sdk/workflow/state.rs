@@ -56,10 +56,12 @@ impl State {
         good: &[i32],
     ) -> Result<JobOutput, EngineError> {
         let (spec, secrets) = plan.into_job()?;
-        self.run(spec, secrets, Wants::new(), good.into()).await
+        let mut output = self.run(spec, secrets, Wants::new(), good.into()).await?;
+        output.mean(&self.store)?;
+        Ok(output)
     }
 
-    /// Every way to run a program comes to this.
+    /// Every way to run a program comes to this. Call [`JobOutput::mean`] before giving a workflow its bare hashes.
     pub async fn run(
         &self,
         spec: JobSpec,

@@ -85,7 +85,7 @@ impl PythonTool {
         }
         job.args(paths);
         let (reply, files) = (job.writes("json"), job.output_tree());
-        job.arg(&files);
+        job.arg(&files).outputs_stay_in_the_tool();
         let request = self.request(state, &mut job, function, arguments)?;
         if secrets.is_some() {
             let path = job.private_file(request);
@@ -117,10 +117,10 @@ impl PythonTool {
         for_each_hash(&mut value, &mut |hash| {
             let listing = match &listed {
                 Some(listing) => listing,
-                None => listed.insert(state.store.get_tree(&files)?),
+                None => listed.insert(state.store.mean_children(&files)?),
             };
             let entry = listing.get(&*Hash::from(*hash).to_hex()).ok_or_else(|| run.unreadable())?;
-            *hash = state.store.mean(entry.kind, &entry.hash)?.into();
+            *hash = entry.hash.into();
             Ok(())
         })?;
         Ok(value)

@@ -107,7 +107,7 @@ pub(crate) mod api {
     pub async fn get_tree(store: &Store, hash: Hash) -> Result<BTreeMap<String, Entry>, EngineError> {
         let child =
             |(name, rex_store::Entry { hash, kind, size })| (name, Entry { hash, kind: kind.into(), size });
-        Ok(with(store, move |store| store.get_tree(&hash)).await?.into_iter().map(child).collect())
+        Ok(with(store, move |store| store.mean_children(&hash)).await?.into_iter().map(child).collect())
     }
 }
 

@@ -71,7 +71,12 @@ impl File {
             EngineError::new(format!("the File {name:?} has the kind {said}, but its content is {found}"))
                 .hint("make it with `from_hash` of std.file, which finds the kind")
         };
-        let is_listing = self.is_folder() || store.kind_of(content)? == StoredKind::Tree;
+        let is_listing = self.is_folder()
+            || match store.kind_of(content) {
+                // Then it is a file too.
+                Err(Error::Ambiguous(_)) => false,
+                kind => kind? == StoredKind::Tree,
+            };
         match is_listing.then(|| store.get_tree(content)) {
             Some(Err(Error::NotATree(_))) => Err(wrong("Tree", "a file")),
             Some(Err(error)) => Err(error.into()),

@@ -1,0 +1,128 @@
+//! An empty folder and a file that holds `{}` have one hash. A run tells them apart, or says that it cannot.
+
+use libtest_mimic::Trial;
+
+use super::Lab;
+use crate::support::{Outcome, hash_of, images, suite};
+
+pub fn trials() -> Vec<Trial> {
+    suite!("cache::kinds":
+        a_folder_gives_way_to_an_earlier_file,
+        a_file_after_a_folder_is_refused,
+        a_folder_given_by_its_hash_counts,
+        what_says_its_kind_needs_no_telling_apart,
+        a_listing_keeps_its_children_apart,
+        what_python_does_not_return_is_not_held,
+    )
+}
+
+/// Ways to come by each. Every one waits for the text `after`, and adds nothing of it.
+const FILES: [&str; 4] = [
+    r#"unwrap (S.file ("printf {} > $0" + after) [])"#,
+    r#"unwrap (X.make ("printf {} > $0" + after))"#,
+    r#"put_string ("{}" + after)"#,
+    r#"child (unwrap (S.folder ("printf {} > $0/it" + after) []))"#,
+];
+const FOLDERS: [&str; 4] = [
+    r#"unwrap (S.folder ("true" + after) [])"#,
+    r#"unwrap (X.make ("mkdir $0" + after))"#,
+    r#"put_tree (if after == "" then dict_empty else dict_empty)"#,
+    r#"child (unwrap (S.folder ("mkdir $0/it" + after) []))"#,
+];
+
+/// A lab that also has `data/x.rex`, a tool that runs in rex's own process.
+fn lab() -> Lab {
+    let mut lab = Lab::new();
+    lab.write("x.rex", include_str!("../containers/data/x.rex"));
+    lab.rex(&["tools", "install", "x.rex"]).exits(0);
+    let image = images::built(&["qpdf", "--provider", &lab.variables[0].1]);
+    lab.set("REX_TOOL_X_IMAGE", image);
+    lab
+}
+
+/// Runs a workflow in which `first` is there before `second` is begun.
+fn in_turn(lab: &Lab, first: &str, second: &str, result: &str, out: &str) -> Outcome {
+    lab.workflow(&format!(
+        r#"import tools.x as X;
+        fn child (folder: Hash) -> Hash = let entry: Entry = unwrap (dict_get "it" (get_tree folder)) in entry.hash;
+        let after = "", first = {first} in
+        let after = if show first == "" then "?" else "", second = {second} in {result}"#
+    ));
+    lab.go(&["--out", out])
+}
+
+const BOTH: &str = "{ first = first, second = second }";
+
+fn a_folder_gives_way_to_an_earlier_file() {
+    let lab = lab();
+    for (round, (file, folder)) in FILES.into_iter().zip(FOLDERS).enumerate() {
+        let out = format!("out-{round}");
+        in_turn(&lab, file, folder, BOTH, &out).exits(0);
+        assert!(lab.path(&out).join("second").is_dir(), "{folder}");
+        assert_eq!(files_in(&lab, &out), ["{}"], "{file}");
+    }
+}
+
+fn a_file_after_a_folder_is_refused() {
+    let lab = lab();
+    for (file, folder) in FILES.into_iter().zip(FOLDERS) {
+        in_turn(&lab, folder, file, BOTH, "out").exits(1).says("cannot tell whether").says("`File`");
+        assert!(!lab.path("out").exists());
+    }
+    in_turn(
+        &lab,
+        FOLDERS[1],
+        FILES[1],
+        r#"X.on "test -d $0" (if first == second then first else first)"#,
+        "out",
+    )
+    .exits(1)
+    .says("cannot tell whether");
+}
+
+fn a_folder_given_by_its_hash_counts() {
+    let lab = Lab::new();
+    std::fs::create_dir(lab.path("empty")).unwrap();
+    let folder = format!("folder={}", lab.import("empty"));
+    lab.workflow(r#"fn main (folder: Hash) -> List Hash = [folder, unwrap (S.file "printf {} > $0" [])];"#);
+    lab.go(&["--input", &folder, "--out", "out"]).exits(1).says("cannot tell whether");
+}
+
+fn what_says_its_kind_needs_no_telling_apart() {
+    let lab = lab();
+    let result = r#"{ first = put_tree (dict_singleton "it" (Tree, first)), second = JsonFile { content = second } }
+        is { first: Hash, second: JsonFile }"#;
+    in_turn(&lab, FOLDERS[0], FILES[0], result, "out").exits(0);
+    assert!(lab.path("out/first/it").is_dir());
+    assert_eq!(files_in(&lab, "out"), ["{}"]);
+}
+
+fn a_listing_keeps_its_children_apart() {
+    let lab = Lab::new();
+    lab.workflow(
+        r#"fn hash_of (entry: Entry) -> Hash = entry.hash;
+        map hash_of (get_tree (unwrap (S.folder "mkdir $0/a $0/c; printf {} > $0/b" [])))"#,
+    );
+    assert_eq!(lab.go(&["--out", "out"]).exits(0).json()["b"], hash_of("{}"));
+    assert!(lab.path("out/a").is_dir() && lab.path("out/c").is_dir());
+    assert_eq!(files_in(&lab, "out"), ["{}"]);
+}
+
+/// Such a job has an empty folder among its outputs whenever the function returns no file.
+fn what_python_does_not_return_is_not_held() {
+    let lab = Lab::new();
+    images::built(&["python", "--provider", &lab.variables[0].1]);
+    lab.write("p.py", "def braces() -> str:\n    return '{}'\n");
+    lab.rex(&["tools", "install", "p.py"]).exits(0);
+    lab.workflow("import tools.p as P; { file = put_string (unwrap P.braces) }");
+    lab.go(&["--out", "out"]).exits(0);
+    assert_eq!(files_in(&lab, "out"), ["{}"]);
+}
+
+/// The text of each file at the top of a folder, but for the hidden ones and the result itself.
+fn files_in(lab: &Lab, folder: &str) -> Vec<String> {
+    let paths = std::fs::read_dir(lab.path(folder)).unwrap().map(|entry| entry.unwrap().path());
+    let is_own = |name: &str| name.starts_with('.') || name == "result.json";
+    let files = paths.filter(|path| path.is_file() && !is_own(&path.file_name().unwrap().to_string_lossy()));
+    files.map(|path| std::fs::read_to_string(path).unwrap()).collect()
+}
