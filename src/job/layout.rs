@@ -18,13 +18,12 @@ pub const SHARED_MEMORY: &str = "/dev/shm";
 /// The CPU quota is granted anew after this many microseconds.
 pub const CPU_PERIOD: u64 = 100_000;
 
+/// Where programs are looked for.
+pub const PATH: &str = "/usr/local/sbin:/usr/local/bin:/usr/sbin:/usr/bin:/sbin:/bin";
+
 /// The whole environment of a program, before the variables of its job and its policy.
-pub const ENVIRONMENT: [(&str, &str); 4] = [
-    ("HOME", HOME),
-    ("LANG", "C.UTF-8"),
-    ("PATH", "/usr/local/sbin:/usr/local/bin:/usr/sbin:/usr/bin:/sbin:/bin"),
-    ("TMPDIR", SCRATCH),
-];
+pub const ENVIRONMENT: [(&str, &str); 4] =
+    [("HOME", HOME), ("LANG", "C.UTF-8"), ("PATH", PATH), ("TMPDIR", SCRATCH)];
 
 /// Files that replace the image's own, so that a program can look up its user and its host.
 pub const NAME_FILES: [(&str, &str); 3] = [

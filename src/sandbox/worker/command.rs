@@ -2,10 +2,12 @@
 
 use std::fs::{self, File};
 use std::io;
-use std::path::Path;
+use std::os::unix::process::CommandExt;
+use std::path::{Path, PathBuf};
 use std::process::{Command, Stdio};
 
 use rex_job::{OutputKind, layout};
+use rustix::fs::{Access, access};
 use rustix::process::{Resource, Rlimit, getrlimit, setrlimit};
 use rustix::thread::{CpuSet, sched_getaffinity, sched_setaffinity};
 
@@ -18,8 +20,9 @@ pub fn prepare(request: &Request) -> io::Result<Command> {
     let mut command = match &plan.job.script {
         Some(script) => shell(script, &words),
         None => {
-            let mut command = Command::new(&words[0]);
-            command.args(&words[1..]);
+            let search_path = secrets.variables.get("PATH").or(plan.job.variables.get("PATH"));
+            let mut command = Command::new(locate(&words[0], search_path.map_or(layout::PATH, |it| it)));
+            command.arg0(&words[0]).args(&words[1..]);
             command
         }
     };
@@ -59,6 +62,16 @@ fn shell(script: &str, words: &[String]) -> Command {
     }
     command.args(["-c", "--", script]).args(words);
     command
+}
+
+/// Where `execvp` would find a program, or else its bare name. Given a path, the standard library need not copy
+/// this process to start it.
+fn locate(program: &str, search_path: &str) -> PathBuf {
+    // A relative name is looked up from the working folder, which is not ours.
+    let folders =
+        search_path.split(':').take_while(|folder| folder.starts_with('/') && !program.contains('/'));
+    let mut files = folders.map(|folder| Path::new(folder).join(program));
+    files.find(|file| access(file, Access::EXEC_OK).is_ok() && file.is_file()).unwrap_or(program.into())
 }
 
 /// The program inherits this, and so counts only these processors.

@@ -26,7 +26,8 @@ impl Stream {
     }
 
     pub fn read(&mut self) -> io::Result<()> {
-        let mut chunk = [0; 64 * 1024];
+        // Each page that this touches is a page fault for every job.
+        let mut chunk = [0; 16 * 1024];
         let count = self.pipe.as_mut().map_or(Ok(0), |pipe| pipe.read(&mut chunk))?;
         if count == 0 {
             self.pipe = None;
