@@ -19,7 +19,7 @@ mod value;
 mod vm;
 
 pub use analysis::{Analysis, Definition, SymbolKind};
-pub use check::{ItemDocs, ModuleDocs, Subject, document, standard_modules};
+pub use check::{ItemDocs, ModuleDocs, Steps, Subject, document, standard_modules};
 pub use diagnostic::{Report, did_you_mean};
 pub use program::{Goal, Program, analyse, compile};
 pub use rex_syntax::{grow_stack, is_reserved};

@@ -3,7 +3,7 @@
 use std::sync::Arc;
 
 use crate::analysis::{Analysis, Index};
-use crate::check::{Checked, Entries, check};
+use crate::check::{Checked, Entries, Steps, check};
 use crate::diagnostic::{Diagnostic, Kind, Report};
 use crate::host::{Adts, Data, Interface, Loader, SourceFile};
 use crate::source::{Location, Span};
@@ -71,9 +71,18 @@ pub struct Program {
 }
 
 impl Program {
-    /// The entry points, and for a library the types of its own that they mention.
+    /// The entry points.
     pub fn interface(&self) -> &Interface {
         &self.entries.interface
+    }
+
+    /// A library as its importers see it: the entry points, its `pub` types, and every type that those mention.
+    pub fn exports(&self) -> &Interface {
+        &self.entries.exports
+    }
+
+    pub fn steps(&self) -> Option<&Steps> {
+        self.entries.steps.as_ref()
     }
 
     /// Every declared type that the entry points mention.

@@ -24,6 +24,7 @@ pub struct File<'a> {
     pub lost_names: &'a [&'a str],
     /// Whether any `let` has a `<-`.
     pub has_fallible_let: bool,
+    pub has_step: bool,
 }
 
 #[derive(Clone, Copy)]
@@ -72,7 +73,7 @@ pub enum TypeBody<'a> {
     Variants(&'a [(Ident<'a>, &'a [Type<'a>])]),
 }
 
-/// A `fn` in any of its forms, or a `declare fn`.
+/// A `fn` in any of its forms, a `declare fn` or a `step`.
 #[derive(Clone, Copy)]
 pub struct Function<'a> {
     pub name: Ident<'a>,
@@ -85,6 +86,7 @@ pub struct Function<'a> {
     pub constraints: &'a [Constraint<'a>],
     /// From the name to the end of the constraints.
     pub signature: Span,
+    pub is_step: bool,
     /// A lambda over `params`, if there are any.
     pub body: Option<Expr<'a>>,
 }

@@ -34,6 +34,8 @@ pub enum Token {
     Match,
     Pub,
     Rec,
+    /// A keyword only where it begins a declaration, and otherwise a name.
+    Step,
     Then,
     True,
     Type,
@@ -107,7 +109,7 @@ impl Token {
     }
 
     pub(crate) fn starts_declaration(self) -> bool {
-        use Token::{Class, Declare, Fn, Import, Instance, Pub, Type};
-        matches!(self, Pub | Import | Type | Fn | Declare | Class | Instance)
+        use Token::{Class, Declare, Fn, Import, Instance, Pub, Step, Type};
+        matches!(self, Pub | Import | Type | Fn | Step | Declare | Class | Instance)
     }
 }

@@ -90,9 +90,11 @@ impl Checker<'_> {
         let whole =
             self.sources.text(declaration.span).trim_start_matches("pub").trim_start().replace('\r', "");
         let (name, members, text) = match declaration.kind {
-            DeclarationKind::Function(it) => {
-                (it.name, vec![], format!("fn {}", self.sources.text(it.signature)))
-            }
+            DeclarationKind::Function(it) => (
+                it.name,
+                vec![],
+                format!("{} {}", if it.is_step { "step" } else { "fn" }, self.sources.text(it.signature)),
+            ),
             DeclarationKind::Class(it) => {
                 (it.name, it.methods.iter().map(|it| it.name.text.into()).collect(), whole)
             }
@@ -138,7 +140,13 @@ impl Checker<'_> {
                 docs: docs.trim().into(),
             }
         };
-        interface.functions.iter().map(function).chain(interface.adts.iter().map(adt)).collect()
+        let alias = |it: &host::Alias| {
+            let head = it.params.iter().fold(it.name.to_string(), |head, param| format!("{head} {param}"));
+            let declaration = format!("type {head} = {};", it.ty);
+            ItemDocs { name: it.name.to_string(), members: vec![], declaration, docs: it.docs.clone() }
+        };
+        let types = interface.adts.iter().map(adt).chain(interface.aliases.iter().map(alias));
+        interface.functions.iter().map(function).chain(types).collect()
     }
 }
 

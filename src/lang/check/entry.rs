@@ -3,7 +3,7 @@
 use std::sync::Arc;
 
 use super::scope::{ModuleId, Value};
-use super::{Checker, error};
+use super::{Checker, Steps, error};
 use crate::diagnostic::{Diagnostic, Kind};
 use crate::host::{self, Adts, Data, Field, Interface, Name};
 use crate::program::Goal;
@@ -11,7 +11,7 @@ use crate::source::Span;
 use crate::typed::{Body, Define, Function, FunctionId, Scheme};
 use crate::types::{Reflector, Ty};
 use rex_syntax::ast::{DeclarationKind, Expr};
-use rex_syntax::{docs_above, module_docs};
+use rex_syntax::docs_above;
 
 pub struct Entries {
     pub interface: Interface,
@@ -20,6 +20,9 @@ pub struct Entries {
     pub functions: Vec<FunctionId>,
     /// For those parameters of `main` that have one.
     pub defaults: Vec<(Name, Data)>,
+    /// Only a library has any.
+    pub exports: Interface,
+    pub steps: Option<Steps>,
 }
 
 impl<'a> Checker<'a> {
@@ -98,38 +101,22 @@ impl<'a> Checker<'a> {
 
     fn describe_entries(&mut self, root: ModuleId, ids: &[FunctionId], goal: Goal) -> Entries {
         let signatures: Vec<_> = ids.iter().map(|id| self.split_signature(*id)).collect();
-        let mut reflector = Reflector::new(&mut self.types, &self.definitions);
-        let describe = |(id, params, result): &(FunctionId, Vec<Ty>, Ty)| {
-            let names = self.declared.param_names.get(id).copied().unwrap_or_default().iter();
-            let params = names.zip(params).map(|(it, ty)| Field {
-                name: it.text.into(),
-                ty: reflector.describe(*ty),
-                docs: "".into(),
-            });
-            let (params, name) = (params.collect(), self.definitions[*id].name.clone());
-            host::Function { name, docs: String::new(), params, result: reflector.describe(*result) }
-        };
-        let mut functions: Vec<_> = signatures.iter().map(describe).collect();
-        let adts = reflector.finish();
+        let (mut functions, adts) = self.describe_signatures(&signatures, |it| it);
         for (function, id) in functions.iter_mut().zip(ids) {
             self.require_data(function, *id);
             function.docs = self.docs_of(root, &function.name);
         }
-        let module = &self.modules[root];
-        let own = adts.iter().filter(|adt| goal == Goal::Library && adt.name.module == module.name);
-        let mut own: Vec<_> =
-            own.map(|adt| host::Adt { docs: self.docs_of(root, &adt.name.name), ..adt.clone() }).collect();
-        own.sort_by(|a, b| a.name.name.cmp(&b.name.name));
-        let docs = if goal == Goal::Library {
-            module_docs(&self.sources.file(module.span).text)
-        } else {
-            String::new()
+        let exports = match goal {
+            Goal::Library => self.exports(root, &functions, ids),
+            _ => Interface::default(),
         };
-        let interface = Interface { name: module.name.clone(), docs, functions, adts: own, defaults: vec![] };
-        Entries { interface, adts, functions: ids.to_vec(), defaults: vec![] }
+        let interface =
+            Interface { name: self.modules[root].name.clone(), functions, ..Interface::default() };
+        let steps = self.describe_steps();
+        Entries { interface, adts, functions: ids.to_vec(), defaults: vec![], exports, steps }
     }
 
-    fn docs_of(&self, module: ModuleId, name: &str) -> String {
+    pub(super) fn docs_of(&self, module: ModuleId, name: &str) -> String {
         let found =
             self.modules[module].file.declarations.iter().find(|declaration| match declaration.kind {
                 DeclarationKind::Function(function) => function.name.text == name,
@@ -142,18 +129,45 @@ impl<'a> Checker<'a> {
         })
     }
 
+    /// `mode` may change how the reflector describes types.
+    pub(super) fn describe_signatures(
+        &mut self,
+        signatures: &[(FunctionId, Vec<Ty>, Ty)],
+        mode: impl FnOnce(Reflector<'_>) -> Reflector<'_>,
+    ) -> (Vec<host::Function>, Adts) {
+        let mut reflector = mode(Reflector::new(&mut self.types, &self.definitions));
+        let describe = |(id, params, result): &(FunctionId, Vec<Ty>, Ty)| {
+            let names = self.declared.param_names.get(id).copied().unwrap_or_default().iter();
+            let params = names.zip(params).map(|(it, ty)| Field {
+                name: it.text.into(),
+                ty: reflector.describe(*ty),
+                docs: "".into(),
+            });
+            let (params, name) = (params.collect(), self.definitions[*id].name.clone());
+            host::Function { name, docs: String::new(), params, result: reflector.describe(*result) }
+        };
+        (signatures.iter().map(describe).collect(), reflector.finish())
+    }
+
     pub(super) fn split_signature(&mut self, id: FunctionId) -> (FunctionId, Vec<Ty>, Ty) {
-        let (mut params, mut result) = (vec![], self.definitions[id].scheme.ty);
-        for _ in self.declared.param_names.get(&id).copied().unwrap_or_default() {
+        let count = self.declared.param_names.get(&id).map_or(0, |names| names.len());
+        let (params, result) = self.split_type(self.definitions[id].scheme.ty, count);
+        (id, params, result)
+    }
+
+    /// The first `count` parameters of a function type, and what is left.
+    pub(super) fn split_type(&mut self, ty: Ty, count: usize) -> (Vec<Ty>, Ty) {
+        let (mut params, mut result) = (vec![], ty);
+        for _ in 0..count {
             let (from, to) = self.types.as_function(result).unwrap_or((Ty::ERROR, Ty::ERROR));
             params.push(from);
             result = to;
         }
-        (id, params, result)
+        (params, result)
     }
 
     /// What crosses to the host must be data: no functions, and no type variables.
-    fn require_data(&mut self, function: &host::Function, id: FunctionId) {
+    pub(super) fn require_data(&mut self, function: &host::Function, id: FunctionId) {
         let names = self.declared.param_names.get(&id).copied().unwrap_or_default();
         for (name, param) in names.iter().zip(&function.params) {
             let mut parts = vec![&param.ty];

@@ -19,8 +19,9 @@ macro_rules! built_in {
 }
 
 pub const RESULT_MODULE: &str = "std.result";
+pub const STEP_MODULE: &str = "std.step";
 
-built_in!("prelude" "json" "list" "math" "regex" "result" "table" "text");
+built_in!("prelude" "json" "list" "math" "regex" "result" "step" "table" "text");
 
 impl<'a> Checker<'a> {
     pub(super) fn add_built_in(&mut self, id: &str) -> Option<ModuleId> {
@@ -88,6 +89,9 @@ impl<'a> Checker<'a> {
             if file.has_fallible_let {
                 self.load_named(RESULT_MODULE, span);
             }
+            if file.has_step {
+                self.load_named(STEP_MODULE, span);
+            }
             module += 1;
         }
     }
@@ -146,7 +150,7 @@ impl<'a> Checker<'a> {
     }
 }
 
-fn refusal(span: Span, message: &str) -> Diagnostic {
+pub(super) fn refusal(span: Span, message: &str) -> Diagnostic {
     let (message, help) =
         message.split_once("\nhelp: ").map_or((message, None), |(text, help)| (text, Some(help.into())));
     Diagnostic::new(Kind::Module, span, message).help(help)
@@ -157,8 +161,12 @@ fn type_owners(interface: &Arc<Interface>) -> Vec<host::Name> {
     let signatures =
         interface.functions.iter().flat_map(|it| it.params.iter().map(|it| &it.ty).chain([&it.result]));
     let variants = interface.adts.iter().flat_map(|adt| &adt.variants).flat_map(|variant| &variant.args);
-    let mut waiting: Vec<_> =
-        signatures.chain(variants).chain(interface.defaults.iter().map(|(ty, _)| ty)).collect();
+    let aliases = interface.aliases.iter().map(|alias| &alias.ty);
+    let mut waiting: Vec<_> = signatures
+        .chain(variants)
+        .chain(aliases)
+        .chain(interface.defaults.iter().map(|(ty, _)| ty))
+        .collect();
     let mut owners = vec![];
     while let Some(ty) = waiting.pop() {
         match ty {

@@ -9,16 +9,19 @@ mod declare;
 mod defaults;
 mod document;
 mod entry;
+mod exports;
 mod imports;
 mod index;
 mod load;
 mod scope;
+mod steps;
 
 use bumpalo::Bump;
 use rustc_hash::FxHashMap;
 
 pub use document::{ItemDocs, ModuleDocs, Subject, document, standard_modules};
 pub use entry::Entries;
+pub use steps::Steps;
 
 use crate::analysis::Index;
 use crate::diagnostic::{Diagnostic, Kind};
@@ -77,6 +80,8 @@ struct Checker<'a> {
     unchecked: Vec<FunctionId>,
     /// `std.result.Failure`, if that module is loaded.
     failure: Option<AdtId>,
+    /// If `std.step` is loaded.
+    steps: Option<steps::Library>,
 
     /// The module that names are looked up in, and the type variables in scope.
     module: scope::ModuleId,
@@ -104,6 +109,7 @@ impl<'a> Checker<'a> {
             declared: declare::Declared::default(),
             unchecked: vec![],
             failure: None,
+            steps: None,
             module: scope::PRELUDE,
             type_variables: vec![],
             body: body::State::default(),
@@ -120,6 +126,7 @@ impl<'a> Checker<'a> {
         self.in_each_module(Self::declare_names);
         self.in_each_module(Self::import_names);
         self.failure = self.standard_type(load::RESULT_MODULE, "Failure");
+        self.prepare_steps();
         self.declare_signatures();
     }
 

@@ -20,6 +20,8 @@ pub struct Interface {
     pub functions: Vec<Function>,
     /// The types that this module owns. Those of other modules are only named.
     pub adts: Vec<Adt>,
+    /// Its names for record types. A manifest has none.
+    pub aliases: Vec<Alias>,
     /// The module's instances of `Default`.
     pub defaults: Vec<(Type, Data)>,
 }
@@ -49,6 +51,15 @@ pub struct Adt {
     /// The variables that `Type::Param` refers to.
     pub params: Vec<Name>,
     pub variants: Vec<Variant>,
+}
+
+/// A name for a record type.
+#[derive(Clone, Debug, PartialEq)]
+pub struct Alias {
+    pub name: Name,
+    pub docs: String,
+    pub params: Vec<Name>,
+    pub ty: Type,
 }
 
 #[derive(Clone, Debug, PartialEq)]
@@ -210,6 +221,12 @@ impl Type {
             Self::Record(fields) => fields.iter().map(|field| &field.ty).collect(),
             Self::Primitive(_) | Self::Param(_) | Self::Opaque(_) => vec![],
         }
+    }
+
+    /// This type and all inside it, without looking into declared types.
+    pub fn walk(&self) -> impl Iterator<Item = &Type> {
+        let mut waiting = vec![self];
+        std::iter::from_fn(move || waiting.pop().inspect(|ty| waiting.extend(ty.parts())))
     }
 
     fn substitute(&mut self, params: &[Name], args: &[Type]) {

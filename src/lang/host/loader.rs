@@ -15,6 +15,20 @@ pub trait Loader {
 
     /// The IDs to choose from when an import is misspelt. Asked for only after a failure.
     fn known_modules(&self) -> Vec<String>;
+
+    /// Only a host that is compiling a tool has one, so only there can a `step` stand.
+    fn tool(&self) -> Option<&dyn ToolLoader> {
+        None
+    }
+}
+
+/// What the checker asks about the steps of a tool. An `Err` is as a `Loader`'s.
+pub trait ToolLoader {
+    /// The path that the host is to be given for `asset "RELATIVE"` in the file `user`.
+    fn find_asset(&self, user: &SourceFile, relative: &str) -> Result<String, String>;
+
+    /// Checks a literal that stands for `cpus`, `memory`, `disk` or `time`.
+    fn check_request(&self, field: &str, text: &str) -> Result<(), String>;
 }
 
 pub enum ModuleSource {

@@ -11,6 +11,6 @@ mod time;
 
 pub use self::glob::Glob;
 pub use data::Data;
-pub use interface::{Adt, Adts, Field, Function, Interface, Name, Primitive, Type, TypeName, Variant};
-pub use loader::{Loader, ModuleSource, SourceFile};
+pub use interface::{Adt, Adts, Alias, Field, Function, Interface, Name, Primitive, Type, TypeName, Variant};
+pub use loader::{Loader, ModuleSource, SourceFile, ToolLoader};
 pub use time::DateTime;

@@ -46,6 +46,12 @@ pub fn check(parts: &[Part<'_, Hole>]) -> Result<(), ScriptError> {
     Ok(())
 }
 
+/// For each hole, whether it stands among a command's words, where more script may take its place.
+pub fn open_holes(parts: &[Part<'_, ()>]) -> Result<Vec<bool>, ScriptError> {
+    let is_open = |place: Place| place.hazard.is_none() && render::splits(place);
+    Ok(places::find(parts)?.into_iter().map(is_open).collect())
+}
+
 fn holes<'p, H>(parts: &'p [Part<'_, H>]) -> impl Iterator<Item = &'p H> {
     parts.iter().filter_map(|part| if let Part::Hole(hole) = part { Some(hole) } else { None })
 }

@@ -75,7 +75,7 @@ fn items_of(value: &Value) -> Vec<Item<'_>> {
     items
 }
 
-fn splits(place: Place) -> bool {
+pub(super) fn splits(place: Place) -> bool {
     place.quoting == Quoting::Bare && !place.takes_one_word
 }
 

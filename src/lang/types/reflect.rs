@@ -15,6 +15,7 @@ pub struct Reflector<'a> {
     /// Named, but not described yet.
     waiting: Vec<(AdtId, Ty, TypeName)>,
     parts_left: usize,
+    keeps_params: bool,
     adts: host::Adts,
 }
 
@@ -30,8 +31,15 @@ impl<'a> Reflector<'a> {
             named: FxHashMap::default(),
             waiting: vec![],
             parts_left: PARTS,
+            keeps_params: false,
             adts: host::Adts::default(),
         }
+    }
+
+    /// Describes types as they are declared, for another checker: with their parameters, and with fields in the
+    /// order of the source. The machine cannot convert values by such a description.
+    pub fn as_declared(self) -> Self {
+        Self { keeps_params: true, ..self }
     }
 
     pub fn describe(&mut self, ty: Ty) -> Type {
@@ -39,7 +47,11 @@ impl<'a> Reflector<'a> {
     }
 
     fn describe_within(&mut self, ty: Ty, depth: usize) -> Type {
-        let Some((con, args)) = self.types.as_con(ty) else { return self.opaque(ty) };
+        let Some((con, args)) = self.types.as_con(ty) else {
+            let param = self.definitions.param_names.get(&ty).filter(|_| self.keeps_params);
+            return param.map_or_else(|| self.opaque(ty), |name| Type::Param(name.clone()));
+        };
+        let keeps_params = self.keeps_params;
         if depth == 0 || self.parts_left == 0 {
             return Type::Opaque("a type this large".into());
         }
@@ -60,13 +72,21 @@ impl<'a> Reflector<'a> {
                     ty: inner(ty),
                     docs: "".into(),
                 };
-                Type::Record(definitions[shape].iter().zip(fields).map(field).collect())
+                let mut fields: Vec<_> = definitions[shape].iter().zip(fields).map(field).collect();
+                if let Some(order) = definitions.written_orders.get(&shape).filter(|_| keeps_params) {
+                    fields.sort_by_cached_key(|field| order.iter().position(|name| *name == field.name));
+                }
+                Type::Record(fields)
             }
             (Con::Adt(AdtId::LIST), [item]) => Type::List(inner(item).into()),
             (Con::Adt(AdtId::OPTION), [item]) => Type::Option(inner(item).into()),
             (Con::Adt(AdtId::DICT), [item]) => Type::Dict(inner(item).into()),
             (Con::Adt(AdtId::RESULT), [err, ok]) => Type::Result(inner(ok).into(), inner(err).into()),
             (Con::Adt(adt), _) if adt != AdtId::PROMISE && definitions[adt].params.len() == args.len() => {
+                if keeps_params {
+                    let args = args.iter().map(inner).collect();
+                    return Type::Adt(self.declared_name(adt), args);
+                }
                 self.name(adt, ty).map_or_else(|| self.opaque(ty), |name| Type::Adt(name, vec![]))
             }
             _ => self.opaque(ty),
@@ -75,6 +95,15 @@ impl<'a> Reflector<'a> {
 
     fn opaque(&mut self, ty: Ty) -> Type {
         Type::Opaque(Printer::new(self.types, self.definitions).print(ty).into())
+    }
+
+    fn declared_name(&mut self, adt: AdtId) -> TypeName {
+        let name = self.definitions[adt].name.clone();
+        if self.named.insert(adt, vec![]).is_none() {
+            let ty = self.types.adt(adt, &self.definitions[adt].params);
+            self.waiting.push((adt, ty, name.clone()));
+        }
+        name
     }
 
     fn name(&mut self, adt: AdtId, ty: Ty) -> Option<TypeName> {
@@ -111,7 +140,9 @@ impl<'a> Reflector<'a> {
                 }
                 variants.push(host::Variant { name: variant.name.clone(), docs: String::new(), args });
             }
-            self.adts.extend([host::Adt { name, docs: String::new(), params: vec![], variants }]);
+            let params = adt.params.iter().filter(|_| self.keeps_params);
+            let params = params.filter_map(|param| definitions.param_names.get(param).cloned()).collect();
+            self.adts.extend([host::Adt { name, docs: String::new(), params, variants }]);
         }
         self.adts
     }

@@ -23,7 +23,25 @@ pub fn tokenize(text: &str, base: u32, keep_trivia: bool) -> Tokens {
     let mut tokens = lexer.tokens;
     let end = tokens.code.last().map_or(base, |(_, last)| last.end);
     tokens.code.push((Token::End, Span::at(end)));
+    for index in lexer.steps {
+        if begins_step(&tokens.code, index) {
+            tokens.code[index].0 = Token::Step;
+        }
+    }
     tokens
+}
+
+/// Whether the name `step` at `index` begins a declaration. No expression goes on as one does.
+fn begins_step(code: &[(Token, Span)], index: usize) -> bool {
+    use Token::{Arrow, CloseParen, Colon, Name, OpenParen, Pub};
+    let token = |at: usize| code.get(at).map_or(Token::End, |(token, _)| *token);
+    let is_public = index > 0 && token(index - 1) == Pub;
+    let has_signature = matches!(
+        [1, 2, 3, 4].map(|ahead| token(index + ahead)),
+        [Name, OpenParen, Name, Colon] | [Name, OpenParen, CloseParen, Arrow]
+    );
+    let starts_statement = index == 0 || matches!(token(index - 1), Token::Semicolon | Token::CloseBrace);
+    is_public || (starts_statement && has_signature)
 }
 
 struct Lexer<'a> {
@@ -37,12 +55,15 @@ struct Lexer<'a> {
     long_strings: Vec<usize>,
     /// Where a string begins that is taken to lack its end.
     unclosed: Option<usize>,
+    /// Which tokens are the name `step`.
+    steps: Vec<usize>,
 }
 
 impl<'a> Lexer<'a> {
     fn run(text: &'a str, base: u32, keep_trivia: bool, unclosed: Option<usize>) -> Self {
         let tokens = Tokens { code: Vec::with_capacity(text.len() / 5), trivia: keep_trivia.then(Vec::new) };
-        let mut lexer = Self { text, base, at: 0, tokens, open: vec![], long_strings: vec![], unclosed };
+        let mut lexer =
+            Self { text, base, at: 0, tokens, open: vec![], long_strings: vec![], unclosed, steps: vec![] };
         let unmarked = text.trim_start_matches('\u{feff}');
         lexer.skip(Token::Space, text.len() - unmarked.len());
         if unmarked.starts_with("#!") {
@@ -61,6 +82,10 @@ impl<'a> Lexer<'a> {
                 (Token::Comment, length) => lexer.skip(Token::Comment, length),
                 (Token::OpenQuote, _) => lexer.string(),
                 (brace @ (Token::OpenBrace | Token::CloseBrace), _) => lexer.brace(brace),
+                (Token::Name, 4) if text[lexer.at..].starts_with("step") => {
+                    lexer.steps.push(lexer.tokens.code.len());
+                    lexer.take(Token::Name, 4);
+                }
                 (token, length) => lexer.take(token, length),
             }
         }

@@ -16,7 +16,7 @@ impl<'a> Parser<'a> {
             Token::Type => {
                 (NodeKind::TypeDeclaration, Some(DeclarationKind::Type(arena.alloc(self.type_declaration()))))
             }
-            Token::Fn | Token::Declare => {
+            Token::Fn | Token::Declare | Token::Step => {
                 (NodeKind::Function, self.function().map(|it| DeclarationKind::Function(arena.alloc(it))))
             }
             Token::Class => (NodeKind::Class, Some(DeclarationKind::Class(arena.alloc(self.class())))),

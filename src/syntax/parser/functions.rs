@@ -1,4 +1,4 @@
-//! `fn` and `declare fn`, in each of their forms.
+//! `fn`, `declare fn` and `step`, in each of their forms.
 
 use super::Parser;
 use super::expressions::named;
@@ -17,11 +17,24 @@ impl<'a> Parser<'a> {
     /// `None` if an error leaves it without a name.
     pub(super) fn function(&mut self) -> Option<Function<'a>> {
         let only_declared = self.eat(Token::Declare);
-        self.expect(Token::Fn, "`fn`");
-        let (name, type_params) = (self.name("the function's name"), self.type_params());
+        let is_step = !only_declared && self.eat(Token::Step);
+        if !is_step {
+            self.expect(Token::Fn, "`fn`");
+        }
+        self.has_step |= is_step;
+        let name = self.name(if is_step { "the step's name" } else { "the function's name" });
+        if is_step && self.peek() != Token::OpenParen {
+            let help = "a step has plain types, and lists its parameters: `step sort (bam: File) -> File`";
+            self.fail(self.unexpected("`(` and the step's parameters").help(help));
+        }
+        let type_params = self.type_params();
         let colon = self.eat(Token::Colon);
         let lists_params = if only_declared { self.at_param() || self.at_no_params() } else { !colon };
-        let listed = if lists_params { self.params(name.text == "main" && !only_declared) } else { vec![] };
+        let listed = if lists_params {
+            self.params(name.text == "main" && !only_declared && !is_step)
+        } else {
+            vec![]
+        };
         let result = self.ty();
         let ty = listed.iter().rfold(result, |to, from| self.arrow(from.ty, to));
         let params = self.narrow(&listed.iter().map(|it| it.name).collect::<Vec<_>>());
@@ -30,7 +43,7 @@ impl<'a> Parser<'a> {
         let (defaults, constraints) = (self.slice(&defaults), self.where_clause());
         let signature = name.span.to(self.previous());
         let mut function =
-            Function { name, type_params, params, defaults, ty, constraints, signature, body: None };
+            Function { name, type_params, params, defaults, ty, constraints, signature, is_step, body: None };
         if only_declared {
             self.last_semicolon("the function");
             return (!self.recovery.is_tainted).then_some(function);
@@ -39,7 +52,7 @@ impl<'a> Parser<'a> {
         let mut has_signature = !self.recovery.is_tainted;
         let body = self.contained(|parser| {
             let body = parser.expr();
-            parser.last_semicolon("the function");
+            parser.last_semicolon(if is_step { "the step" } else { "the function" });
             body
         });
         function.body = Some(self.lambda_over(params, body));

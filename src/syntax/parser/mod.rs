@@ -59,6 +59,7 @@ struct Parser<'a> {
     errors: Vec<SyntaxError>,
     recovery: recovery::State<'a>,
     has_fallible_let: bool,
+    has_step: bool,
 }
 
 impl<'a> Parser<'a> {
@@ -76,6 +77,7 @@ impl<'a> Parser<'a> {
             errors: vec![],
             recovery: recovery::State::default(),
             has_fallible_let: false,
+            has_step: false,
         }
     }
 
@@ -91,7 +93,13 @@ impl<'a> Parser<'a> {
             }
         }
         let (declarations, lost_names) = (self.slice(&declarations), self.slice(&self.recovery.lost_names));
-        File { declarations, result, lost_names, has_fallible_let: self.has_fallible_let }
+        File {
+            declarations,
+            result,
+            lost_names,
+            has_fallible_let: self.has_fallible_let,
+            has_step: self.has_step,
+        }
     }
 
     fn peek(&self) -> Token {

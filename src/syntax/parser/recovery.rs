@@ -251,7 +251,7 @@ impl<'a> Parser<'a> {
         let next = self.token(index + 1);
         let goes_on = match self.token(index) {
             Token::Pub | Token::Declare => next.starts_declaration(),
-            Token::Fn | Token::Type | Token::Class => next == Token::Name,
+            Token::Fn | Token::Step | Token::Type | Token::Class => next == Token::Name,
             Token::Import => matches!(next, Token::Name | Token::Dot | Token::DotDot),
             Token::Instance => matches!(next, Token::Name | Token::Operator),
             _ => return false,

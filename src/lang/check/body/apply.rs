@@ -35,6 +35,9 @@ impl<'a> Checker<'a> {
         if is_overloaded {
             self.narrow_by_form(own_overload, args);
         }
+        if let Some(asset) = self.asset(function, args, span) {
+            return asset;
+        }
         if let Some(partial) = self.partial_construction(function, args, span) {
             return partial;
         }

@@ -25,6 +25,9 @@ impl<'a> Checker<'a> {
         if self.body.endings.last().is_some_and(|endings| endings.ty == expect.ty) {
             return self.accept_ending(typed, span, expect);
         }
+        if let Some(part) = self.steps.is_some().then(|| self.as_part(typed, span, expect)).flatten() {
+            return part;
+        }
         let typed = self.failure.and_then(|_| self.with_failure(typed, expect.ty)).unwrap_or(typed);
         self.require(expect, typed.ty, span, Some(typed.id));
         Typed { ty: expect.ty, ..typed }
@@ -54,6 +57,11 @@ impl<'a> Checker<'a> {
     pub(super) fn expr(&mut self, expr: &'a Expr<'a>, expect: Option<Expect>) -> Typed {
         let span = expr.span;
         let typed = crate::grow_stack(|| match expr.kind {
+            _ if self.steps.is_some()
+                && let Some(typed) = self.step_form(expr, expect) =>
+            {
+                typed
+            }
             Syntax::Literal(literal) => self.literal_expr(literal, false, span),
             Syntax::Interpolated(pieces) => self.interpolation(pieces, span),
             Syntax::Name(text) => self.name(ast::Ident { text, span }),

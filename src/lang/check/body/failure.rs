@@ -199,7 +199,7 @@ impl Checker<'_> {
         }
     }
 
-    fn variant_named(&self, adt: AdtId, name: &str) -> Option<Constructor> {
+    pub(super) fn variant_named(&self, adt: AdtId, name: &str) -> Option<Constructor> {
         let tag = self.definitions[adt].variants.iter().position(|variant| *variant.name == *name)?;
         Some(Constructor { adt, tag: tag as u16 })
     }

@@ -24,7 +24,7 @@ impl<'a> Checker<'a> {
         self.literal_expr(ast::Literal::String(text), false, span).id
     }
 
-    fn shown(&mut self, expr: &'a ast::Expr<'a>, place: Span) -> ExprId {
+    pub(super) fn shown(&mut self, expr: &'a ast::Expr<'a>, place: Span) -> ExprId {
         let (value, show) = (self.infer(expr), self.value(Some(self.prelude_value("show")), place));
         let (ty, _) = self.types.as_function(show.ty).unwrap_or((Ty::ERROR, Ty::ERROR));
         self.require(Expect { ty, why: Why::Argument(place) }, value.ty, expr.span, None);
@@ -46,7 +46,11 @@ impl<'a> Checker<'a> {
                 _ => format!("for the names, write `\\{{map (.name) {value}}}`"),
             };
             let message = format!("{} cannot be put into text", self.printer().noun(ty));
-            self.report(error(span, message).help(help));
+            let mut fault = error(span, message).help(help);
+            if self.modules[self.module].file.has_step {
+                fault = fault.note("a script can hold its path: `(\"-I \\{file}\" is Script)`");
+            }
+            self.report(fault);
         }
     }
 

@@ -181,6 +181,9 @@ impl Checker<'_> {
             (Node::Con { con: Con::Record(_), .. }, Node::Con { con: Con::Adt(AdtId::DICT), .. }, ..) => {
                 "a `Dict` may lack a key, so it cannot become a record"
             }
+            _ if found == Ty::STRING && self.is_script(expected) => {
+                "text never becomes shell code; put it into a literal, as a value: `\"\"\"echo \\{text}\"\"\"`"
+            }
             _ if let Some(advice) = self.constructor_advice(expected, found) => return Some(advice),
             _ if let Some(advice) = self.container_advice(expected, found) => advice,
             (_, Node::Con { con: Con::Adt(adt @ (AdtId::OPTION | AdtId::RESULT)), args, .. }, ..)

@@ -20,7 +20,9 @@ mod patterns;
 mod pipes;
 mod projections;
 mod records;
+mod scripts;
 mod solve;
+mod steps;
 
 use rustc_hash::FxHashMap;
 
@@ -74,6 +76,7 @@ pub struct State<'a> {
     holes: Vec<(Ty, Span)>,
     /// The type of each value that is put into a string.
     insertions: Vec<(Ty, Span)>,
+    steps: steps::State<'a>,
     /// For each `let` with `<-` around this point whose error type is still to be decided.
     endings: Vec<fallible::Endings>,
     /// Part of the body is missing, so what it leaves undecided is no fault.
@@ -110,8 +113,10 @@ impl<'a> Checker<'a> {
             };
             let expect = Expect { ty: self.definitions[id].scheme.ty, why };
             let first = self.definitions.exprs.len();
-            let body =
-                self.body(source.givens, source.expr.span, |checker| checker.check(source.expr, expect));
+            let body = self.body(source.givens, source.expr.span, |checker| match checker.step_index(id) {
+                Some(index) => checker.step_body(index, source.expr, expect),
+                None => checker.check(source.expr, expect),
+            });
             let exprs = &self.definitions.exprs[first..];
             let is_inline = self.definitions[id].built_in
                 && exprs.len() <= INLINE_SIZE
@@ -150,6 +155,7 @@ impl<'a> Checker<'a> {
             false => self.settle_body(mark, errors),
         }
         self.forbid_files_in_text();
+        self.settle_steps();
         if let Some(index) = self.index.as_mut().filter(|_| !self.modules[self.module].is_built_in()) {
             index.types.extend(&self.body.seen);
         }

@@ -75,6 +75,7 @@ impl<'a> Checker<'a> {
                 if self.definitions[id].scheme.ty == Ty::ERROR {
                     self.note_damage();
                 }
+                self.note_if_asset(id, span);
                 self.reach_function(id);
                 let (ty, args) = self.instantiate(&self.definitions[id].scheme.clone(), span);
                 (ExprKind::Function(id, args), ty)

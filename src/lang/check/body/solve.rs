@@ -215,6 +215,11 @@ impl Checker<'_> {
             "Unwrap" if self.sources.file(span).built_in || user == "`unwrap`" => {
                 error(span, format!("{user} needs an Option or a Result, but is given {noun}"))
             }
+            "ScriptValue" => {
+                let help = "it takes text, numbers, files and scripts, and lists and options of those";
+                return self
+                    .report(error(span, format!("{noun} cannot stand in a script")).help(help.to_string()));
+            }
             _ => error(span, format!("{user} cannot be used with {noun}"))
                 .here(format!("there is no instance `{lacking}`")),
         };

@@ -63,7 +63,10 @@ impl<'a> Checker<'a> {
             self.module = module;
             self.type_variables.clear();
             let params = self.declare_type_variables(source.type_params, 0, 0);
-            let ty = self.written_type(&source.ty);
+            let mut ty = self.written_type(&source.ty);
+            if source.is_step {
+                ty = self.declare_step(id, source, ty);
+            }
             let constraints = self.constraints_on(ty, source.constraints);
             if self.definitions[id].span != source.name.span {
                 self.compare_signatures(id, &params, ty, source.ty.span);

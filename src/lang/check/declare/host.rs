@@ -43,14 +43,13 @@ impl<'a> Checker<'a> {
                 self.host_fault(&format!("declares `{}` twice, or with too many parts", adt.name.name));
                 continue;
             }
-            let names =
-                |names: Vec<&Name>| names.into_iter().map(|it| self.host_name(it)).collect::<Vec<_>>();
-            let (params, variants) =
-                (names(adt.params.iter().collect()), names(adt.variants.iter().map(|it| &it.name).collect()));
-            self.type_variables.clear();
-            let params = self.declare_type_variables(&params, 0, 0);
-            self.declared.arities.extend(params.iter().map(|param| (*param, 0)));
+            let variants: Vec<_> = adt.variants.iter().map(|it| self.host_name(&it.name)).collect();
+            let params = self.declare_host_params(&adt.params);
             self.declare_adt(self.host_name(&adt.name.name), params, &variants, true);
+        }
+        for alias in &interface.aliases {
+            let params = self.declare_host_params(&alias.params);
+            self.declare_alias(self.host_name(&alias.name), params, None, true);
         }
         for (index, function) in interface.functions.iter().enumerate() {
             let id =
@@ -64,6 +63,19 @@ impl<'a> Checker<'a> {
         }
     }
 
+    fn declare_host_params(&mut self, names: &[Name]) -> Vec<Ty> {
+        let names: Vec<_> = names.iter().map(|name| self.host_name(name)).collect();
+        self.type_variables.clear();
+        let params = self.declare_type_variables(&names, 0, 0);
+        self.declared.arities.extend(params.iter().map(|param| (*param, 0)));
+        params
+    }
+
+    fn restore_host_params(&mut self, names: &[Name], params: &[Ty]) {
+        let names: Vec<_> = names.iter().map(|name| self.host_name(name)).collect();
+        self.restore_type_variables(&names, params);
+    }
+
     /// The variants' arguments and the functions, once every module's types have names.
     pub(super) fn define_host_types(&mut self) {
         let Some(interface) = self.host_interface().filter(|_| !self.declared.has_faulty_host) else {
@@ -75,12 +87,18 @@ impl<'a> Checker<'a> {
             else {
                 continue;
             };
-            let names: Vec<_> = adt.params.iter().map(|name| self.host_name(name)).collect();
-            self.restore_type_variables(&names, &self.definitions[id].params.clone());
+            self.restore_host_params(&adt.params, &self.definitions[id].params.clone());
             for (tag, variant) in adt.variants.iter().enumerate() {
                 let args = variant.args.iter().map(|ty| self.host_type(ty)).collect();
                 self.define_variant(id, tag, args);
             }
+        }
+        for alias in &interface.aliases {
+            let Some(TypeName::Alias(index)) = self.find(&alias.name) else { continue };
+            let (params, _) = self.alias_type(index, self.modules[self.module].span);
+            self.restore_host_params(&alias.params, &params);
+            let ty = self.host_type(&alias.ty);
+            self.define_host_alias(index, ty);
         }
         self.type_variables.clear();
         for function in &interface.functions {
@@ -106,7 +124,7 @@ impl<'a> Checker<'a> {
         }
     }
 
-    fn host_function(&mut self, name: Name, ty: Ty, body: Body) -> FunctionId {
+    pub(in crate::check) fn host_function(&mut self, name: Name, ty: Ty, body: Body) -> FunctionId {
         let (span, scheme) = (self.modules[self.module].span, Arc::new(Scheme::plain(ty)));
         self.definitions.add(Function { name, span, built_in: true, scheme, body })
     }

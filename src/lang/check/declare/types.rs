@@ -12,7 +12,8 @@ use rex_syntax::ast::{self, Ident, TypeBody};
 
 pub struct Alias<'a> {
     module: ModuleId,
-    source: &'a ast::TypeDeclaration<'a>,
+    /// Absent for one that a host declares.
+    source: Option<&'a ast::TypeDeclaration<'a>>,
     params: Vec<Ty>,
     state: AliasState,
 }
@@ -29,14 +30,7 @@ impl<'a> Checker<'a> {
         self.type_variables.clear();
         let TypeBody::Variants(variants) = source.body else {
             let params = self.declare_type_variables(source.params, 0, 0);
-            self.define(source.name, TypeName::Alias(self.declared.aliases.len()), public);
-            self.declared.aliases.push(Alias {
-                module: self.module,
-                source,
-                params,
-                state: AliasState::Waiting,
-            });
-            return;
+            return self.declare_alias(source.name, params, Some(source), public);
         };
         let adt = AdtId(self.definitions.adts.len() as u32);
         let mut names = source.params.to_vec();
@@ -52,6 +46,21 @@ impl<'a> Checker<'a> {
         }
         self.declare_adt(source.name, params, &variants, public);
         self.declared.adts.insert(adt, (self.module, source));
+    }
+
+    pub(super) fn declare_alias(
+        &mut self,
+        name: Ident<'a>,
+        params: Vec<Ty>,
+        source: Option<&'a ast::TypeDeclaration<'a>>,
+        public: bool,
+    ) {
+        self.define(name, TypeName::Alias(self.declared.aliases.len()), public);
+        self.declared.aliases.push(Alias { module: self.module, source, params, state: AliasState::Waiting });
+    }
+
+    pub(super) fn define_host_alias(&mut self, index: usize, ty: Ty) {
+        self.declared.aliases[index].state = AliasState::Done(ty);
     }
 
     pub(super) fn declare_adt(
@@ -148,9 +157,10 @@ impl<'a> Checker<'a> {
     pub(in crate::check) fn alias_type(&mut self, index: usize, used_at: Span) -> (Vec<Ty>, Ty) {
         let Alias { module, source, ref params, state } = self.declared.aliases[index];
         let params = params.clone();
-        let ty = match (state, &source.body) {
+        let ty = match (state, source) {
             (AliasState::Done(ty), _) => ty,
-            (AliasState::Waiting, TypeBody::Alias(record)) => {
+            (_, None) => Ty::ERROR,
+            (AliasState::Waiting, Some(source)) if let TypeBody::Alias(record) = &source.body => {
                 self.declared.aliases[index].state = AliasState::InProgress;
                 self.declared.aliases_in_progress += 1;
                 let ty = self.in_module(module, |checker| {
@@ -161,7 +171,7 @@ impl<'a> Checker<'a> {
                 self.declared.aliases[index].state = AliasState::Done(ty);
                 ty
             }
-            _ => {
+            (_, Some(source)) => {
                 let name = source.name.text;
                 let help = format!("give it a constructor: `type {name} = {name} {{ ... }};`");
                 self.report(error(used_at, format!("the record alias `{name}` contains itself")).help(help));

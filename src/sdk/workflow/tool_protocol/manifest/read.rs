@@ -35,7 +35,7 @@ pub fn read(text: &str, module: &str) -> Result<Interface, String> {
             reader.function(name, schemes).map_err(within(name))
         })?,
         adts: each(&bundle.adts, |adt| reader.adt(adt).map_err(within(&adt.name)))?,
-        defaults: vec![],
+        ..Interface::default()
     };
     let adts = adts(&interface);
     interface.defaults = each(&defaults, |default| {
