@@ -9,6 +9,7 @@ use rex_lang::host::Name;
 
 use crate::Run;
 use crate::history::Caller;
+use crate::script::step::StepJob;
 
 /// Clones stand for the same call.
 #[derive(Clone)]
@@ -19,12 +20,14 @@ pub(crate) struct Call {
     pub site: Option<Arc<Location>>,
     /// Says that its result is no longer wanted. A call is never dropped: it sees this, and ends.
     pub cancel: Cancel,
+    /// Set while it runs the job of a step.
+    pub step: Option<Arc<StepJob>>,
     is_pending: Arc<AtomicBool>,
 }
 
 impl Call {
     pub fn new(run: Arc<Run>, function: Name, site: Option<Arc<Location>>, cancel: Cancel) -> Self {
-        Self { run, function, site, cancel, is_pending: Arc::default() }
+        Self { run, function, site, cancel, step: None, is_pending: Arc::default() }
     }
 
     pub fn outside_workflow(run: &Arc<Run>, function: &str) -> Self {
@@ -42,6 +45,7 @@ impl Call {
 
     pub fn caller(&self, tool: &str) -> Caller {
         let site = self.site.as_ref().map(ToString::to_string);
-        Caller { tool: tool.into(), function: self.function.to_string(), site }
+        let label = self.step.as_ref().and_then(|step| step.label());
+        Caller { tool: tool.into(), function: self.function.to_string(), label, site }
     }
 }

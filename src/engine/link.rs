@@ -47,10 +47,19 @@ impl ToolSetup {
         function: usize,
         arguments: Vec<Data>,
     ) -> Result<Data, EngineError> {
+        self.judge(call, |state| module.call(state, function, arguments)).await
+    }
+
+    /// The same for any work that runs the tool's jobs.
+    pub(crate) async fn judge<F: Future<Output = Result<Data, EngineError>>>(
+        &self,
+        call: Call,
+        work: impl FnOnce(State) -> F,
+    ) -> Result<Data, EngineError> {
         let store = call.run.store.clone();
         let verdict = Verdict::new(call, &self.image.name);
         let state = State::new(store, verdict.clone(), self.image.clone(), self.policy.clone());
-        verdict.judge(module.call(state, function, arguments).await).await
+        verdict.judge(work(state).await).await
     }
 }
 

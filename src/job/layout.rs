@@ -13,6 +13,11 @@ pub const INPUTS: &str = "/bundle/inputs";
 pub const SCRATCH: &str = "/tmp";
 pub const OUTPUTS: &str = "/tmp/outputs";
 pub const WORKING_DIRECTORY: &str = "/tmp/work";
+/// The inputs beneath this name are also at [`FILES`], in folders that the job may write to.
+pub const FILES_INPUT: &str = "files";
+pub const FILES: &str = "/tmp/files";
+/// Holds the job's script, if it has one.
+pub const SCRIPT: &str = "/tmp/script";
 pub const HOME: &str = "/tmp/home";
 pub const SHARED_MEMORY: &str = "/dev/shm";
 /// The CPU quota is granted anew after this many microseconds.

@@ -24,7 +24,7 @@ use std::sync::{Mutex, MutexGuard, PoisonError};
 pub use cancel::{Cancel, CancelOnDrop};
 pub use executor::{Attempt, BoxFuture, Completed, Executor, JobRequest, JobRunner, Permit};
 pub use failure::{Cause, Context, Feature, JobFailure, Result, Status};
-pub use grant::{Capacity, Grant, SetBy, Wants};
+pub use grant::{Capacity, Grant, SetBy, Wants, parse_want};
 pub use image::{ImageId, OciImage, OciPlatform, ResolvedImage, is_image_name};
 pub use key::{Identity, JobKey, digest, labelled_digest, shell_word};
 pub use limits::{Enforcement, Enforcer, Limit, Limits};

@@ -19,7 +19,7 @@ pub struct JobSpec(JobParts);
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
 #[serde(deny_unknown_fields)]
 pub struct JobParts {
-    /// The program and its arguments. With a script, these are its `$0`, `$1` and so on.
+    /// The program and its arguments. With a script, these are what messages call it, and its `$1` and so on.
     pub command: Vec<Argument>,
     /// Run by bash with `-euo pipefail`, or by `sh -eu` in an image without bash.
     #[serde(default, skip_serializing_if = "Option::is_none")]
@@ -129,7 +129,7 @@ impl JobParts {
             return Err("the job has no program".into());
         }
         let arguments = self.command.iter().flat_map(Argument::texts);
-        let mut texts = arguments.chain(&self.script).chain(self.variables.values());
+        let mut texts = arguments.chain(self.variables.values());
         if let Some(reason) = texts.find_map(|text| unpassable(text)) {
             return Err(reason.into());
         }

@@ -81,7 +81,7 @@ impl Program {
         &self.entries.exports
     }
 
-    pub fn steps(&self) -> Option<&Steps> {
+    pub fn steps(&self) -> Option<&Arc<Steps>> {
         self.entries.steps.as_ref()
     }
 

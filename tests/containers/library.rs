@@ -106,7 +106,7 @@ fn a_script_has_named_inputs_variables_and_globs(host: &Host) {
     let hash = embedder.store.put_bytes(b"ACGT").unwrap().hash;
     let at = |name: &str, kind, path: &str| Output { path: Some(path.into()), ..Output::new(name, kind) };
     let script = r#"cp /bundle/inputs/ref/genome.fa "$SAMPLE.fa"; mkdir -p qc/deep
-        touch qc/a.json qc/deep/b.json qc/.hidden.json qc/c.txt; echo "$0 $1"; false | true; echo unreached"#;
+        touch qc/a.json qc/deep/b.json qc/.hidden.json qc/c.txt; echo "$1"; false | true; echo unreached"#;
     let parts = JobParts {
         command: vec!["align".into(), "first".into()],
         script: Some(script.into()),
@@ -124,7 +124,7 @@ fn a_script_has_named_inputs_variables_and_globs(host: &Host) {
     .unwrap();
     assert_eq!(
         (run.exit_code, &run.stdout[..], &run.outputs[&0][..]),
-        (Some(1), &b"align first\n"[..], &[hash][..])
+        (Some(1), &b"first\n"[..], &[hash][..])
     );
     let reports = rex::history::Object { name: ".".into(), hash: run.outputs[&1][0], kind: EntryKind::Tree };
     let names: Vec<_> =

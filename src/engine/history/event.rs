@@ -85,6 +85,9 @@ pub enum Ending {
 pub struct Caller {
     pub tool: String,
     pub function: String,
+    /// The arguments that tell the job of a step from its siblings.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub label: Option<String>,
     /// `FILE:LINE:COLUMN`.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub site: Option<String>,
@@ -231,7 +234,8 @@ impl Object {
 impl JobReport {
     /// `qpdf.transform at book.rex:12:5 on scans/a.pdf`.
     pub fn title(&self) -> String {
-        self.subject.iter().fold(self.caller.to_string(), |title, subject| format!("{title} on {subject}"))
+        let subject = self.subject.iter().filter(|_| self.caller.label.is_none());
+        subject.fold(self.caller.to_string(), |title, subject| format!("{title} on {subject}"))
     }
 }
 
@@ -239,6 +243,7 @@ impl JobReport {
 impl fmt::Display for Caller {
     fn fmt(&self, out: &mut fmt::Formatter<'_>) -> fmt::Result {
         write!(out, "{}.{}", self.tool, self.function)?;
+        self.label.iter().try_for_each(|label| write!(out, " {label}"))?;
         self.site.iter().try_for_each(|site| write!(out, " at {site}"))
     }
 }

@@ -18,12 +18,14 @@ use rex_job::{
 };
 use rex_store::{Hash, KeyLock, Lookup};
 
+pub(crate) use self::report::tail;
 pub(crate) use self::retry::Functions;
 pub(crate) use self::verdict::Verdict;
 use crate::Run;
 use crate::call::Call;
 use crate::history::{Cause, Outcome};
 use crate::journal::Ticket;
+use crate::script::step::StepJob;
 
 /// A request with its image found and its key known.
 struct CachedJob {
@@ -37,6 +39,7 @@ struct CachedJob {
     wants: Wants,
     good_codes: Vec<i32>,
     key: JobKey,
+    step: Option<Arc<StepJob>>,
 }
 
 /// The jobs of a run that are queued, running or waiting for a verdict, by key.
@@ -89,6 +92,7 @@ async fn obtain(call: &Call, request: JobRequest) -> Result<Obtained> {
         run.variables().for_job(&run.grant(&image.name, &policy, &wants)?.allowed_variables)?;
     let (tool, image) = (image.name.clone(), call.cancel.or(run.resolve(&image)).await??);
     let (owner, mut ticket) = (run.clone(), run.journal.ticket(call.caller(&tool)));
+    let step = call.step.clone();
     // One trip to another thread does all that a hit needs.
     let look_up = move || {
         let key = JobKey::new(&image, &spec, &secrets, |secret| owner.store.job_cache().fingerprint(secret))?;
@@ -104,6 +108,7 @@ async fn obtain(call: &Call, request: JobRequest) -> Result<Obtained> {
             wants,
             good_codes,
             key,
+            step,
         });
         job.introduce(&mut ticket.report);
         let found = match job.recall(&mut ticket)? {

@@ -9,7 +9,7 @@ use crate::journal::Ticket;
 
 /// How much of a failed program's standard error is reported.
 const TAIL_LINES: usize = 10;
-const TAIL_CHARACTERS: usize = 2000;
+const CHARACTERS_PER_LINE: usize = 200;
 
 impl CachedJob {
     /// Fills in what is known before the job runs.
@@ -25,6 +25,10 @@ impl CachedJob {
     /// Reports how the job ended, and passes its result on. It blocks.
     pub(super) fn report(&self, mut ticket: Ticket, result: Result<JobOutput>) -> Result<JobOutput> {
         let report = &mut ticket.report;
+        if let Some(step) = &self.step {
+            // By now more of its siblings are known.
+            report.caller.label = step.label();
+        }
         match &result {
             Ok(output) => self.describe(output, report),
             // Dropping the ticket reports the job as stopped, if it had started.
@@ -48,7 +52,9 @@ impl CachedJob {
                 (Some(code), _) => format!("exit status {code}"),
                 (None, signal) => format!("ended by signal {}", signal.unwrap_or_default()),
             };
-            report.stderr = tail(&self.mask.hide(&output.stderr));
+            let stderr = self.mask.hide(&output.stderr);
+            let stderr = self.step.as_ref().map(|step| step.readable(&stderr)).unwrap_or(stderr);
+            report.stderr = tail(&stderr, TAIL_LINES);
         }
     }
 
@@ -78,9 +84,11 @@ impl CachedJob {
     }
 }
 
-fn tail(text: &str) -> String {
+/// The end of what a program printed.
+pub fn tail(text: &str, lines: usize) -> String {
     let text = text.trim_end();
-    let by_lines = text.rmatch_indices('\n').nth(TAIL_LINES - 1).map_or(0, |(place, _)| place + 1);
-    let by_length = text.char_indices().nth_back(TAIL_CHARACTERS - 1).map_or(0, |(place, _)| place);
+    let by_lines = text.rmatch_indices('\n').nth(lines - 1).map_or(0, |(place, _)| place + 1);
+    let by_length =
+        text.char_indices().nth_back(lines * CHARACTERS_PER_LINE - 1).map_or(0, |(place, _)| place);
     text[by_lines.max(by_length)..].into()
 }

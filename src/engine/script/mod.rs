@@ -7,6 +7,8 @@
 mod folder;
 mod image;
 mod python;
+mod staging;
+pub(crate) mod step;
 mod wrapper;
 
 use std::fs::File;
@@ -18,7 +20,7 @@ use rex_job::{ImageId, Policy};
 use crate::source::{LARGEST_SOURCE, read_text};
 use crate::{Link, Project, Run, ToolSetup};
 use rex::engine::EngineError;
-pub use wrapper::{JOB_MODULE, job_module};
+pub use wrapper::{JOB_MODULE, ToolImports, job_module};
 
 /// Linux reads no more of a `#!` line.
 const LONGEST_FIRST_LINE: usize = 255;

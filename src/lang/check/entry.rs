@@ -22,7 +22,7 @@ pub struct Entries {
     pub defaults: Vec<(Name, Data)>,
     /// Only a library has any.
     pub exports: Interface,
-    pub steps: Option<Steps>,
+    pub steps: Option<Arc<Steps>>,
 }
 
 impl<'a> Checker<'a> {
@@ -112,7 +112,7 @@ impl<'a> Checker<'a> {
         };
         let interface =
             Interface { name: self.modules[root].name.clone(), functions, ..Interface::default() };
-        let steps = self.describe_steps();
+        let steps = self.describe_steps().map(Arc::new);
         Entries { interface, adts, functions: ids.to_vec(), defaults: vec![], exports, steps }
     }
 

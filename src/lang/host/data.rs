@@ -3,7 +3,7 @@
 use std::collections::BTreeMap;
 use std::str::FromStr;
 
-use super::{DateTime, Name, Primitive};
+use super::{Adts, DateTime, Name, Primitive, Type};
 
 /// A Rex value that holds no function.
 #[derive(Clone, Debug, PartialEq)]
@@ -43,6 +43,37 @@ impl Data {
             Self::List(items) => Some(items),
             Self::Bytes(bytes) => Some(bytes.into_iter().map(|byte| Self::UInt(byte.into())).collect()),
             _ => None,
+        }
+    }
+
+    /// Gives `visit` each value that is directly inside this one, which is of the type `ty`, with its own type.
+    pub fn try_each_part<E>(
+        &self,
+        ty: &Type,
+        adts: &Adts,
+        mut visit: impl FnMut(&Data, &Type) -> Result<(), E>,
+    ) -> Result<(), E> {
+        match (self, ty) {
+            (Self::Option(Some(inner)), Type::Option(ty))
+            | (Self::Result(Ok(inner)), Type::Result(ty, _))
+            | (Self::Result(Err(inner)), Type::Result(_, ty)) => visit(inner, ty),
+            (Self::List(items), Type::List(ty)) => items.iter().try_for_each(|item| visit(item, ty)),
+            (Self::Dict(entries), Type::Dict(ty)) => entries.values().try_for_each(|value| visit(value, ty)),
+            (Self::Tuple(items), Type::Tuple(types)) => {
+                items.iter().zip(types).try_for_each(|(it, ty)| visit(it, ty))
+            }
+            (Self::Record(values), Type::Record(fields)) => values.iter().try_for_each(|(name, value)| {
+                fields
+                    .iter()
+                    .find(|field| field.name == *name)
+                    .map_or(Ok(()), |field| visit(value, &field.ty))
+            }),
+            (Self::Variant(name, values), Type::Adt(adt, arguments)) => {
+                let variants = adts.variants(adt, arguments).unwrap_or_default();
+                let types = variants.iter().filter(|variant| variant.name == *name).flat_map(|it| &it.args);
+                values.iter().zip(types).try_for_each(|(value, ty)| visit(value, ty))
+            }
+            _ => Ok(()),
         }
     }
 

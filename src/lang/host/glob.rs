@@ -1,5 +1,7 @@
 //! Globs, as a shell reads them.
 
+use crate::script::Part;
+
 /// How many globs the braces in one may stand for.
 const ALTERNATIVES: usize = 1000;
 
@@ -7,9 +9,38 @@ pub struct Glob(Vec<glob::Pattern>);
 
 impl Glob {
     pub fn new(pattern: &str) -> Result<Self, String> {
-        let invalid = |why: &str| format!("{pattern:.200?} is not a valid glob: {why}");
-        let compile = |glob: String| glob::Pattern::new(&glob).map_err(|error| invalid(error.msg));
-        without_braces(pattern).map_err(invalid)?.into_iter().map(compile).collect::<Result<_, _>>().map(Self)
+        Self::any_of(&without_braces(pattern).map_err(|why| invalid(pattern, why))?)
+    }
+
+    /// A glob with values in it, each of which matches only itself.
+    pub fn with_values(parts: &[Part<'_, &str>]) -> Result<Self, String> {
+        // Braces are read first, with a NUL and its number in the place of each value. No path holds a NUL.
+        let marked = parts.iter().enumerate().map(|(index, part)| match part {
+            Part::Code(code) => code.replace('\0', ""),
+            Part::Hole(_) => format!("\0{index}\0"),
+        });
+        let fill = |glob: &str| -> String {
+            let piece =
+                |(at, text): (usize, &str)| match text.parse().ok().and_then(|it: usize| parts.get(it)) {
+                    Some(Part::Hole(value)) if at % 2 == 1 => glob::Pattern::escape(value),
+                    _ => text.into(),
+                };
+            glob.split('\0').enumerate().map(piece).collect()
+        };
+        let marked: String = marked.collect();
+        let globs = without_braces(&marked).map_err(|why| invalid(&fill(&marked), why))?;
+        Self::any_of(&Vec::from_iter(globs.iter().map(|glob| fill(glob))))
+    }
+
+    /// In these, a brace is only a character.
+    pub fn any_of(patterns: &[String]) -> Result<Self, String> {
+        let compile = |glob: &String| glob::Pattern::new(glob).map_err(|error| invalid(glob, error.msg));
+        patterns.iter().map(compile).collect::<Result<_, _>>().map(Self)
+    }
+
+    /// What [`any_of`](Self::any_of) would make this from.
+    pub fn patterns(&self) -> impl Iterator<Item = &str> {
+        self.0.iter().map(glob::Pattern::as_str)
     }
 
     /// Whether the whole of `path` fits.
@@ -21,6 +52,10 @@ impl Glob {
         };
         self.0.iter().any(|glob| crate::grow_stack(|| glob.matches_with(path, as_a_shell)))
     }
+}
+
+fn invalid(pattern: &str, why: &str) -> String {
+    format!("{pattern:.200?} is not a valid glob: {why}")
 }
 
 /// `*.{fq,fastq}` as `*.fq` and `*.fastq`.

@@ -11,6 +11,7 @@ use rustix::fs::{Access, access};
 use rustix::process::{Resource, Rlimit, getrlimit, setrlimit};
 use rustix::thread::{CpuSet, sched_getaffinity, sched_setaffinity};
 
+use super::mirror::mirror;
 use super::outputs::place_of;
 use crate::protocol::Request;
 
@@ -18,7 +19,7 @@ pub fn prepare(request: &Request) -> io::Result<Command> {
     let Request { plan, secrets, cpus, .. } = request;
     let words = plan.job.revealed_command(&secrets.arguments);
     let mut command = match &plan.job.script {
-        Some(script) => shell(script, &words),
+        Some(script) => shell(script, &words[1..])?,
         None => {
             let search_path = secrets.variables.get("PATH").or(plan.job.variables.get("PATH"));
             let mut command = Command::new(locate(&words[0], search_path.map_or(layout::PATH, |it| it)));
@@ -39,6 +40,9 @@ pub fn prepare(request: &Request) -> io::Result<Command> {
     for folder in [layout::WORKING_DIRECTORY, layout::HOME, layout::OUTPUTS] {
         fs::create_dir(folder)?;
     }
+    if plan.job.inputs.iter().any(|input| Path::new(&input.name).starts_with(layout::FILES_INPUT)) {
+        mirror(&Path::new(layout::INPUTS).join(layout::FILES_INPUT), Path::new(layout::FILES))?;
+    }
     for (index, text) in secrets.files.iter().enumerate() {
         fs::write(layout::private_file(index), text)?;
     }
@@ -52,7 +56,9 @@ pub fn prepare(request: &Request) -> io::Result<Command> {
     Ok(command)
 }
 
-fn shell(script: &str, words: &[String]) -> Command {
+/// The script goes in a file, since one that names thousands of inputs is longer than an argument may be.
+fn shell(script: &str, arguments: &[String]) -> io::Result<Command> {
+    fs::write(layout::SCRIPT, script)?;
     let bash =
         ["/bin/bash", "/usr/bin/bash", "/usr/local/bin/bash"].into_iter().find(|it| Path::new(it).exists());
     let mut command = Command::new(bash.unwrap_or("sh"));
@@ -60,8 +66,8 @@ fn shell(script: &str, words: &[String]) -> Command {
     if bash.is_some() {
         command.args(["-o", "pipefail"]);
     }
-    command.args(["-c", "--", script]).args(words);
-    command
+    command.arg(layout::SCRIPT).args(arguments);
+    Ok(command)
 }
 
 /// Where `execvp` would find a program, or else its bare name. Given a path, the standard library need not copy

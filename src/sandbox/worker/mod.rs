@@ -4,6 +4,7 @@
 pub(crate) mod cgroup;
 mod command;
 mod controls;
+mod mirror;
 mod outputs;
 mod program;
 mod streams;

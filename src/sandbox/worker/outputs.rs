@@ -94,9 +94,18 @@ impl<W: Write> Sender<'_, W> {
     /// Sends a folder that holds each match at its path from the working folder.
     fn send_matches(&mut self, pattern: &Path) -> io::Result<()> {
         self.announce(&[], EntryKind::Folder)?;
-        let options = glob::MatchOptions { require_literal_leading_dot: true, ..glob::MatchOptions::new() };
-        let matches = glob::glob_with(&pattern.to_string_lossy(), options).map_err(io::Error::other)?;
-        let matches: BTreeSet<_> = matches.flatten().collect();
+        let pattern = glob::Pattern::new(&pattern.to_string_lossy()).map_err(io::Error::other)?;
+        let as_a_shell = glob::MatchOptions {
+            case_sensitive: true,
+            require_literal_separator: true,
+            require_literal_leading_dot: true,
+        };
+        // Given those options, the search itself would pass over hidden files even for the pattern `.*`.
+        let found = glob::glob(pattern.as_str()).map_err(io::Error::other)?.flatten();
+        let is_plain =
+            |path: &PathBuf| !path.to_string_lossy().split('/').any(|name| matches!(name, "." | ".."));
+        let is_match = |path: &PathBuf| is_plain(path) && pattern.matches_path_with(path, as_a_shell);
+        let matches: BTreeSet<_> = found.filter(is_match).collect();
         let mut folders = BTreeSet::new();
         // A match inside a folder that matches is sent with that folder.
         for place in

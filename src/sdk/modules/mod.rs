@@ -3,5 +3,6 @@
 pub mod std {
     pub mod artifacts;
     pub mod file;
+    pub mod result;
     pub mod storage;
 }

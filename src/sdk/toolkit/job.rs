@@ -103,7 +103,8 @@ impl Job {
         self.want(Limit::Time, time.as_millis().try_into().unwrap_or(u64::MAX))
     }
 
-    fn want(&mut self, limit: Limit, value: u64) -> &mut Self {
+    /// Asks for any of those four, in the unit of its key in a policy.
+    pub fn want(&mut self, limit: Limit, value: u64) -> &mut Self {
         self.wants.insert(limit, value);
         self
     }

@@ -5,7 +5,6 @@ use rex::toolkit::{self, Fault, Message, Outcome, Output, validate};
 use rex::workflow::State;
 use rex::workflow::executor::{ExpectedOutput, OutputKind};
 use rex::{Rex, ensure};
-use rex_job::units;
 
 /// One argument of a program. No shell reads it.
 #[derive(Rex)]
@@ -52,26 +51,14 @@ pub struct Job {
 
 impl Job {
     fn ask(&self, job: &mut toolkit::Job) -> Outcome {
-        let refuse = |field: &str, text: &str, why: String| {
-            Fault::invalid(format!("the job's {field} is {text:?}: {why}"))
-        };
-        // A bare number is more likely meant as megabytes than as bytes.
-        let size = |field, text: &String| match text.parse::<f64>() {
-            Ok(_) => Err(refuse(field, text, "expected a size with its unit, such as 500M or 20G".into())),
-            Err(_) => units::parse_size(text).map_err(|why| refuse(field, text, why)),
-        };
-        if let Some(cpus) = self.cpus {
-            ensure!(cpus > 0.0, "the job's cpus is {cpus}, and must be above 0");
-            job.cpus(cpus);
-        }
-        if let Some(text) = &self.memory {
-            job.memory(size("memory", text)?);
-        }
-        if let Some(text) = &self.disk {
-            job.disk(size("disk", text)?);
-        }
-        if let Some(text) = &self.time {
-            job.time(units::parse_time(text).map_err(|why| refuse("time", text, why))?);
+        let cpus = self.cpus.map(|cpus| cpus.to_string());
+        let requests =
+            [("cpus", &cpus), ("memory", &self.memory), ("disk", &self.disk), ("time", &self.time)];
+        for (field, text) in requests {
+            if let Some(text) = text {
+                let (limit, value) = rex_job::parse_want(field, text).map_err(Fault::invalid)?;
+                job.want(limit, value);
+            }
         }
         Ok(())
     }

@@ -6,7 +6,7 @@ use std::sync::LazyLock;
 
 use rex_lang::host::{Adt, Adts, Interface};
 
-use crate::modules::std::{artifacts, file, storage};
+use crate::modules::std::{artifacts, file, result, storage};
 
 /// The types that a tool's values can have: its own, and those of the standard modules.
 pub fn adts(interface: &Interface) -> Adts {
@@ -14,7 +14,8 @@ pub fn adts(interface: &Interface) -> Adts {
         let artifacts = artifacts::rex_module().map(|module| module.interface().adts.clone());
         let storage = storage::rex_module().map(|module| module.interface().adts.clone());
         let file = file::rex_module().map(|module| module.interface().adts.clone());
-        [artifacts, file, storage].into_iter().flatten().flatten().collect()
+        let result = result::rex_module().map(|module| module.interface().adts.clone());
+        [artifacts, file, result, storage].into_iter().flatten().flatten().collect()
     });
     interface.adts.iter().chain(&*STANDARD).cloned().collect()
 }

@@ -98,27 +98,8 @@ fn collect(data: &Data, ty: &Type, adts: &Adts, files: &mut Vec<File>) {
     if File::is_type(ty) {
         return files.extend(File::from_rex(data.clone()));
     }
-    let mut visit = |data: &Data, ty: &Type| rex_lang::grow_stack(|| collect(data, ty, adts, files));
-    match (data, ty) {
-        (Data::Option(Some(inner)), Type::Option(ty))
-        | (Data::Result(Ok(inner)), Type::Result(ty, _))
-        | (Data::Result(Err(inner)), Type::Result(_, ty)) => visit(inner, ty),
-        (Data::List(items), Type::List(ty)) => items.iter().for_each(|item| visit(item, ty)),
-        (Data::Dict(entries), Type::Dict(ty)) => entries.values().for_each(|value| visit(value, ty)),
-        (Data::Tuple(items), Type::Tuple(types)) => {
-            items.iter().zip(types).for_each(|(it, ty)| visit(it, ty))
-        }
-        (Data::Record(values), Type::Record(fields)) => {
-            for (name, value) in values {
-                fields.iter().filter(|field| field.name == *name).for_each(|field| visit(value, &field.ty));
-            }
-        }
-        (Data::Variant(name, values), Type::Adt(adt, arguments)) => {
-            let variants = adts.variants(adt, arguments).unwrap_or_default();
-            for variant in variants.iter().filter(|variant| variant.name == *name) {
-                values.iter().zip(&variant.args).for_each(|(value, ty)| visit(value, ty));
-            }
-        }
-        _ => {}
-    }
+    let Ok(()) = data.try_each_part(ty, adts, |part, ty| {
+        rex_lang::grow_stack(|| collect(part, ty, adts, files));
+        Ok::<_, std::convert::Infallible>(())
+    });
 }

@@ -14,9 +14,10 @@ pub use write::write;
 const VERSION: u64 = 1;
 
 /// How manifests name the types of the standard modules. These prefixes are part of the protocol.
-const STANDARD_PREFIXES: [(&str, &str); 3] = [
+const STANDARD_PREFIXES: [(&str, &str); 4] = [
     ("std.artifacts", "@m83b813fb751d7c5b."),
     ("std.file", "std.file."),
+    ("std.result", "std.result."),
     ("std.storage", "@m21e9733b3f3727f9."),
 ];
 

@@ -1,0 +1,152 @@
+//! Runs a `step`: from its arguments, script and `out` to one job, and from that job to a typed result.
+
+mod label;
+mod outputs;
+mod script;
+
+use std::path::Path;
+use std::sync::Arc;
+
+use rex::engine::{EngineError, FromRex, IntoRex};
+use rex::modules::std::file::File;
+use rex::modules::std::result::Failure;
+use rex::toolkit::{FailureKind, Fault, Outcome, text};
+use rex::workflow::State;
+use rex_job::{JobOutput, JobParts, Secrets, Wants};
+use rex_lang::Steps;
+use rex_lang::host::{Adts, Data, Function};
+use rex_store::ImportOptions;
+
+use self::label::Label;
+pub(super) use self::label::Siblings;
+use self::outputs::Outputs;
+use self::script::{Lines, Part};
+use super::staging::{Staging, without_folders};
+use crate::ToolSetup;
+use crate::call::Call;
+use crate::jobs::tail;
+
+/// What progress and logs say of the job of a step.
+pub(crate) struct StepJob {
+    label: Label,
+    lines: Lines,
+}
+
+impl StepJob {
+    /// What tells it from the other jobs of its step so far.
+    pub fn label(&self) -> Option<String> {
+        self.label.distinction()
+    }
+
+    /// Its standard error, with the names of files and the lines of the tool file.
+    pub fn readable(&self, stderr: &str) -> String {
+        without_folders(&self.lines.translate(stderr))
+    }
+}
+
+/// Answers a call of `steps.module`.
+pub(super) async fn call(
+    steps: Arc<Steps>,
+    setup: &ToolSetup,
+    siblings: &Arc<Siblings>,
+    mut call: Call,
+    function: usize,
+    arguments: Vec<Data>,
+) -> Result<Data, EngineError> {
+    let Some(index) = function.checked_sub(1) else { return asset(&call, arguments).await };
+    let step = &steps.signatures[index];
+    let as_result = |outcome: Outcome<Data>| match outcome {
+        Ok(value) => Ok(Data::Result(Ok(value.into()))),
+        Err(Fault::Abort(error)) => Err(*error),
+        Err(Fault::Failure(failure)) => {
+            Ok(Data::Result(Err(Failure::of_tool(&setup.image.name, *failure).into_rex().into())))
+        }
+    };
+    let label = Label::new(siblings, index, step, &arguments, &steps.adts);
+    let title = format!("{}: ", label.in_full(&step.name));
+    let (all, store) = (steps.clone(), call.run.store.clone());
+    let plan = move || Plan::new(&all.signatures[index], &all.adts, arguments, &store);
+    let Plan { parts, wants, outputs, lines } = match call.run.engine.blocking(plan).await {
+        Ok(plan) => plan,
+        Err(fault) => return as_result(Err(fault.prefixed(title))),
+    };
+    let job = Arc::new(StepJob { label, lines });
+    call.function = step.name.clone();
+    call.step = Some(job.clone());
+    let engine = call.run.engine.clone();
+    let run = async |state: State| -> Outcome<Data> {
+        let output = state.run(parts.try_into()?, Secrets::default(), wants, vec![0]).await?;
+        if output.exit_code != Some(0) {
+            return Err(process_failed(&job, &output));
+        }
+        let steps = steps.clone();
+        engine.blocking(move || outputs.read(&output, &steps.adts, &state)).await
+    };
+    setup.judge(call, async |state| as_result(run(state).await.map_err(|fault| fault.prefixed(title)))).await
+}
+
+struct Plan {
+    parts: JobParts,
+    wants: Wants,
+    outputs: Outputs,
+    lines: Lines,
+}
+
+impl Plan {
+    /// It blocks.
+    fn new(
+        step: &Function,
+        adts: &Adts,
+        mut arguments: Vec<Data>,
+        store: &rex_store::Store,
+    ) -> Outcome<Self> {
+        let description = arguments.split_off(step.params.len());
+        let Ok([run, Data::Option(out), requests]) = <[Data; 3]>::try_from(description) else {
+            return Err(EngineError::new("a step was called with the wrong arguments").into());
+        };
+        let mut wants = Wants::new();
+        for (field, text) in Vec::<(String, String)>::from_rex(requests)? {
+            wants.extend([rex_job::parse_want(&field, &text).map_err(Fault::invalid)?]);
+        }
+        let mut staging = Staging::of(&step.params, &arguments, adts)?;
+        let outputs = Outputs::new(step, out.map(|out| *out), adts)?;
+        let (script, lines) = script::render(&Part::list(run)?, &mut staging, outputs.use_stdout())?;
+        let parts = JobParts {
+            command: vec![(&*step.name).into()],
+            script: Some(script),
+            inputs: staging.into_inputs(store)?,
+            outputs: outputs.slots.clone(),
+            ..JobParts::default()
+        };
+        Ok(Self { parts, wants, outputs, lines })
+    }
+}
+
+fn process_failed(job: &StepJob, output: &JobOutput) -> Fault {
+    const NOT_FOUND: i32 = 127;
+    let stderr = text::escaped(&output.stderr);
+    let (said, place) = job.lines.split_place(&stderr);
+    let ending = match (output.exit_code, output.signal) {
+        (Some(code), _) => format!("failed with status {code}"),
+        (None, signal) => format!("was ended by signal {}", signal.unwrap_or_default()),
+    };
+    let mut message = format!("the script {ending} at {place}\n{}", tail(&job.readable(said), 40));
+    if output.exit_code == Some(NOT_FOUND) {
+        message +=
+            "\nhelp: a comment in the tool file names its Debian packages: `// rex-packages: samtools`";
+    }
+    Fault::new(FailureKind::ProcessFailed, output.exit_code, message.trim_end().into())
+}
+
+/// The checker has found the path, and seen that it lies beside the tool.
+async fn asset(call: &Call, arguments: Vec<Data>) -> Result<Data, EngineError> {
+    let path = Vec::<String>::from_rex(Data::List(arguments))?.concat();
+    let store = call.run.store.clone();
+    let import = move || {
+        let path = Path::new(&path);
+        let entry = store.import(path, &ImportOptions::default())?;
+        let name = path.file_name().unwrap_or_default().to_string_lossy();
+        Ok(File::of_entry(&store, name, &entry)?.into_rex())
+    };
+    call.run.engine.blocking(import).await
+}
