@@ -11,6 +11,7 @@ mod ordinary_files;
 mod own_tools;
 mod packages;
 mod run;
+mod steps;
 mod store;
 mod support;
 mod tables;
@@ -55,6 +56,7 @@ fn selected_trials() -> Vec<Trial> {
         mutations::trials(),
         ordinary_files::trials(),
         packages::trials(),
+        steps::trials(),
         store::trials(),
         tables::trials(),
         tools::trials(),

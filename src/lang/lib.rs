@@ -21,7 +21,7 @@ mod vm;
 pub use analysis::{Analysis, Definition, SymbolKind};
 pub use check::{ItemDocs, ModuleDocs, Steps, Subject, document, standard_modules};
 pub use diagnostic::{Report, did_you_mean};
-pub use program::{Goal, Program, analyse, compile};
+pub use program::{Goal, Program, analyse, compile, is_tool_file};
 pub use rex_syntax::{grow_stack, is_reserved};
 pub use source::{Location, Span};
 pub use vm::{Call, CallId, Machine, Note, Step};

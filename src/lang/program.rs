@@ -2,6 +2,8 @@
 
 use std::sync::Arc;
 
+use rex_syntax::ast::DeclarationKind;
+
 use crate::analysis::{Analysis, Index};
 use crate::check::{Checked, Entries, Steps, check};
 use crate::diagnostic::{Diagnostic, Kind, Report};
@@ -21,6 +23,23 @@ pub enum Goal {
     Library,
     /// No entry point: a file that is only imported.
     Module,
+}
+
+/// Whether a file can only be meant as a tool: it has nothing to run, and has a step or imports `std.job`.
+pub fn is_tool_file(text: &str) -> bool {
+    let arena = bumpalo::Bump::new();
+    let (file, _) = crate::grow_stack(|| rex_syntax::parse(text, 0, &arena));
+    let (mut has_main, mut runs_programs) = (false, file.has_step);
+    for declaration in file.declarations {
+        match declaration.kind {
+            DeclarationKind::Function(function) => has_main |= function.name.text == "main",
+            DeclarationKind::Import(import) => {
+                runs_programs |= import.path.iter().map(|part| part.text).eq(["std", "job"]);
+            }
+            _ => {}
+        }
+    }
+    runs_programs && !has_main && file.result.is_none()
 }
 
 /// Checks `source` and all that it imports.

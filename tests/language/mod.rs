@@ -11,7 +11,7 @@ mod parallelism;
 mod properties;
 mod scripts;
 mod syntax;
-mod transcripts;
+pub mod transcripts;
 
 use libtest_mimic::Trial;
 

@@ -10,28 +10,31 @@
 //! ```
 
 use std::fs;
-use std::path::Path;
+use std::path::{Path, PathBuf};
+use std::process::Command;
 
 use libtest_mimic::Trial;
 
-use crate::support::{Sandbox, repository, trial};
+use crate::support::{Outcome, REX, Sandbox, repository, trial};
 
 pub fn trials() -> Vec<Trial> {
-    let files =
-        fs::read_dir(repository("tests/language/transcripts")).unwrap().map(|entry| entry.unwrap().path());
-    files
-        .map(|path| {
-            trial(format!("language::transcripts::{}", path.file_stem().unwrap().display()), move || {
-                compare(&path)
-            })
-        })
-        .collect()
+    in_folder("language", |_| {})
 }
 
-fn compare(path: &Path) {
+/// A trial for each file in `tests/SUITE/transcripts`. `prepare` is given each command before it runs.
+pub fn in_folder(suite: &str, prepare: fn(&mut Command)) -> Vec<Trial> {
+    let files = fs::read_dir(repository(&format!("tests/{suite}/transcripts"))).unwrap();
+    let trial_for = |path: PathBuf| {
+        let name = format!("{suite}::transcripts::{}", path.file_stem().unwrap().display());
+        trial(name, move || compare(&path, prepare))
+    };
+    files.map(|entry| trial_for(entry.unwrap().path())).collect()
+}
+
+fn compare(path: &Path, prepare: fn(&mut Command)) {
     let text = format!("\n{}", fs::read_to_string(path).unwrap());
     let recorded: Vec<_> = text.split("\n=== ").skip(1).map(str::trim_end).collect();
-    let actual: Vec<_> = recorded.iter().map(|case| replay(case)).collect();
+    let actual: Vec<_> = recorded.iter().map(|case| replay(case, prepare)).collect();
     assert!(!recorded.is_empty());
     if std::env::var_os("REX_UPDATE_TRANSCRIPTS").is_some() {
         return fs::write(path, format!("=== {}\n", actual.join("\n\n=== "))).unwrap();
@@ -41,7 +44,7 @@ fn compare(path: &Path) {
     }
 }
 
-fn replay(case: &str) -> String {
+fn replay(case: &str, prepare: fn(&mut Command)) -> String {
     let (sandbox, given) = (Sandbox::new(), case.split("\n--- exit").next().unwrap());
     let mut arguments = vec!["run", "main.rex"];
     for (index, section) in given.split("\n--- ").enumerate() {
@@ -53,7 +56,9 @@ fn replay(case: &str) -> String {
             _ => panic!("unknown section {heading:?}"),
         }
     }
-    let outcome = sandbox.rex(&arguments);
+    let mut command = sandbox.command(REX);
+    prepare(command.args(arguments));
+    let outcome = Outcome::of(&mut command);
     assert!(!outcome.stderr.contains("internal") && !outcome.stderr.contains("panicked"), "{outcome:?}");
     let stdout = match serde_json::from_str::<serde::de::IgnoredAny>(&outcome.stdout) {
         Ok(_) => outcome

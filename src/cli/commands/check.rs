@@ -5,6 +5,7 @@ use std::path::PathBuf;
 use argh::FromArgs;
 use rex_cli_common::Config;
 use rex_engine::Goal;
+use rex_engine::script::ToolImports;
 use rex_lang::Program;
 use rex_lang::host::{Adt, Field, Type, TypeName};
 use serde_json::{Value, json};
@@ -12,7 +13,7 @@ use serde_json::{Value, json};
 use crate::error::{Error, REJECTED, Result};
 use crate::{output, workflow};
 
-/// Check a workflow without running it. No container is started.
+/// Check a workflow or a tool file without running it. No container is started.
 #[derive(FromArgs)]
 #[argh(subcommand, name = "check", help_triggers("-h", "--help"))]
 pub struct Command {
@@ -33,10 +34,17 @@ impl Command {
     pub fn run(self, config: &Config) -> Result {
         let goal = if self.module { Goal::Module } else { Goal::Workflow };
         let source = workflow::read(&self.file)?;
-        let compiled = workflow::host_for(config, &source, goal).compile(source, goal);
-        let program = compiled.as_ref().map(|workflow| &workflow.program);
+        let is_tool = rex_lang::is_tool_file(&source.text);
+        let compiled = match is_tool {
+            true => rex_lang::compile(source, Goal::Library, &mut ToolImports::new("")?),
+            false => workflow::host_for(config, &source, goal).compile(source, goal).map(|it| it.program),
+        };
+        let program = compiled.as_ref();
         let report = program.map_or_else(|report| report, Program::warnings);
-        let main = program.ok().and_then(|program| Some((program, program.interface().functions.first()?)));
+        let main = program
+            .ok()
+            .filter(|_| !is_tool)
+            .and_then(|program| Some((program, program.interface().functions.first()?)));
         if self.json {
             let main = main.map(|(program, main)| {
                 let mut types: Vec<_> = program.adts().iter().collect();

@@ -24,6 +24,9 @@ pub trait Loader {
 
 /// What the checker asks about the steps of a tool. An `Err` is as a `Loader`'s.
 pub trait ToolLoader {
+    /// The `NAME` of `tools.NAME`.
+    fn name(&self) -> &str;
+
     /// The path that the host is to be given for `asset "RELATIVE"` in the file `user`.
     fn find_asset(&self, user: &SourceFile, relative: &str) -> Result<String, String>;
 

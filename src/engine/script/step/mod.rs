@@ -130,7 +130,11 @@ fn process_failed(job: &StepJob, output: &JobOutput) -> Fault {
         (Some(code), _) => format!("failed with status {code}"),
         (None, signal) => format!("was ended by signal {}", signal.unwrap_or_default()),
     };
-    let mut message = format!("the script {ending} at {place}\n{}", tail(&job.readable(said), 40));
+    let mut message = match place {
+        Some(place) => format!("the script {ending} at {place}\n"),
+        None => format!("the script at {} {ending}\n", job.lines.first()),
+    };
+    message += &tail(&job.readable(said), 40);
     if output.exit_code == Some(NOT_FOUND) {
         message +=
             "\nhelp: a comment in the tool file names its Debian packages: `// rex-packages: samtools`";

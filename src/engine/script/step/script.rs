@@ -21,7 +21,12 @@ stat() { command stat -L "$@"; }
 du() { command du -L "$@"; }
 file() { command file -L "$@"; }
 "#;
-/// Ends the line with which bash says where a script failed. Other shells have no such trap.
+/// Makes bash say at which line a script failed. Other shells cannot, and could not even read the function.
+const REPORT_LINE: &str = r#"[ -z "${BASH_VERSION-}" ] || eval '
+_rex_failed() { [ $BASH_SUBSHELL != 0 ] || echo "$0: line $1: the script failed here" >&2; }
+exit() { set -- "${1-$?}"; [ "$1" = 0 ] || _rex_failed $BASH_LINENO; builtin exit "$1"; }
+trap "_rex_failed \$LINENO" ERR'
+"#;
 const FAILED: &str = "the script failed here";
 
 /// As `std.step` declares it.
@@ -79,8 +84,7 @@ pub fn render(parts: &[Part], staging: &mut Staging, uses_stdout: bool) -> Outco
         Flat { staging, parts: vec![], lines: vec![], holes: vec![], here: None, starts_line: true };
     flat.add_all(parts)?;
     let Rendered { values, script } = script::render(&flat.parts).map_err(|error| flat.refusal(error))?;
-    let mut text = format!("{FOLLOW_LINKS}{values}");
-    text += &format!("[ -z \"${{BASH_VERSION-}}\" ] || trap 'echo \"$0: line $LINENO: {FAILED}\" >&2' ERR\n");
+    let mut text = format!("{FOLLOW_LINKS}{REPORT_LINE}{values}");
     if !uses_stdout {
         // Then what a program prints is a log, which may be of any length.
         text += "exec >&2\n";
@@ -170,6 +174,10 @@ impl Lines {
         Some((before, self.places.get(index).or(self.places.last())?, rest))
     }
 
+    pub fn first(&self) -> Place {
+        self.places.first().cloned().unwrap_or_default()
+    }
+
     /// `stderr` with the places of the tool file in the shell's own messages.
     pub fn translate(&self, stderr: &str) -> String {
         let translate = |line: &str| match self.parse(line) {
@@ -179,11 +187,11 @@ impl Lines {
         stderr.split_inclusive('\n').map(translate).collect()
     }
 
-    /// What a failed script printed before the trap did, and the best that is known of where it failed.
-    pub fn split_place<'t>(&self, stderr: &'t str) -> (&'t str, Place) {
+    /// What a failed script printed before the trap did, and where it failed if that is known.
+    pub fn split_place<'t>(&self, stderr: &'t str) -> (&'t str, Option<&Place>) {
         let stderr = stderr.trim_end();
         let last = stderr.lines().next_back().and_then(|line| self.parse(line));
-        let place = last.map(|(_, place, _)| place).or(self.places.first()).cloned().unwrap_or_default();
+        let place = last.map(|(_, place, _)| place);
         let trap = stderr.rfind(layout::SCRIPT).filter(|_| stderr.ends_with(FAILED));
         (&stderr[..trap.unwrap_or(stderr.len())], place)
     }

@@ -13,14 +13,19 @@ use crate::{host, source};
 
 /// The loader for a tool file. Only it offers `std.job` and allows steps.
 pub struct ToolImports {
+    name: String,
     pub(super) job: Arc<Module<State>>,
     pub(super) standard: Vec<Link>,
 }
 
 impl ToolImports {
-    pub fn new() -> Result<Self, EngineError> {
+    pub fn new(name: &str) -> Result<Self, EngineError> {
         let standard = host::STANDARD.iter().filter_map(|id| host::standard(id).transpose());
-        Ok(Self { job: job::rex_module()?.into(), standard: standard.collect::<Result<_, _>>()? })
+        Ok(Self {
+            name: name.into(),
+            job: job::rex_module()?.into(),
+            standard: standard.collect::<Result<_, _>>()?,
+        })
     }
 }
 
@@ -50,6 +55,10 @@ impl Loader for ToolImports {
 }
 
 impl ToolLoader for ToolImports {
+    fn name(&self) -> &str {
+        &self.name
+    }
+
     fn find_asset(&self, user: &SourceFile, relative: &str) -> Result<String, String> {
         require_source(user)?;
         let folder = Path::new(&user.identity).with_file_name("");

@@ -75,7 +75,7 @@ struct Wrapper {
 
 impl Wrapper {
     fn compile(script: &Script) -> Result<(Self, Interface), EngineError> {
-        let mut imports = ToolImports::new()?;
+        let mut imports = ToolImports::new(&script.name)?;
         // A blank line stands for the `#!` line, so that line numbers are the file's.
         let source = SourceFile {
             identity: script.path.to_string_lossy().into(),

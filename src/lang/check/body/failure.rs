@@ -153,7 +153,7 @@ impl Checker<'_> {
                 self.construct(Constructor::NONE, &[], span),
                 self.failure_kind("InvalidRequest", span),
                 self.mention(local, span).id,
-                self.text(WORKFLOW, span),
+                self.tool_name(error.ty, span),
             ],
             Some(slots) => {
                 let read = |checker: &mut Self, at| {
@@ -204,14 +204,15 @@ impl Checker<'_> {
         Some(Constructor { adt, tag: tag as u16 })
     }
 
-    /// The tool that declares the type `error`. A file's name is no use, since it depends on the current folder.
+    /// The tool that declares the type `error`, or else this one. A file's name is no use, since it depends on the current folder.
     fn tool_name(&mut self, error: Ty, span: Span) -> ExprId {
         let module = match self.types.as_con(error) {
             Some((Con::Adt(adt), _)) => &*self.definitions[adt].name.module,
             _ => WORKFLOW,
         };
         let name = if module.ends_with(".rex") { None } else { module.strip_prefix("tools.") };
-        let name = self.arena.alloc_str(name.unwrap_or(WORKFLOW));
+        let name =
+            self.arena.alloc_str(name.or(self.loader.tool().map(|tool| tool.name())).unwrap_or(WORKFLOW));
         self.text(name, span)
     }
 

@@ -1,0 +1,96 @@
+//! What the cache remembers of a step, and what progress calls its jobs.
+
+use libtest_mimic::Trial;
+use serde_json::{Value, json};
+
+use super::run;
+use crate::support::{Outcome, Sandbox, suite};
+
+pub fn trials() -> Vec<Trial> {
+    suite![
+        "steps": the_key_holds_all_that_a_job_is_given, a_missing_output_is_not_cached, a_changed_asset_is_noticed,
+        jobs_are_named_by_what_differs, a_step_takes_thousands_of_files,
+    ]
+}
+
+const JSON: [&str; 2] = ["--progress", "json"];
+
+/// The report of each job.
+fn jobs(outcome: &Outcome) -> Vec<Value> {
+    let events = outcome.stderr.lines().filter_map(|line| serde_json::from_str::<Value>(line).ok());
+    events.filter(|event| event["event"] == "finished").collect()
+}
+
+fn only_outcome(outcome: &Outcome) -> Value {
+    let [job] = &jobs(outcome)[..] else { panic!("{outcome:?}") };
+    job["outcome"].clone()
+}
+
+fn the_key_holds_all_that_a_job_is_given() {
+    const TOOL: &str = r#"pub step go (text: String, file: File, unused: i64) -> List File =
+        { memory = "1G", run = "echo \{text} >a.txt", out = "*.txt" };"#;
+    const WORKFLOW: &str = r#"T.go "hello" (write_text "in.txt" "content") 1"#;
+    let sandbox = Sandbox::new();
+    let after = |from: &str, to: &str| {
+        assert!(TOOL.contains(from) || WORKFLOW.contains(from));
+        only_outcome(&run(&sandbox, &TOOL.replace(from, to), &WORKFLOW.replace(from, to), &JSON).exits(0))
+    };
+    assert_eq!(after("go", "go"), "ran");
+    for (from, to) in [("1G", "2G"), ("pub step", "// Moved.\n\npub step"), (") 1", ") 2")] {
+        assert_eq!(after(from, to), "cached", "{to}");
+    }
+    for (from, to) in
+        [("echo", "echo -n"), ("hello", "bye"), ("in.txt", "other.txt"), ("content", "new"), ("*.txt", "a*")]
+    {
+        assert_eq!(after(from, to), "ran", "{to}");
+    }
+}
+
+fn a_missing_output_is_not_cached() {
+    let sandbox = Sandbox::new();
+    for _ in 0..2 {
+        let outcome =
+            run(&sandbox, r#"pub step go () -> File = { run = "true", out = "a" };"#, "T.go", &JSON);
+        assert_eq!(outcome.json()["Err"]["kind"], "UnexpectedOutput");
+        assert_eq!(only_outcome(&outcome), "ran");
+    }
+}
+
+fn a_changed_asset_is_noticed() {
+    let sandbox = Sandbox::new();
+    for text in ["one", "two"] {
+        sandbox.write("tools/note.txt", text);
+        let tool = r#"pub step go () -> String = { run = "cat \{asset "note.txt"}" };"#;
+        assert_eq!(run(&sandbox, tool, "T.go", &[]).exits(0).json(), json!({ "Ok": text }));
+    }
+}
+
+fn jobs_are_named_by_what_differs() {
+    let tool = r#"pub step align (ref: { fasta: File }, sample: String, reads: File) -> () =
+        { run = "test \{reads.name} != B_L002.1.fq.gz" };"#;
+    let workflow = r#"let
+        align = \sample lane -> T.align { fasta = write_text "ref.fa" "" } sample (write_text "\{sample}_\{lane}.1.fq.gz" ""),
+        a <- align "A" "L001",
+        b <- align (if a == () then "B" else "") "L001"
+        in align (if b == () then "B" else "") "L002""#;
+    let outcome = run(&Sandbox::new(), tool, workflow, &[]).says("failed  t.align B_L002 at main.rex:4:");
+    let outcome = outcome.says("| t.rex:3: the script failed here");
+    let message =
+        "align sample=\"B\" reads=B_L002.1.fq.gz ref=ref.fa: the script failed with status 1 at t.rex:3";
+    assert_eq!(outcome.json()["Err"]["message"], message);
+}
+
+/// Their paths are far more than one argument can hold.
+fn a_step_takes_thousands_of_files() {
+    let sandbox = Sandbox::new();
+    for number in 0..3000 {
+        sandbox.write(format!("parts/a-rather-long-name-for-part-{number}.txt"), format!("{}\n", number % 7));
+    }
+    let tool = r#"pub step count (files: List File) -> i64 = { run = "cat \{files} | wc -l" };"#;
+    let workflow = "import std.result (Failure);
+        fn main (parts: Hash) -> Result i64 Failure = T.count (children (from_hash \"parts\" parts));";
+    assert_eq!(
+        run(&sandbox, tool, workflow, &["--input", "parts=@parts"]).exits(0).json(),
+        json!({ "Ok": 3000 })
+    );
+}
