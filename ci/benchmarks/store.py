@@ -6,7 +6,7 @@ import shutil
 from functools import partial
 from pathlib import Path
 
-from benchmarks.harness import MIB, Bench, Command, Measure
+from benchmarks.harness import MIB, Bench, Command, Measure, expect
 
 
 def run(bench: Bench) -> None:
@@ -19,6 +19,8 @@ def run(bench: Bench) -> None:
             make(bench.folder / "source")
             transfer(bench, work, runs, target)
             remove(bench.folder / "source")
+    if bench.wants("a sheet of 10,000 rows"):
+        sheet(bench)
     if bench.wants("a million objects"):
         crowded(bench)
 
@@ -83,6 +85,26 @@ def transfer(bench: Bench, work: str, runs: int, target: float | None) -> None:
     bench.row(f"Import {work} again", ours, theirs)
     ours, theirs = bench.measure(*both("export", ours.stdout.strip(), "copy"), runs=runs)
     bench.row(f"Export {work}", ours, theirs)
+
+
+def sheet(bench: Bench) -> None:
+    """Beside the same files given as one folder, where no path has to be checked."""
+    source = bench.folder / "source"
+    small_files(source)
+    rows = [f"{path.parent.name},{path.relative_to(bench.folder)}\n" for path in source.glob("*/*")]
+    (bench.folder / "sheet.csv").write_text("sample,reads\n" + "".join(rows))
+    head = "import std.file (File); fn main (x: List"
+    (bench.folder / "sheet.rex").write_text(f"{head} {{ sample: String, reads: File }}) -> u64 = length x;")
+    (bench.folder / "folder.rex").write_text(f"{head} File) -> u64 = 100 * length x;")
+    for work, before in [("", partial(empty, bench.store)), (" again", None)]:
+        ours, theirs = bench.measure(
+            Command([bench.rex, "run", "sheet.rex", "--input", "x=@sheet.csv"], before=before),
+            Command([bench.rex, "run", "folder.rex", "--input", "x=@source"], before=before),
+            runs=3,
+        )
+        expect(10_000, ours, theirs)
+        bench.row(f"Import a sheet of 10,000 rows{work}", ours, theirs, "the files as a folder")
+    remove(source)
 
 
 def crowded(bench: Bench) -> None:

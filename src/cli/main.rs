@@ -9,6 +9,7 @@ mod error;
 mod multicall;
 mod output;
 mod progress;
+mod signature;
 mod units;
 mod workflow;
 

@@ -56,12 +56,26 @@ fn show_note(note: &rex_lang::Note) {
 }
 
 pub fn run(workflow: &Workflow, run: &Arc<Run>, arguments: Vec<Data>) -> Result<Data> {
+    run_to_end(workflow, run, arguments, &mut None)
+}
+
+/// If the run keeps going after failures, `partial` gets as much of the result as there is.
+pub fn run_to_end(
+    workflow: &Workflow,
+    run: &Arc<Run>,
+    arguments: Vec<Data>,
+    partial: &mut Option<Data>,
+) -> Result<Data> {
     // A program that makes no calls has nothing to tidy up, and starts no thread.
     let _tidy = workflow.makes_calls().then(signals::defer).transpose()?;
     workflow.run(run, arguments).map_err(|error| match error {
         RunError::Cleanup(error) => error.into(),
         RunError::Refused(error) => Error::rejecting(error),
         RunError::Failed(failures) => list(&failures),
+        RunError::Partial(failures, data) => {
+            *partial = Some(data);
+            list(&failures)
+        }
         RunError::Pending => Error::silent(0),
         RunError::Interrupted => Error::silent(FAILED),
         RunError::TimedOut(_) => {

@@ -15,12 +15,11 @@ use rustix::process::{Resource, getrlimit};
 use smol::Task;
 use smol::channel::{Receiver, Sender, unbounded};
 
-use crate::Run;
 use crate::call::Call;
 use crate::journal::Backlog;
 use crate::link::{Callee, Link};
-use crate::objects::{claim, objects_in};
 use crate::run::is_success;
+use crate::{Run, forged, objects};
 
 /// A compiled program, with the modules that it imports.
 pub struct Workflow {
@@ -36,6 +35,9 @@ pub enum RunError {
     /// Errors in the workflow or in its calls, with their places. Only `keep_going` gives more than one.
     #[error("{}", .0.iter().map(Report::to_string).collect::<String>())]
     Failed(Vec<Report>),
+    /// Errors under `keep_going`, and the result with `Data::Unfinished` for the parts that depend on them.
+    #[error("{}", .0.iter().map(Report::to_string).collect::<String>())]
+    Partial(Vec<Report>, Data),
     /// A dry run has gone as far as the cache answers.
     #[error("the result needs jobs that a dry run does not start")]
     Pending,
@@ -75,9 +77,7 @@ impl Workflow {
             rex_process::start_threads().map_err(|error| RunError::Refused(EngineError::new(error)))?;
         }
         let callees = self.connect(run).map_err(RunError::Refused)?;
-        let given = objects_in(&run.store, arguments.iter().map(|it| (String::new(), it)));
-        given.iter().for_each(|object| run.store.meant(object.kind, &object.hash));
-        claim(&run.store, &given);
+        objects::accept(&run.store, &arguments);
         let cancel = run.options.cancel.child();
         let timer = timeout.map(|time| {
             let cancel = cancel.clone();
@@ -88,7 +88,10 @@ impl Workflow {
         });
         // Not `smol::block_on`, which starts a thread that a pure program has no use for.
         smol::future::block_on(async {
-            let result = evaluate(&self.program, 0, arguments, run, callees, &cancel).await;
+            let mut machine = self.program.start(0, arguments);
+            let result = run_machine(&self.program, &mut machine, run, callees, &cancel).await;
+            let partial = (result.is_err() && run.options.keep_going).then(|| machine.partial_result());
+            drop(machine);
             drop(timer);
             run.finish(is_success(&result)).await.map_err(RunError::Cleanup)?;
             match (result, timeout) {
@@ -96,7 +99,10 @@ impl Workflow {
                 (Ok(data), _) => Ok(data),
                 (Err(_), Some(time)) if cancel.is_cancelled() => Err(RunError::TimedOut(time)),
                 (Err(failures), _) if failures.is_empty() => Err(RunError::Pending),
-                (Err(failures), _) => Err(RunError::Failed(failures)),
+                (Err(failures), _) => Err(match partial.flatten() {
+                    Some(partial) => RunError::Partial(failures, partial),
+                    None => RunError::Failed(failures),
+                }),
             }
         })
     }
@@ -105,7 +111,8 @@ impl Workflow {
         let reachable = if self.makes_calls() { self.program.reachable_modules(0) } else { vec![] };
         let bind = |link: &Link| {
             let is_reachable = reachable.iter().any(|module| Arc::ptr_eq(module, &link.interface));
-            Ok(BoundModule { interface: link.interface.clone(), callee: (link.connect)(run, is_reachable)? })
+            let callee = forged::refusing(&link.interface, (link.connect)(run, is_reachable)?);
+            Ok(BoundModule { interface: link.interface.clone(), callee })
         };
         self.links.iter().map(bind).collect()
     }
@@ -127,14 +134,23 @@ pub(crate) async fn evaluate(
     modules: Vec<BoundModule>,
     cancel: &Cancel,
 ) -> Result<Data, Vec<Report>> {
+    run_machine(program, &mut program.start(entry, arguments), run, modules, cancel).await
+}
+
+async fn run_machine(
+    program: &Program,
+    machine: &mut Machine<'_>,
+    run: &Arc<Run>,
+    modules: Vec<BoundModule>,
+    cancel: &Cancel,
+) -> Result<Data, Vec<Report>> {
     let (answers, answered) = unbounded();
     let queues = modules.into_iter().map(Queue::new).collect();
     let mut driver =
         Driver { program, run, cancel: cancel.child(), queues, sites: HashMap::new(), answers, answered };
-    let mut machine = program.start(entry, arguments);
     machine.limit_memory(memory_for_values);
     machine.interrupt_on(cancel.flag());
-    let result = driver.drive(&mut machine).await;
+    let result = driver.drive(machine).await;
     driver.cancel.cancel();
     let lanes: Vec<_> = driver.queues.into_iter().flat_map(|queue| queue.lanes).collect();
     for lane in lanes {

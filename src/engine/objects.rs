@@ -2,17 +2,29 @@
 
 use std::collections::HashSet;
 
+use rex::engine::FromRex;
+use rex::modules::std::file::File;
 use rex_lang::host::Data;
-use rex_store::{Hash, Store};
+use rex_store::{EntryKind, Hash, Store};
 
 use crate::history::Object;
 
-/// Each hash in a value, in order.
+/// Each bare hash in a value, in order. That of a `File` is not bare, since it comes with its kind.
 pub(crate) fn hashes_in(value: &Data) -> Vec<Hash> {
+    all_hashes_in(value).into_iter().filter(|(_, kind)| kind.is_none()).map(|(hash, _)| hash).collect()
+}
+
+fn all_hashes_in(value: &Data) -> Vec<(Hash, Option<EntryKind>)> {
     let (mut hashes, mut pending) = (Vec::new(), vec![value]);
     while let Some(value) = pending.pop() {
         match value {
-            Data::Hash(bytes) => hashes.push(Hash::from(*bytes)),
+            Data::Hash(bytes) => hashes.push((Hash::from(*bytes), None)),
+            Data::Variant(name, _)
+                if &**name == "File"
+                    && let Ok(file) = File::from_rex(value.clone()) =>
+            {
+                hashes.push((file.content, Some(file.entry_kind())));
+            }
             Data::List(items) | Data::Tuple(items) | Data::Variant(_, items) => {
                 pending.extend(items.iter().rev())
             }
@@ -29,13 +41,27 @@ pub(crate) fn hashes_in(value: &Data) -> Vec<Hash> {
 pub(crate) fn objects_in<'a>(store: &Store, values: impl Iterator<Item = (String, &'a Data)>) -> Vec<Object> {
     let mut objects = Vec::new();
     for (name, value) in values {
-        for hash in hashes_in(value) {
-            if let Ok(kind) = store.kind_of(&hash).or_else(|_| store.stored_kind(&hash)) {
+        for (hash, kind) in all_hashes_in(value) {
+            if let Some(kind) = kind.or_else(|| likely_kind(store, &hash)) {
                 objects.push(Object { name: name.clone(), hash, kind });
             }
         }
     }
     objects
+}
+
+fn likely_kind(store: &Store, hash: &Hash) -> Option<EntryKind> {
+    store.kind_of(hash).or_else(|_| store.stored_kind(hash)).ok()
+}
+
+/// Notes the kinds of the arguments of a run, and keeps them from garbage collection.
+pub(crate) fn accept(store: &Store, arguments: &[Data]) {
+    for hash in arguments.iter().flat_map(hashes_in) {
+        if let Some(kind) = likely_kind(store, &hash) {
+            store.meant(kind, &hash);
+        }
+    }
+    claim(store, &objects_in(store, arguments.iter().map(|it| (String::new(), it))));
 }
 
 /// Notes the kinds of what another process has returned. One that it did not get from this run is whichever it stored.

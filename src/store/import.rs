@@ -31,30 +31,41 @@ impl Store {
     /// Stores a file or a whole folder, durably. `path` itself may be a link or a pipe.
     /// A file that has not changed since `path` was last imported is not read.
     pub fn import(&self, path: &Path, options: &ImportOptions) -> Result<Entry> {
-        let metadata = std::fs::metadata(path).cannot("import", path)?;
-        let store = identity(&self.lease()?.root.dir_metadata().cannot("open the store", self.path())?);
-        let known = KnownFiles::load(self, path);
-        let import = Import { store: self, store_identity: store, batch: self.batch(), known, options };
-        let entry = if metadata.is_dir() {
-            let folder = Dir::open_ambient_dir(path, ambient_authority()).cannot("import", path)?;
-            import.folder(&folder, path, &[])?
-        } else {
-            import.file(File::open_ambient(path, ambient_authority()).cannot("import", path)?, path)?
-        };
-        import.batch.commit()?;
-        match entry.kind {
-            EntryKind::Tree => self.note_folder(&entry.hash)?,
-            EntryKind::Blob => self.note_file(&entry.hash, self.open(&entry.hash)?)?,
-        }
-        import.known.save(self, path);
-        Ok(entry)
+        Ok(self.import_all(&[path], options)?.remove(0))
+    }
+
+    /// Imports several at once, with one wait for the disk.
+    pub fn import_all(&self, paths: &[&Path], options: &ImportOptions) -> Result<Vec<Entry>> {
+        let batch = self.batch();
+        let imported = parallel::try_map(paths, |path| {
+            let metadata = std::fs::metadata(path).cannot("import", path)?;
+            let store = identity(&self.lease()?.root.dir_metadata().cannot("open the store", self.path())?);
+            let known = KnownFiles::load(self, path);
+            let import = Import { store: self, store_identity: store, batch: &batch, known, options };
+            let entry = if metadata.is_dir() {
+                let folder = Dir::open_ambient_dir(path, ambient_authority()).cannot("import", path)?;
+                import.folder(&folder, path, &[])?
+            } else {
+                import.file(File::open_ambient(path, ambient_authority()).cannot("import", path)?, path)?
+            };
+            Ok((path.to_path_buf(), entry, import.known))
+        })?;
+        batch.commit()?;
+        parallel::try_map(&imported, |(path, entry, known)| {
+            match entry.kind {
+                EntryKind::Tree => self.note_folder(&entry.hash)?,
+                EntryKind::Blob => self.note_file(&entry.hash, self.open(&entry.hash)?)?,
+            }
+            known.save(self, path);
+            Ok(*entry)
+        })
     }
 }
 
 struct Import<'a> {
     store: &'a Store,
     store_identity: Identity,
-    batch: Batch,
+    batch: &'a Batch,
     known: KnownFiles,
     options: &'a ImportOptions,
 }

@@ -49,10 +49,10 @@ impl KnownFiles {
     }
 
     /// Keeps what was asked for or learnt since the note was loaded.
-    pub fn save(self, store: &Store, path: &Path) {
-        let now = self.now.into_inner().unwrap_or_else(PoisonError::into_inner);
-        if now != self.before
-            && self.bytes.into_inner() >= WORTH_A_NOTE
+    pub fn save(&self, store: &Store, path: &Path) {
+        let now = self.now.lock().unwrap_or_else(PoisonError::into_inner);
+        if *now != self.before
+            && self.bytes.load(Ordering::Relaxed) >= WORTH_A_NOTE
             && let Some(note) = layout::note_about(KNOWN, path)
         {
             write_pairs(store, &note, &now);

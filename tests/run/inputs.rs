@@ -169,7 +169,9 @@ fn paths_that_do_not_fit_are_named() {
     echo(&sandbox, "Pdf", &["@absent.pdf"]).exits(2).says("--input x: cannot import absent.pdf");
     echo(&sandbox, "Pdf", &["@folder"]).exits(2).says("folder is a folder, and a Pdf is one file");
     echo(&sandbox, "List Pdf", &["@folder"]).exits(2).says("folder/deep is a folder");
-    echo(&sandbox, "u8", &["@folder/deep/file"]).exits(2).says("only a Hash or an artifact takes a file");
+    echo(&sandbox, "u8", &["@folder/deep/file"])
+        .exits(2)
+        .says("only a File, a Hash or an artifact takes a file");
 }
 
 fn an_at_sign_in_text_stays_text() {

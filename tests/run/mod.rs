@@ -1,6 +1,7 @@
 //! `rex run`: exit statuses, imports, inputs, `--out`, the driver and the tool protocol.
 
 mod driver;
+mod files;
 mod inputs;
 mod out;
 mod protocol;
@@ -20,10 +21,18 @@ pub fn trials() -> Vec<Trial> {
         files_that_are_not_utf8_text_are_named, imports_are_relative_to_the_importer,
         an_import_cannot_quote_another_kind_of_file,
     ];
-    [own, driver::trials(), inputs::trials(), out::trials(), protocol::trials(), proxy::trials()]
-        .into_iter()
-        .flatten()
-        .collect()
+    [
+        own,
+        driver::trials(),
+        files::trials(),
+        inputs::trials(),
+        out::trials(),
+        protocol::trials(),
+        proxy::trials(),
+    ]
+    .into_iter()
+    .flatten()
+    .collect()
 }
 
 fn exit_statuses() {

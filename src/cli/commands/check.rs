@@ -7,11 +7,12 @@ use rex_cli_common::Config;
 use rex_engine::Goal;
 use rex_engine::script::ToolImports;
 use rex_lang::Program;
+use rex_lang::host::json::encode;
 use rex_lang::host::{Adt, Field, Type, TypeName};
 use serde_json::{Value, json};
 
 use crate::error::{Error, REJECTED, Result};
-use crate::{output, workflow};
+use crate::{output, signature, workflow};
 
 /// Check a workflow or a tool file without running it. No container is started.
 #[derive(FromArgs)]
@@ -50,7 +51,7 @@ impl Command {
                 let mut types: Vec<_> = program.adts().iter().collect();
                 types.sort_by_key(|adt| (&adt.name.module, &adt.name.name));
                 let types: Vec<_> = types.into_iter().map(declared).collect();
-                json!({ "docs": main.docs, "params": fields(&main.params), "result": described(&main.result), "types": types })
+                json!({ "docs": main.docs, "params": params(program, &main.params), "result": described(&main.result), "types": types })
             });
             output::line(format_args!(
                 "{:#}",
@@ -58,10 +59,22 @@ impl Command {
             ))?;
         } else {
             output::diagnostics(report);
-            main.map_or(Ok(()), |(_, main)| output::line(main))?;
+            main.map_or(Ok(()), |(program, main)| output::line(signature::of(program, main)))?;
         }
         program.map(|_| 0.into()).map_err(|_| Error::silent(REJECTED))
     }
+}
+
+fn params(program: &Program, params: &[Field]) -> Value {
+    let param = |Field { name, ty, docs }: &Field| {
+        let mut param = json!({ "name": name, "type": described(ty), "docs": docs });
+        let default = program.default_input(name).and_then(|data| encode(data, ty, program.adts()).ok());
+        if let Some(default) = default.and_then(|text| serde_json::from_str(&text).ok()) {
+            param["default"] = default;
+        }
+        param
+    };
+    params.iter().map(param).collect()
 }
 
 fn fields(fields: &[Field]) -> Value {

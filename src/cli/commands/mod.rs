@@ -80,7 +80,7 @@ pub fn run(arguments: &[String]) -> Result {
     let arguments = with_help_last(arguments.iter().map(String::as_str).collect());
     let rex = match Rex::from_args(&["rex"], &arguments) {
         Ok(rex) => rex,
-        Err(exit) if exit.status.is_ok() => return output::line(exit.output.trim_end()).map(|()| 0.into()),
+        Err(exit) if exit.status.is_ok() => return help(exit.output.trim_end(), &arguments),
         Err(exit) => return Err(usage_error(exit.output.trim_end(), &arguments)),
     };
     if rex.version {
@@ -90,6 +90,16 @@ pub fn run(arguments: &[String]) -> Result {
     let config = Config::with_paths(Paths { store: rex.store_path, tools: rex.tool_dir });
     let command = rex.command.ok_or_else(|| usage_error("no command was given", &[]))?;
     rex_lang::grow_stack(|| command.run(&config))
+}
+
+/// `arguments` end in `--help`. If they are a whole `rex run` without it, the user asks about that workflow.
+fn help(general: &str, arguments: &[&str]) -> Result {
+    match Rex::from_args(&["rex"], arguments.strip_suffix(&["--help"]).unwrap_or_default()) {
+        Ok(Rex { command: Some(Command::Run(run)), store_path: store, tool_dir: tools, .. }) => {
+            rex_lang::grow_stack(|| run.describe(&Config::with_paths(Paths { store, tools })))
+        }
+        _ => output::line(general).map(|()| 0.into()),
+    }
 }
 
 /// Turns `help run` into `run --help`. argh would hand `run` the word "help", and `run` would take it for a file.

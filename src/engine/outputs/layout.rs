@@ -1,6 +1,6 @@
-//! Where the stored objects are in a result.
+//! Where the hashes and artifacts are in a result. A `File` has a name of its own, and does not count here.
 
-use rex_lang::host::{Adts, Data, Name, Type};
+use rex_lang::host::{Adts, Data, Name, Primitive, Type};
 use rex_store::{Entry, EntryKind, Hash, Store};
 
 use super::Result;
@@ -13,6 +13,8 @@ pub enum Node {
     Folder(Shape, Vec<(String, Node)>),
     /// An `Err` or a `None` where there could have been objects.
     Absent,
+    /// A part that could have had objects, and that a failed run never worked out.
+    Unfinished,
     /// Any other value without objects.
     Plain,
 }
@@ -36,7 +38,14 @@ impl Node {
         match self {
             Self::Object(_) => true,
             Self::Folder(_, children) => children.iter().any(|(_, child)| child.has_objects()),
-            Self::Absent | Self::Plain => false,
+            Self::Absent | Self::Unfinished | Self::Plain => false,
+        }
+    }
+
+    fn is_unfinished(&self) -> bool {
+        match self {
+            Self::Folder(_, children) => children.iter().any(|(_, child)| child.is_unfinished()),
+            other => matches!(other, Self::Unfinished),
         }
     }
 
@@ -48,8 +57,10 @@ impl Node {
     fn unwrap_only(self) -> Self {
         let Self::Folder(shape, mut children) = self else { return self };
         let has_objects = children.iter().any(|(_, child)| child.has_objects());
-        let counts =
-            |child: &Self| if has_objects { child.has_objects() } else { !matches!(child, Self::Plain) };
+        let counts = |child: &Self| match has_objects {
+            true => child.has_objects() || child.is_unfinished(),
+            false => !matches!(child, Self::Plain),
+        };
         match Vec::from_iter((0..children.len()).filter(|index| counts(&children[*index].1)))[..] {
             [only] => children.swap_remove(only).1,
             _ => Self::Folder(shape, children),
@@ -67,6 +78,8 @@ pub struct Layout<'a> {
 impl Layout<'_> {
     pub fn node(&mut self, data: &Data, ty: &Type) -> Result<Node> {
         match (data, ty) {
+            _ if ty.is_file() => Ok(Node::Plain),
+            (Data::Unfinished, _) if self.may_hold_objects(ty) => Ok(Node::Unfinished),
             // A hash on its own may be only a digest.
             (Data::Hash(hash), _) if self.store.contains(&(*hash).into())? => {
                 self.object((*hash).into(), None, false)
@@ -78,7 +91,7 @@ impl Layout<'_> {
                 let node = self.node(error, ty)?;
                 Ok(if node.has_objects() { node } else { self.absent(wanted) })
             }
-            (Data::List(_) | Data::Dict(_), _) if !self.may_hold_objects(ty, &mut vec![]) => Ok(Node::Plain),
+            (Data::List(_) | Data::Dict(_), _) if !self.may_hold_objects(ty) => Ok(Node::Plain),
             (Data::List(items), Type::List(ty)) => {
                 self.numbered(Shape::List, items, std::iter::repeat(&**ty))
             }
@@ -100,7 +113,7 @@ impl Layout<'_> {
     }
 
     fn absent(&self, wanted: &Type) -> Node {
-        if self.may_hold_objects(wanted, &mut vec![]) { Node::Absent } else { Node::Plain }
+        if self.may_hold_objects(wanted) { Node::Absent } else { Node::Plain }
     }
 
     fn variant(&mut self, name: &Name, values: &[Data], ty: &Type) -> Result<Node> {
@@ -133,27 +146,11 @@ impl Layout<'_> {
     /// Whether only one field of a record could hold objects, so that names never depend on the values.
     fn has_one_place(&self, record: &Type) -> bool {
         let Type::Record(fields) = record else { return false };
-        fields.iter().filter(|field| self.may_hold_objects(&field.ty, &mut vec![])).count() == 1
+        fields.iter().filter(|field| self.may_hold_objects(&field.ty)).count() == 1
     }
 
-    fn may_hold_objects<'t>(&'t self, ty: &'t Type, seen: &mut Vec<&'t Type>) -> bool {
-        if seen.contains(&ty) {
-            return false;
-        }
-        seen.push(ty);
-        let parts: Vec<&Type> = match ty {
-            Type::Primitive(primitive) => return *primitive == rex_lang::host::Primitive::Hash,
-            Type::List(item) | Type::Option(item) | Type::Dict(item) => vec![item],
-            Type::Result(ok, err) => vec![ok, err],
-            Type::Tuple(items) => items.iter().collect(),
-            Type::Record(fields) => fields.iter().map(|field| &field.ty).collect(),
-            Type::Adt(name, arguments) => {
-                let variants = self.adts.get(name).into_iter().flat_map(|adt| &adt.variants);
-                variants.flat_map(|variant| &variant.args).chain(arguments).collect()
-            }
-            Type::Param(_) | Type::Opaque(_) => vec![],
-        };
-        parts.into_iter().any(|part| self.may_hold_objects(part, seen))
+    fn may_hold_objects(&self, ty: &Type) -> bool {
+        self.adts.reaches(ty, |ty| *ty == Type::Primitive(Primitive::Hash), |ty| !ty.is_file())
     }
 
     fn object(&mut self, hash: Hash, artifact: Option<Name>, is_file: bool) -> Result<Node> {

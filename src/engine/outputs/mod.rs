@@ -1,17 +1,22 @@
-//! The stored objects in a result, written as files that are named after their places in it.
+//! The stored objects in a result, written as files. A `File` has its own name, and any other is named after its place.
 
 mod extension;
+mod files;
 mod layout;
+mod merge;
 mod names;
 mod stale;
+mod times;
 
 use std::collections::BTreeSet;
 use std::path::{Path, PathBuf};
+use std::time::SystemTime;
 
 use rex::engine::EngineError;
 use rex_lang::host::{Adts, Data, Type};
 use rex_store::{EntryKind, ExportOptions, Meter, Store};
 
+use files::Files;
 use layout::{Layout, Node, Shape};
 use stale::Written;
 
@@ -45,21 +50,31 @@ pub fn write(store: &Store, result: &Data, ty: &Type, adts: &Adts, to: &Destinat
         }
         other => other,
     };
+    let files = Files::of(store, result, ty, adts, folder)?;
+    let objects = layout.objects + files.placed.len();
     let mut written = Written::load(store, folder, ty);
-    let mut stale = written.stale(&root);
+    let mut stale = written.stale(&root, &files);
     stale::spare_inputs(&mut stale, folder, inputs);
-    if layout.objects == 0 && stale.is_empty() {
+    if objects == 0 && stale.is_empty() {
         return Ok(Outputs { left: written.not_in(store, None, &root, folder)?, ..Outputs::default() });
     }
 
     let batch = store.batch();
-    let tree = names::put(store, &batch, &root, folder)?;
+    let mut tree = names::put(store, &batch, &root, folder)?;
     batch.commit()?;
-    let options = ExportOptions { force, guard_hidden: true, remember: true, stale, meter: meter.clone() };
+    if !files.placed.is_empty() {
+        let batch = store.batch();
+        tree = merge::merge(store, &batch, &tree, &files, folder)?;
+        batch.commit()?;
+    }
+    let modified = Some(SystemTime::now());
+    let options =
+        ExportOptions { force, guard_hidden: true, remember: true, stale, modified, meter: meter.clone() };
     let exported = store.export(EntryKind::Tree, &tree.hash, folder, &options)?;
-    written.update(store, folder, &exported)?;
+    written.update(store, folder, &exported, &files)?;
+    times::keep_in_order(&files, to)?;
 
     let mut left = written.not_in(store, Some(tree.hash), &root, folder)?;
     left.extend(exported.edited);
-    Ok(Outputs { written: layout.objects, removed: exported.removed.len(), left })
+    Ok(Outputs { written: objects, removed: exported.removed.len(), left })
 }

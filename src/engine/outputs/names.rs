@@ -18,20 +18,30 @@ pub fn put(store: &Store, batch: &Batch, node: &Node, shown: &Path) -> Result<En
     let (shape, children) = match node {
         Node::Object(object) => return Ok(object.entry),
         Node::Folder(shape, children) => (*shape, &children[..]),
-        Node::Absent | Node::Plain => (Shape::Fields, &[][..]),
+        Node::Absent | Node::Unfinished | Node::Plain => (Shape::Fields, &[][..]),
     };
     let (mut tree, mut keys) = (Tree::new(), HashMap::new());
     for (key, child) in children.iter().filter(|(_, child)| child.has_objects()) {
         let name = name(store, key, child, shape)?;
         let path = shown.join(&name);
         if let Some(other) = keys.insert(name.clone(), key) {
-            let message =
-                format!("the keys {other:?} and {key:?} would both be written to {}", path.display());
-            return Err(EngineError::new(message).hint("change one of the keys"));
+            return Err(same_path(other, key, &path));
         }
         tree.insert(name, put(store, batch, child, &path)?);
     }
     Ok(batch.put_tree(&tree)?)
+}
+
+pub fn same_path(first: &str, second: &str, path: &Path) -> EngineError {
+    let message = format!("the keys {first:?} and {second:?} would both be written to {}", path.display());
+    EngineError::new(message).hint("change one of the keys")
+}
+
+/// The folder that a key makes for `File`s.
+pub fn folder_name(key: &str) -> String {
+    let mut name = harmless(key);
+    name.truncate(name.floor_char_boundary(LONGEST_NAME));
+    name
 }
 
 fn name(store: &Store, key: &str, node: &Node, shape: Shape) -> Result<String> {

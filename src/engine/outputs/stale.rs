@@ -10,8 +10,12 @@ use rex_lang::host::Type;
 use rex_store::{Entry, EntryKind, Exported, Hash, Leaves, Store};
 
 use super::Result;
+use super::files::{Files, unwrapped};
 use super::layout::{Node, Shape};
 use super::{extension, names};
+
+/// Ends the type under which `File`s are recorded. Their paths say little about their places in a result.
+const NAMED: &str = " (named files)";
 
 /// The files that rex wrote to one folder, under the type of the result that each came from.
 pub struct Written {
@@ -29,22 +33,30 @@ enum Place {
     Taken,
     /// A folder of the result, which counts as `Taken`. It is not written if none of its items has a file.
     Folder,
-    /// A dictionary, or a tree that is the whole result, in which the name does not occur.
+    /// A dictionary, or a tree that is the whole result, in which the name does not occur. Or a part that is unfinished.
     Unmentioned,
 }
 
 impl Written {
-    pub fn load(store: &Store, folder: &Path, mut ty: &Type) -> Self {
-        while let Type::Result(inner, _) | Type::Option(inner) = ty {
-            ty = inner;
+    pub fn load(store: &Store, folder: &Path, ty: &Type) -> Self {
+        Self {
+            by_type: store.export_records().get(folder).unwrap_or_default(),
+            own_type: unwrapped(ty).to_string(),
         }
-        Self { by_type: store.export_records().get(folder).unwrap_or_default(), own_type: ty.to_string() }
     }
 
     /// The files that are stale unless the result has them still.
-    pub fn stale(&self, root: &Node) -> Leaves {
+    pub fn stale(&self, root: &Node, named: &Files) -> Leaves {
         let mut stale = Leaves::new();
         for (ty, files) in &self.by_type {
+            if ty.ends_with(NAMED) {
+                for folder in &named.emptied {
+                    let inside =
+                        files.range(folder.clone()..).take_while(|(path, _)| path.starts_with(folder));
+                    stale.extend(inside.map(|(path, entry)| (path.clone(), *entry)));
+                }
+                continue;
+            }
             places(
                 root,
                 files.iter().map(|(path, entry)| (&**path, (path, entry))).collect(),
@@ -59,7 +71,7 @@ impl Written {
         stale
     }
 
-    pub fn update(&mut self, store: &Store, folder: &Path, exported: &Exported) -> Result<()> {
+    pub fn update(&mut self, store: &Store, folder: &Path, exported: &Exported, named: &Files) -> Result<()> {
         let Exported { written, removed, .. } = exported;
         if written.is_empty() && removed.is_empty() {
             return Ok(());
@@ -67,7 +79,10 @@ impl Written {
         for files in self.by_type.values_mut() {
             files.retain(|path, _| !written.contains_key(path) && folder.join(path).exists());
         }
-        self.by_type.entry(self.own_type.clone()).or_default().extend(written.clone());
+        let (with_names, others): (Leaves, Leaves) =
+            written.clone().into_iter().partition(|(path, _)| named.covers(path));
+        self.by_type.entry(self.own_type.clone()).or_default().extend(others);
+        self.by_type.entry(self.own_type.clone() + NAMED).or_default().extend(with_names);
         self.by_type.retain(|_, files| !files.is_empty());
         Ok(store.export_records().put(folder, &self.by_type)?)
     }
@@ -81,8 +96,8 @@ impl Written {
         root: &Node,
         folder: &Path,
     ) -> Result<BTreeSet<PathBuf>> {
-        let mut left: BTreeSet<_> =
-            self.by_type.get(&self.own_type).into_iter().flat_map(Leaves::keys).cloned().collect();
+        let own = ["", NAMED].into_iter().filter_map(|end| self.by_type.get(&(self.own_type.clone() + end)));
+        let mut left: BTreeSet<_> = own.flat_map(Leaves::keys).cloned().collect();
         let mut strangers = Vec::new();
         let mut pending = vec![(PathBuf::new(), tree)];
         while let Some((path, hash)) = pending.pop() {
@@ -119,7 +134,7 @@ fn names_in(folder: &Path) -> impl Iterator<Item = String> + use<> {
 }
 
 /// Takes out of `stale` what is in `inputs`, or behind a link in them.
-pub fn spare_inputs(stale: &mut Leaves, folder: &Path, inputs: &[PathBuf]) {
+pub fn spare_inputs<T>(stale: &mut BTreeMap<PathBuf, T>, folder: &Path, inputs: &[PathBuf]) {
     let Some(folder) = folder.canonicalize().ok().filter(|_| !stale.is_empty()) else { return };
     let (mut read, mut pending) = (BTreeSet::new(), inputs.to_vec());
     while let Some(path) = pending.pop() {
@@ -137,7 +152,7 @@ pub fn spare_inputs(stale: &mut Leaves, folder: &Path, inputs: &[PathBuf]) {
 fn places<T>(root: &Node, paths: Vec<(&Path, T)>, found: &mut impl FnMut(T, Place)) {
     let place = match root {
         Node::Folder(..) => return places_beneath(root, paths, found),
-        Node::Object(_) => Place::Unmentioned,
+        Node::Object(_) | Node::Unfinished => Place::Unmentioned,
         Node::Absent | Node::Plain => Place::Taken,
     };
     paths.into_iter().for_each(|(_, tag)| found(tag, place));
@@ -146,7 +161,11 @@ fn places<T>(root: &Node, paths: Vec<(&Path, T)>, found: &mut impl FnMut(T, Plac
 /// The paths are relative to `node`. They are handed down in groups, so that each folder is indexed once.
 fn places_beneath<T>(node: &Node, paths: Vec<(&Path, T)>, found: &mut impl FnMut(T, Place)) {
     let Node::Folder(shape, children) = node else {
-        let place = if matches!(node, Node::Absent) { Place::Emptied } else { Place::Taken };
+        let place = match node {
+            Node::Absent => Place::Emptied,
+            Node::Unfinished => Place::Unmentioned,
+            _ => Place::Taken,
+        };
         return paths.into_iter().for_each(|(_, tag)| found(tag, place));
     };
     let by_name: HashMap<_, _> =

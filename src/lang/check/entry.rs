@@ -105,6 +105,12 @@ impl<'a> Checker<'a> {
         for (function, id) in functions.iter_mut().zip(ids) {
             self.require_data(function, *id);
             function.docs = self.docs_of(root, &function.name);
+            if goal == Goal::Workflow {
+                let names = self.declared.param_names.get(id).copied().unwrap_or_default();
+                for (param, name) in function.params.iter_mut().zip(names) {
+                    param.docs = self.parameter_docs(name.span);
+                }
+            }
         }
         let exports = match goal {
             Goal::Library => self.exports(root, &functions, ids),
@@ -147,6 +153,13 @@ impl<'a> Checker<'a> {
             host::Function { name, docs: String::new(), params, result: reflector.describe(*result) }
         };
         (signatures.iter().map(describe).collect(), reflector.finish())
+    }
+
+    /// The `///` lines above a parameter that starts its line.
+    fn parameter_docs(&self, name: Span) -> String {
+        let file = self.sources.file(name);
+        let before = file.text[..file.range(name).start].trim_end_matches([' ', '\t', '(', '-', '>']);
+        docs_above(&file.text, before.len())
     }
 
     pub(super) fn split_signature(&mut self, id: FunctionId) -> (FunctionId, Vec<Ty>, Ty) {

@@ -31,6 +31,8 @@ pub enum Data {
     Result(Result<Box<Data>, Box<Data>>),
     /// A variant of a declared type. A record variant has one argument, a `Record`.
     Variant(Name, Vec<Data>),
+    /// A part that a failed run never worked out. Only a partial result holds one.
+    Unfinished,
 }
 
 impl Data {

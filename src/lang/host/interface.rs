@@ -192,6 +192,16 @@ impl Adts {
         Some(Cow::Owned(variants))
     }
 
+    /// The fields of a record, in the order in which the source writes them.
+    pub fn in_written_order<'f>(&self, fields: &'f [Field]) -> Vec<&'f Field> {
+        let names: Vec<_> = fields.iter().map(|field| field.name.clone()).collect();
+        let mut ordered = Vec::from_iter(fields);
+        if let Some(written) = self.written_orders.get(&names) {
+            ordered.sort_by_key(|field| written.iter().position(|name| *name == field.name));
+        }
+        ordered
+    }
+
     pub fn iter(&self) -> impl Iterator<Item = &Adt> {
         self.by_name.values()
     }

@@ -2,10 +2,12 @@
 //! values, and their forms as JSON and as tables.
 
 mod data;
+mod files;
 mod glob;
 mod interface;
 pub mod json;
 mod loader;
+mod place;
 pub mod table;
 mod time;
 
@@ -13,4 +15,5 @@ pub use self::glob::Glob;
 pub use data::Data;
 pub use interface::{Adt, Adts, Alias, Field, Function, Interface, Name, Primitive, Type, TypeName, Variant};
 pub use loader::{Loader, ModuleSource, SourceFile, ToolLoader};
+pub use place::{Step, place};
 pub use time::DateTime;

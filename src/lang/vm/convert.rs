@@ -32,7 +32,12 @@ impl Signature {
 }
 
 pub fn to_data(value: &Value, ty: &Type, adts: &Adts) -> Result<Data> {
-    crate::grow_stack(|| Exporter { adts, bytes: 0 }.export(value, ty, Data::MAX_DEPTH))
+    crate::grow_stack(|| Exporter { adts, bytes: 0, is_partial: false }.export(value, ty, Data::MAX_DEPTH))
+}
+
+/// With `Data::Unfinished` for each part that is still a future.
+pub fn to_partial_data(value: &Value, ty: &Type, adts: &Adts) -> Result<Data> {
+    crate::grow_stack(|| Exporter { adts, bytes: 0, is_partial: true }.export(value, ty, Data::MAX_DEPTH))
 }
 
 pub fn to_value(data: Data, ty: &Type, adts: &Adts) -> Result<Value> {
@@ -43,6 +48,7 @@ struct Exporter<'a> {
     adts: &'a Adts,
     /// Sharing makes a value smaller than its data, by any factor.
     bytes: usize,
+    is_partial: bool,
 }
 
 impl Exporter<'_> {
@@ -53,6 +59,9 @@ impl Exporter<'_> {
     }
 
     fn export(&mut self, value: &Value, ty: &Type, depth: usize) -> Result<Data> {
+        if self.is_partial && value.settled().is_err() {
+            return Ok(Data::Unfinished);
+        }
         let too_deep = || Stop::failed(format!("data may nest at most {} levels deep", Data::MAX_DEPTH));
         let (value, depth) = (value.settled()?, depth.checked_sub(1).ok_or_else(too_deep)?);
         self.spend(2 * size_of::<Data>())?;
@@ -62,7 +71,7 @@ impl Exporter<'_> {
                 self.spend(if let Data::String(text) = &data { 2 * text.len() } else { 0 })?;
                 data
             }
-            (Type::List(item), _) if **item == Type::Primitive(Primitive::U8) => {
+            (Type::List(item), _) if **item == Type::Primitive(Primitive::U8) && !self.is_partial => {
                 self.spend(value.items()?.len())?;
                 Data::Bytes(value.items()?.map(|byte| Ok(byte.as_integer()? as u8)).collect::<Result<_>>()?)
             }

@@ -201,6 +201,16 @@ impl<'a> Machine<'a> {
         }
     }
 
+    /// As much of the result as there is, once failures keep the rest from ever coming.
+    pub fn partial_result(&self) -> Option<Data> {
+        interrupt::watch(&self.interrupt);
+        let entries = &self.program.entries;
+        let ty = &entries.interface.functions[self.entry].result;
+        convert::to_partial_data(&self.result, ty, &entries.adts)
+            .ok()
+            .filter(|data| *data != Data::Unfinished)
+    }
+
     fn start(&mut self, args: Vec<Data>) -> Result<()> {
         let entries = &self.program.entries;
         let params = &entries.interface.functions[self.entry].params;

@@ -10,6 +10,7 @@ mod write;
 
 use std::collections::{BTreeMap, BTreeSet};
 use std::path::{Path, PathBuf};
+use std::time::SystemTime;
 
 use cap_std::ambient_authority;
 use cap_std::fs::Dir;
@@ -34,6 +35,8 @@ pub struct ExportOptions {
     /// What an earlier export wrote that must not outlast this one, unless the tree has it too.
     /// One that has been edited since is the user's, and stays.
     pub stale: Leaves,
+    /// The time of last change for every file that is written, so that none is older than another.
+    pub modified: Option<SystemTime>,
     pub meter: Meter,
 }
 

@@ -99,6 +99,10 @@ impl Export<'_> {
         } else {
             let file = layout::create_file(parent, name, 0o666).cannot("export to", &shown)?;
             store.copy_out(&entry.hash, &file, &shown, Some(&options.meter))?;
+            if let Some(time) = options.modified {
+                // Some mounts, such as those of CIFS, refuse it. The file is right all the same.
+                let _ = file.into_std().set_modified(time);
+            }
             options.meter.advance(1, 0);
         }
         Ok(vec![(place.strip_prefix(top).unwrap_or(place).into(), *entry)])

@@ -1,8 +1,6 @@
 //! The `Err`s inside a result, which are easily missed among hundreds of items.
 
-use std::fmt::Write;
-
-use rex_lang::host::Data;
+use rex_lang::host::{Data, Step, place};
 
 use crate::units::count;
 
@@ -28,18 +26,13 @@ struct Search<'a> {
     places: Vec<String>,
 }
 
-enum Step<'a> {
-    Index(usize),
-    Key(&'a str),
-}
-
 impl<'a> Search<'a> {
     fn visit(&mut self, data: &'a Data) {
         match data {
             Data::Result(Err(_)) => {
                 self.count += 1;
                 if self.places.len() < super::MOST_LISTED {
-                    self.places.push(self.place());
+                    self.places.push(place(&self.steps));
                 }
             }
             Data::Result(Ok(inner)) | Data::Option(Some(inner)) => self.visit(inner),
@@ -57,19 +50,5 @@ impl<'a> Search<'a> {
         self.steps.push(step);
         self.visit(data);
         self.steps.pop();
-    }
-
-    fn place(&self) -> String {
-        let is_word = |key: &str| !key.is_empty() && key.chars().all(|it| it.is_alphanumeric() || it == '_');
-        let mut place = String::new();
-        for step in &self.steps {
-            let _ = match step {
-                Step::Index(index) => write!(place, "[{index}]"),
-                Step::Key(key) if !is_word(key) => write!(place, "[{key:?}]"),
-                Step::Key(key) if place.is_empty() => write!(place, "{key}"),
-                Step::Key(key) => write!(place, ".{key}"),
-            };
-        }
-        place
     }
 }

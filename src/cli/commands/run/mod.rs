@@ -2,6 +2,7 @@
 
 mod dry;
 mod errs;
+mod help;
 mod inputs;
 mod out;
 mod redact;
@@ -15,6 +16,7 @@ use argh::FromArgs;
 use rex_cli_common::Config;
 use rex_engine::RunOptions;
 use rex_engine::outputs::Destination;
+use rex_lang::host::Data;
 use rex_sandbox::ProviderKind;
 use rex_store::Meter;
 
@@ -22,7 +24,7 @@ use crate::engine::parse_provider;
 use crate::error::{Error, Result};
 use crate::progress::{Mode, Progress};
 use crate::units::parse_time;
-use crate::workflow;
+use crate::{output, workflow};
 use inputs::Inputs;
 
 /// Run a workflow, and print its result as JSON.
@@ -37,7 +39,7 @@ use inputs::Inputs;
     error_code(3, "the result, which is still printed, is an Err")
 )]
 pub struct Command {
-    /// the workflow
+    /// the workflow; `rex run FILE --help` lists its inputs
     #[argh(positional)]
     file: PathBuf,
 
@@ -45,9 +47,13 @@ pub struct Command {
     #[argh(option, arg_name = "file")]
     inputs: Option<PathBuf>,
 
-    /// one argument: NAME=VALUE, or NAME=@PATH for a file or folder; repeat it to make a list
+    /// one argument: NAME=VALUE, or NAME=@PATH for a file, folder or sheet; repeat it to make a list
     #[argh(option, arg_name = "name=value")]
     input: Vec<String>,
+
+    /// one more folder whose files a sheet or --inputs may name
+    #[argh(option, arg_name = "dir")]
+    input_root: Vec<PathBuf>,
 
     /// import what the links inside an input folder point to
     #[argh(switch)]
@@ -89,7 +95,7 @@ pub struct Command {
     #[argh(switch)]
     no_cache: bool,
 
-    /// after a failure, finish the work that does not depend on it
+    /// after a failure, finish the work that does not depend on it, and let --out write that
     #[argh(switch, short = 'k')]
     keep_going: bool,
 
@@ -103,6 +109,12 @@ pub struct Command {
 }
 
 impl Command {
+    /// Answers `--help`, when a workflow is named too.
+    pub fn describe(self, config: &Config) -> Result {
+        let workflow = workflow::compile(config, workflow::read(&self.file)?)?;
+        output::line(help::describe(&self.file, &workflow.program)).map(|()| 0.into())
+    }
+
     pub fn run(self, config: &Config) -> Result {
         if let Some(out) = self.out.as_ref().filter(|out| out.exists() && !out.is_dir()) {
             return Err(Error::rejected(format!("--out needs a folder, and {} is a file", out.display())));
@@ -138,26 +150,37 @@ impl Command {
             run: &run,
             progress: &progress,
             follow_links: self.follow_links,
+            roots: &self.input_root,
+            listed: Default::default(),
             read: Vec::from_iter(self.inputs.clone()).into(),
         };
         let arguments = inputs.gather(self.inputs.as_deref(), &self.input)?;
-        let result = workflow::run(&workflow, &run, arguments);
+        let mut partial = None;
+        let result = workflow::run_to_end(&workflow, &run, arguments, &mut partial);
         if let Some(jobs) = dry {
             jobs.list(store, name, result.is_ok(), &progress)?;
             return result.map(|_| 0.into());
         }
-        let result = result?;
-        // The files come first, so that a closed pipe cannot lose them, and the result is printed even if they fail.
-        let written = self.out.map(|folder| {
+        let write = |data: &Data, is_whole| {
+            let Some(folder) = &self.out else { return Ok(()) };
             let (inputs, meter) = (&inputs.read.take(), &Meter::default());
-            let to = Destination { folder: &folder, force: self.force, inputs, meter };
-            out::write(store, &result, &main.result, adts, &to, &progress)
-        });
+            let to = Destination { folder, force: self.force, inputs, meter };
+            out::write(store, data, is_whole, &workflow.program, &to, &progress)
+        };
+        let result = match (result, partial) {
+            (Err(failure), Some(partial)) => {
+                let status = failure.report();
+                return write(&partial, false).map(|()| status);
+            }
+            (result, _) => result?,
+        };
+        // The files come first, so that a closed pipe cannot lose them, and the result is printed even if they fail.
+        let written = write(&result, true);
         let printed = workflow::print(&workflow, &result, self.raw_output);
         if let Some(errs) = errs::describe(&result) {
             progress.remark(errs);
         }
-        written.transpose().and(printed)
+        written.and(printed)
     }
 }
 

@@ -1,7 +1,8 @@
 //! `--out`, and what is said of it.
 
 use rex_engine::outputs::{self, Destination, Outputs};
-use rex_lang::host::{Adts, Data, Type};
+use rex_lang::Program;
+use rex_lang::host::Data;
 use rex_store::Store;
 
 use crate::error::Result;
@@ -12,16 +13,17 @@ use crate::units::count;
 pub fn write(
     store: &Store,
     result: &Data,
-    ty: &Type,
-    adts: &Adts,
+    is_whole: bool,
+    program: &Program,
     to: &Destination,
     progress: &Progress,
 ) -> Result<()> {
     let Destination { folder, meter, .. } = *to;
+    let (ty, adts) = (&program.interface().functions[0].result, program.adts());
     let write = || outputs::write(store, result, ty, adts, to);
     let Outputs { written, removed, left } =
         progress.metered(format!("writing {}", folder.display()), meter, write)?;
-    if written == 0 && !matches!(result, Data::Result(Err(_))) {
+    if written == 0 && is_whole && !matches!(result, Data::Result(Err(_))) {
         output::tell("warning", "the result holds no files, so --out wrote nothing");
     }
     if !left.is_empty() {
@@ -29,7 +31,11 @@ pub fn write(
         let listed = super::list_some(paths, left.len());
         output::tell("warning", format_args!("not part of this result, and left in place: {listed}"));
     }
-    let summary = format!("wrote {} to {}", count(written, "result"), folder.display());
+    let summary = format!(
+        "wrote {} to {}",
+        count(written, if is_whole { "result" } else { "finished result" }),
+        folder.display()
+    );
     match (written, removed) {
         (0, 0) => {}
         (_, 0) => progress.remark(summary),

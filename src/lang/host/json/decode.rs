@@ -8,6 +8,7 @@ use serde::Deserialize;
 use serde::de::{self, DeserializeSeed, Deserializer, IgnoredAny, MapAccess, SeqAccess, Unexpected, Visitor};
 use serde_json::value::RawValue;
 
+use super::path::PathOr;
 use super::{JsonError, Trail};
 use crate::diagnostic::did_you_mean;
 use crate::host::{Adts, Data, Field, Primitive, Type, Variant};
@@ -15,13 +16,23 @@ use crate::host::{Adts, Data, Field, Primitive, Type, Variant};
 /// Reads `text` as a value of `ty`.
 pub fn decode(text: &str, ty: &Type, adts: &Adts) -> Result<Data, JsonError> {
     let trail = Trail::default();
-    read(text, &trail, Typed { ty, within: Context { adts, trail: &trail, depth: 0 } })
+    read(text, &trail, Typed { ty, within: Context { adts, trail: &trail, depth: 0, takes_paths: false } })
 }
 
-/// Reads an object whose keys are some of `fields`, and gives each field's value if it is there.
-pub fn decode_fields(text: &str, fields: &[Field], adts: &Adts) -> Result<Vec<Option<Data>>, JsonError> {
+/// Reads an input of a workflow. There a `File` may be a path, which comes as a `Data::String` for the host to replace.
+pub fn decode_input(text: &str, ty: &Type, adts: &Adts) -> Result<Data, JsonError> {
     let trail = Trail::default();
-    read(text, &trail, SomeFields { fields, within: Context { adts, trail: &trail, depth: 0 } })
+    read(text, &trail, Typed { ty, within: Context { adts, trail: &trail, depth: 0, takes_paths: true } })
+}
+
+/// Reads an object of such inputs, whose keys are some of `fields`, and gives each field's value if it is there.
+pub fn decode_inputs(text: &str, fields: &[Field], adts: &Adts) -> Result<Vec<Option<Data>>, JsonError> {
+    let trail = Trail::default();
+    read(
+        text,
+        &trail,
+        SomeFields { fields, within: Context { adts, trail: &trail, depth: 0, takes_paths: true } },
+    )
 }
 
 /// The value of a field that is left out, if `ty` allows that: what `null` would give.
@@ -46,6 +57,7 @@ struct Context<'a> {
     adts: &'a Adts,
     trail: &'a Trail,
     depth: usize,
+    takes_paths: bool,
 }
 
 impl<'a> Context<'a> {
@@ -74,6 +86,8 @@ impl<'de> DeserializeSeed<'de> for Typed<'_> {
             }
             Type::Option(_) => json.deserialize_option(self),
             Type::Tuple(items) => Ok(Data::Tuple(json.deserialize_any(Items { items, within })?)),
+            file if within.takes_paths && file.is_file() => json
+                .deserialize_any(PathOr(Typed { within: Context { takes_paths: false, ..within }, ..self })),
             Type::Adt(name, args) => {
                 let variants = within.adts.variants(name, args);
                 let variants =

@@ -2,11 +2,12 @@
 
 mod decode;
 mod encode;
+mod path;
 
 use std::cell::{Cell, RefCell};
 use std::fmt;
 
-pub use decode::{absent, decode, decode_fields};
+pub use decode::{absent, decode, decode_input, decode_inputs};
 pub use encode::{encode, encode_pretty};
 
 /// JSON that does not fit its type, or a value that JSON cannot hold.

@@ -43,7 +43,7 @@ impl<'a> Column<'a> {
 
     /// Whether at least half of the cells at `place` that say something read as this type. Anything reads as text.
     pub fn fits(&self, header: &Header<'_>, place: usize) -> bool {
-        if *self.ty == Type::Primitive(Primitive::String) {
+        if *self.ty == Type::Primitive(Primitive::String) || self.ty.is_file() {
             return false;
         }
         let (mut fitting, mut others) = (0, 0);
@@ -61,7 +61,8 @@ impl<'a> Column<'a> {
 
     pub fn read(&self, cell: &str, is_quoted: bool) -> Result<Data, String> {
         let is_plain = self.header.layout.plain;
-        let is_text = matches!(self.ty, Type::Primitive(Primitive::String | Primitive::Char));
+        let is_text =
+            matches!(self.ty, Type::Primitive(Primitive::String | Primitive::Char)) || self.ty.is_file();
         let cell = if is_plain || (is_quoted && is_text) { cell } else { cell.trim() };
         if cell.is_empty() && self.is_optional {
             return Ok(Data::Option(None));
@@ -71,13 +72,7 @@ impl<'a> Column<'a> {
             Err(_) if cell.is_empty() => {
                 Err(format!("the cell is empty; if that is allowed, use `Option {}`", self.ty))
             }
-            Err(_)
-                if self.is_optional
-                    && !is_plain
-                    && MISSING.iter().any(|it| cell.eq_ignore_ascii_case(it)) =>
-            {
-                Ok(Data::Option(None))
-            }
+            Err(_) if self.is_optional && !is_plain && is_missing(cell) => Ok(Data::Option(None)),
             other => other,
         }
     }
@@ -86,9 +81,20 @@ impl<'a> Column<'a> {
         let (layout, invalid) = (self.header.layout, || format!("{cell:.60?} is not a valid {}", self.ty));
         let primitive = match self.ty {
             Type::Primitive(primitive) => *primitive,
+            file if file.is_file() && !layout.takes_paths => {
+                return Err("a workflow cannot open a path; take the rows as an input of `main`".into());
+            }
+            // `read` makes `None` of these, if the column allows that.
+            file if file.is_file() && (cell.is_empty() || (self.is_optional && is_missing(cell))) => {
+                return Err(invalid());
+            }
+            file if file.is_file() => Primitive::String,
             Type::Adt(name, _) => {
                 let variants = self.adts.get(name).into_iter().flat_map(|adt| &adt.variants);
                 let names: Vec<_> = variants.filter(|it| it.args.is_empty()).map(|it| &*it.name).collect();
+                if names.is_empty() {
+                    return Err(format!("a cell cannot hold a `{}`; a path is a `File`", self.ty));
+                }
                 return variant(&names, cell, layout.plain).map_err(|hint| format!("{}; {hint}", invalid()));
             }
             other => return Err(format!("a cell cannot hold a `{other}`")),
@@ -116,6 +122,10 @@ impl<'a> Column<'a> {
             }
         })
     }
+}
+
+fn is_missing(cell: &str) -> bool {
+    MISSING.iter().any(|it| cell.eq_ignore_ascii_case(it))
 }
 
 /// A sign at either end is part of what the cell says: `A-` is not `A`.

@@ -25,10 +25,12 @@ pub struct Layout {
     pub section: Option<String>,
     pub headings: BTreeMap<String, String>,
     pub all_rows: bool,
+    /// A cell may hold a `File`, and gives its path as a `Data::String`, for the host to replace.
+    pub takes_paths: bool,
 }
 
 /// The fields of a row type, and the variant that wraps them if there is one.
-fn row_fields<'a>(row: &'a Type, adts: &'a Adts) -> Result<(&'a [Field], Option<&'a Name>), String> {
+pub fn row_fields<'a>(row: &'a Type, adts: &'a Adts) -> Result<(&'a [Field], Option<&'a Name>), String> {
     let variants =
         if let Type::Adt(name, _) = row { adts.get(name).map(|adt| &adt.variants[..]) } else { None };
     let (record, variant) = match variants {
@@ -55,8 +57,8 @@ fn say(setting: &str) -> String {
     format!("say which with `read_with Layout {{ {setting} }}`")
 }
 
-/// The rows of `text`, each a value of the type `row`.
-pub fn read(text: &str, layout: &Layout, row: &Type, adts: &Adts) -> Result<Vec<Data>, String> {
+/// The rows of `text`, each a value of the type `row`, with their line numbers.
+pub fn read(text: &str, layout: &Layout, row: &Type, adts: &Adts) -> Result<Vec<(usize, Data)>, String> {
     let (fields, variant) = row_fields(row, adts)?;
     let header = Header::find(text.trim_start_matches('\u{feff}'), layout, fields)?;
     let mut columns: Vec<_> = fields.iter().map(|field| Column::new(&field.ty, adts, &header)).collect();
@@ -92,8 +94,8 @@ pub fn read(text: &str, layout: &Layout, row: &Type, adts: &Adts) -> Result<Vec<
         }
         let record = Data::Record(values?);
         records.push(match variant {
-            Some(name) => Data::Variant(name.clone(), vec![record]),
-            None => record,
+            Some(name) => (line, Data::Variant(name.clone(), vec![record])),
+            None => (line, record),
         });
         doubtful_line = may_doubt.then_some(line);
         cells.extend((!layout.plain).then_some(row.cells));

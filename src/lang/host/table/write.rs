@@ -6,9 +6,8 @@ use crate::host::{Adts, Data, Type};
 
 /// A header, and a line for each of `rows`, which are values of the type `row`.
 pub fn write(rows: &[Data], layout: &Layout, row: &Type, adts: &Adts) -> Result<String, String> {
-    let sorted: Vec<_> = row_fields(row, adts)?.0.iter().map(|field| field.name.clone()).collect();
-    let names: Vec<&str> =
-        adts.written_orders.get(&sorted).unwrap_or(&sorted).iter().map(|it| &**it).collect();
+    let fields = adts.in_written_order(row_fields(row, adts)?.0);
+    let names: Vec<&str> = fields.iter().map(|field| &*field.name).collect();
     let places: Vec<_> = names.iter().copied().enumerate().collect();
     let mut sheet = line(names.iter().map(|name| (name.to_string(), false)).collect(), false, layout);
     let mut written = vec![];

@@ -56,7 +56,8 @@ fn write(
 fn read_table(signature: &Signature, args: &[Value]) -> Result<Value> {
     let layout = layout(to_data(&args[0], &signature.params[0], &signature.adts)?)?;
     read(signature, args, |text, list| {
-        table::read(text, &layout, list.parts()[0], &signature.adts).map(Data::List)
+        table::read(text, &layout, list.parts()[0], &signature.adts)
+            .map(|rows| Data::List(rows.into_iter().map(|(_, row)| row).collect()))
     })
 }
 

@@ -50,7 +50,7 @@ impl File {
     }
 
     pub fn is_type(ty: &Type) -> bool {
-        matches!(ty, Type::Adt(name, _) if &*name.module == "std.file" && &*name.name == "File")
+        ty.is_file()
     }
 
     /// Accepts exactly the names that are one component of a path.

@@ -3,13 +3,13 @@
 use std::collections::HashMap;
 
 use rex_lang::host::Glob;
-use rex_store::{EntryKind, Error, Hash, MAX_DEPTH, Store, Tree, numeric_key};
+use rex_store::{Entry, EntryKind, Error, Hash, MAX_DEPTH, Store, Tree, numeric_key};
 
 use super::File;
 use crate::engine::EngineError;
 
 /// A few small trees that list each other can stand for billions of paths.
-const MOST_PATHS: usize = 1_000_000;
+const MOST_PATHS: u64 = 1_000_000;
 
 fn listing(store: &Store, folder: &File) -> Result<Tree, EngineError> {
     folder.check(store)?;
@@ -40,15 +40,12 @@ pub fn find(store: &Store, path: &str, folder: File) -> Result<Option<File>, Eng
 pub fn glob(store: &Store, pattern: &str, folder: &File) -> Result<Vec<File>, EngineError> {
     let glob = Glob::new(pattern).map_err(EngineError::new)?;
     let deepest = if pattern.contains("**") { MAX_DEPTH } else { pattern.matches('/').count() };
-    let (mut found, mut paths_seen) = (vec![], 0);
-    let mut pending = vec![(String::new(), 0, listing(store, folder)?)];
+    let (mut found, mut pending) = (vec![], vec![(String::new(), 0, listing(store, folder)?)]);
+    if deepest > 0 && sum(store, &folder.content, |_| 1, 0, &mut HashMap::new())? > MOST_PATHS {
+        let message = format!("a glob searches {MOST_PATHS} paths at most, and {:?} has more", folder.name);
+        return Err(EngineError::new(message));
+    }
     while let Some((prefix, depth, tree)) = pending.pop() {
-        paths_seen += tree.len();
-        if paths_seen > MOST_PATHS {
-            let message =
-                format!("a glob looks at {MOST_PATHS} paths at most, and {:?} has more", folder.name);
-            return Err(EngineError::new(message));
-        }
         for (name, entry) in tree {
             let path = format!("{prefix}{name}");
             if entry.kind == EntryKind::Tree && depth < deepest {
@@ -68,28 +65,34 @@ pub fn size(store: &Store, file: &File) -> Result<u64, EngineError> {
     file.check(store)?;
     match file.entry_kind() {
         EntryKind::Blob => Ok(store.size(&file.content)?),
-        EntryKind::Tree => Ok(folder_size(store, &file.content, 0, &mut HashMap::new())?),
+        EntryKind::Tree => {
+            let bytes = |entry: &Entry| if entry.kind == EntryKind::Blob { entry.size } else { 0 };
+            Ok(sum(store, &file.content, bytes, 0, &mut HashMap::new())?)
+        }
     }
 }
 
-fn folder_size(
+/// Adds up `weight` over all that is beneath a folder. A folder that occurs again is read only once.
+fn sum(
     store: &Store,
     folder: &Hash,
+    weight: fn(&Entry) -> u64,
     depth: usize,
     known: &mut HashMap<Hash, u64>,
 ) -> rex_store::Result<u64> {
-    if let Some(size) = known.get(folder) {
-        return Ok(*size);
+    if let Some(total) = known.get(folder) {
+        return Ok(*total);
     } else if depth >= MAX_DEPTH {
         return Err(Error::TooDeep);
     }
     let mut total: u64 = 0;
     for entry in store.get_tree(folder)?.values() {
-        let size = match entry.kind {
-            EntryKind::Blob => entry.size,
-            EntryKind::Tree => folder_size(store, &entry.hash, depth + 1, known)?,
+        let beneath = match entry.kind {
+            EntryKind::Blob => 0,
+            EntryKind::Tree => sum(store, &entry.hash, weight, depth + 1, known)?,
         };
-        total = total.checked_add(size).ok_or(Error::TooLarge)?;
+        total =
+            total.checked_add(weight(entry)).and_then(|it| it.checked_add(beneath)).ok_or(Error::TooLarge)?;
     }
     known.insert(*folder, total);
     Ok(total)

@@ -1,19 +1,42 @@
 //! The files and folders that a run is given.
 
-use std::path::Path;
+mod roots;
+
+use std::path::{Path, PathBuf};
 
 use rex_store::{Entry, EntryKind, ImportOptions};
 
 use crate::Run;
 use crate::history::Import;
+pub use roots::{BadPath, InputRoots};
+
+/// A path that has been checked.
+pub struct Located {
+    /// As the user knows it.
+    pub named: PathBuf,
+    /// With its links followed.
+    pub real: PathBuf,
+}
 
 impl Run {
     /// Stores a file or folder, and records where it came from.
     pub fn import(&self, path: &Path, options: &ImportOptions) -> rex_store::Result<Entry> {
-        let entry @ Entry { hash, kind, .. } = self.store.import(path, options)?;
+        let entry = self.store.import(path, options)?;
+        self.record_import(path, &entry).map(|()| entry)
+    }
+
+    /// The same for many, in parallel.
+    pub fn import_all(&self, files: &[Located], options: &ImportOptions) -> rex_store::Result<Vec<Entry>> {
+        let entries =
+            self.store.import_all(&Vec::from_iter(files.iter().map(|file| &*file.real)), options)?;
+        files.iter().zip(&entries).try_for_each(|(file, entry)| self.record_import(&file.named, entry))?;
+        Ok(entries)
+    }
+
+    fn record_import(&self, path: &Path, &Entry { hash, kind, .. }: &Entry) -> rex_store::Result<()> {
         let path = std::path::absolute(path)?.components().as_path().display().to_string();
         self.imported(Import { path, hash, kind });
-        Ok(entry)
+        Ok(())
     }
 
     /// A file, or what a folder holds, in the order of the numbers in the names. Hidden files are never read.
