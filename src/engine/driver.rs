@@ -19,7 +19,7 @@ use crate::call::Call;
 use crate::journal::Backlog;
 use crate::link::{Callee, Link};
 use crate::run::is_success;
-use crate::{Run, forged, objects};
+use crate::{Run, objects};
 
 /// A compiled program, with the modules that it imports.
 pub struct Workflow {
@@ -111,8 +111,7 @@ impl Workflow {
         let reachable = if self.makes_calls() { self.program.reachable_modules(0) } else { vec![] };
         let bind = |link: &Link| {
             let is_reachable = reachable.iter().any(|module| Arc::ptr_eq(module, &link.interface));
-            let callee = forged::refusing(&link.interface, (link.connect)(run, is_reachable)?);
-            Ok(BoundModule { interface: link.interface.clone(), callee })
+            Ok(BoundModule { interface: link.interface.clone(), callee: (link.connect)(run, is_reachable)? })
         };
         self.links.iter().map(bind).collect()
     }

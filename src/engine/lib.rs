@@ -10,7 +10,6 @@ pub mod artifact;
 mod call;
 mod driver;
 mod engine;
-mod forged;
 pub mod history;
 mod host;
 pub mod inputs;

@@ -9,6 +9,7 @@ use std::sync::{Arc, Mutex};
 use std::time::Duration;
 
 use rex::engine::EngineError;
+use rex::modules::std::file::File;
 use rex::workflow::tool_protocol::{adts, manifest};
 use rex_job::{Cancel, JobFailure, Limit, Limits, Policy, Status, Wants, lock};
 use rex_lang::host::{Adts, Data, Interface, Type, json};
@@ -84,6 +85,7 @@ impl Proxy {
         index: usize,
         arguments: Vec<Data>,
     ) -> Result<Data, EngineError> {
+        self.check_files(&call, index, &arguments).await?;
         let Some(processes) = &self.processes else {
             return self.call_as_one_job(call, index, arguments).await;
         };
@@ -117,6 +119,18 @@ impl Proxy {
             Ok(result)
         };
         call.run.engine.blocking(received).await
+    }
+
+    /// A workflow can put a `File` together wrongly, and a tool may trust its name as a path.
+    async fn check_files(&self, call: &Call, index: usize, arguments: &[Data]) -> Result<(), EngineError> {
+        let typed = arguments.iter().zip(&self.interface.functions[index].params);
+        let files =
+            Vec::from_iter(typed.flat_map(|(argument, param)| File::all_in(argument, &param.ty, &self.adts)));
+        if files.is_empty() {
+            return Ok(());
+        }
+        let store = call.run.store.clone();
+        rex_process::unblock(move || files.iter().try_for_each(|file| file.check(&store))).await
     }
 
     /// A tool of another SDK does not say what it runs, so all that can be told is what went in and came out.

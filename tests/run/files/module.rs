@@ -4,6 +4,7 @@ use libtest_mimic::Trial;
 use serde_json::{Value, json};
 
 use super::{run, shell};
+use crate::run::proxy::script;
 use crate::support::{Sandbox, hash_of, suite};
 
 pub fn trials() -> Vec<Trial> {
@@ -79,9 +80,11 @@ fn misuse_names_the_file() {
 
 fn a_forged_record_is_refused_everywhere() {
     let sandbox = Sandbox::new();
-    let tool = "import std.file (File); pub type Pair = { files: List File }; pub fn count (pair: Pair) -> u64 = length pair.files;";
-    sandbox.write("counter.rex", tool);
-    sandbox.rex(&["tools", "install", "counter.rex"]).exits(0);
+    let (file, unit) = (json!({ "kind": "named", "name": "std.file.File" }), json!({ "kind": "tuple" }));
+    let take = json!([{ "scheme": { "type": { "kind": "fun", "params": [file], "ret": unit } }, "params": ["file"] }]);
+    let manifest = json!({ "protocolVersion": 1, "module": "tools.outside", "typeBundle": { "values": { "take": take } } });
+    script(&sandbox, "tools/rex-tool-outside", &format!("[ $1 = manifest ] && echo '{manifest}' || echo []"));
+    run(&sandbox, r#"import tools.outside; outside.take (write_text "x" "")"#, "").exits(0);
     let absent = format!("(unwrap (parse {:?}))", hash_of("absent"));
     for (fields, message) in [
         (
@@ -98,10 +101,8 @@ fn a_forged_record_is_refused_everywhere() {
         ),
         (&format!(r#"name = "x", content = {absent}, kind = Blob"#), "has no object"),
     ] {
-        for usage in
-            ["size it", r#"make_folder "f" [it]"#, "to_hash it", "counter.count { files = [it] }", "[it]"]
-        {
-            let source = format!("import tools.counter; {FOLDER} let it = File {{ {fields} }} in {usage}");
+        for usage in ["size it", r#"make_folder "f" [it]"#, "to_hash it", "outside.take it", "[it]"] {
+            let source = format!("import tools.outside; {FOLDER} let it = File {{ {fields} }} in {usage}");
             run(&sandbox, &source, "--out out").exits(1).says(message);
             assert!(!sandbox.path("out").exists() && !sandbox.path("up").exists());
         }

@@ -128,6 +128,18 @@ fn an_index_is_never_older_than_its_file() {
     write(&sandbox, PIPELINE, "--input b=second --force").exits(0);
     assert!(time("B.bam") > long_ago && time("B.bam.bai") >= time("B.bam"));
     assert_eq!(time("B.vcf.gz"), long_ago);
+
+    // The order of the fields is the tool's own, and not that of the alphabet.
+    let tool = r#"import std.file (*);
+        pub fn pair (text: String) -> { bam: File, bai: File } = { bam = write_text "c.bam" text, bai = write_text "c.bai" "" };"#;
+    sandbox.write("pairs.rex", tool);
+    sandbox.rex(&["tools", "install", "pairs.rex"]).exits(0);
+    let pair =
+        |text| write(&sandbox, &format!("import tools.pairs; pairs.pair {text:?}"), "--force").exits(0);
+    pair("first");
+    shell(&sandbox, "touch -d 2020-01-01 out/c.*").exits(0);
+    pair("second");
+    shell(&sandbox, "[ ! out/c.bai -ot out/c.bam ]").exits(0);
 }
 
 fn the_files_of_a_failed_item_are_stale() {
