@@ -39,9 +39,7 @@ mod freezer {
 const WORKFLOW: &str = r"
 import lab.freezer as F;
 
-fn left (sample: F.Sample) -> f64 = sample.microlitres;
-
-fn main (names: List String) -> f64 = sum (map left (filter_map F.find names));
+fn main (names: List String) -> f64 = names |> filter_map F.find |> map (.microlitres) |> sum;
 ";
 
 fn main() -> Result<(), Box<dyn std::error::Error>> {

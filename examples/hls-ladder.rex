@@ -9,23 +9,20 @@ import tools.ffmpeg as F;
 
 type Site = { stream: F.MediaPackage, poster: Media, preview: Media };
 
-fn rendition (height: u64) -> (kilobits: u64) -> F.Rendition =
-    F.Rendition { height = height, video_bit_rate = kilobits * 1000 };
+fn rendition (height: u64, kilobits: u64) -> F.Rendition =
+    F.Rendition { height, video_bit_rate = kilobits * 1000 };
 
-/// `preview_from` is in seconds. The three calls are cached apart, so a new preview does not encode the ladder again.
-fn main (video: Media) -> (preview_from: Option f64) -> Result Site F.FfmpegError =
-    let
-        start = map (\seconds -> F.Time { seconds = seconds }) preview_from,
+/// The three calls run at the same time. They are cached apart, so a new preview does not encode the ladder again.
+fn main (
+    video: Media,
+    /// Where the poster and the preview are taken from, in seconds.
+    preview_from: Option f64,
+) -> Result Site F.FfmpegError =
+    let start = map (\seconds -> F.Time { seconds }) preview_from,
         sizes = F.HlsLadder { renditions = [rendition 1080 5000, rendition 720 2800, rendition 360 800] },
-        clip = F.GifSpec { range = F.TimeRange { start = start, duration = Some F.Time { seconds = 3.0 } }, width = 320 },
-        jpeg = F.ImageEncoding { video = F.VideoEncoding { codec = F.Mjpeg } }
-    in match (
-        F.package_hls_ladder video sizes,
-        F.thumbnail video F.ThumbnailSpec { at = start } jpeg,
-        F.animated_gif video clip
-    ) with {
-        case (Ok stream, Ok poster, Ok preview) -> Ok { stream = stream, poster = poster, preview = preview };
-        case (Err error, _, _) -> Err error;
-        case (_, Err error, _) -> Err error;
-        case (_, _, Err error) -> Err error;
-    };
+        clip = F.GifSpec { range = F.TimeRange { start, duration = Some F.Time { seconds = 3.0 } }, width = 320 },
+        jpeg = F.ImageEncoding { video = F.VideoEncoding { codec = F.Mjpeg } },
+        stream <- F.package_hls_ladder video sizes,
+        poster <- F.thumbnail video F.ThumbnailSpec { at = start } jpeg,
+        preview <- F.animated_gif video clip
+    in Ok { stream, poster, preview };

@@ -101,8 +101,8 @@ fn the_samtools_example_works() {
     assert!(std::fs::read_to_string(&example).unwrap().lines().count() < 40);
     lab.rex(&["tools", "install", example.to_str().unwrap()]).exits(0);
     lab.rex(&["setup", "samtools"]).exits(0);
-    let workflow = r#"import tools.samtools as S;
-        fn main (sam: Hash) -> (List (Result i64 S.ToolError), Result String S.ToolError) =
+    let workflow = r#"import tools.samtools as S; import std.file (File); import std.result (Failure);
+        fn main (sam: File) -> (List (Result i64 Failure), Result String Failure) =
             (map (S.count (unwrap (S.sort sam))) ["chr1", "chr1:90-130", "chr2", "-h"], S.flagstat sam);"#;
     let reads = format!("sam=@{}", repository("examples/tools/reads.sam").display());
     let result = lab.run(workflow, &["--input", &reads]).exits(0).json();

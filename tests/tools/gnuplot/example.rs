@@ -27,7 +27,7 @@ fn report(bench: &Bench, csv: &str) -> Outcome {
     let mut run = bench.sandbox.command(REX);
     run.env("REX_PROVIDER", quickest_provider(&["gnuplot", "qpdf"]));
     run.arg("run").arg(repository("examples/measurement-report.rex"));
-    Outcome::of(run.args(["--input", "csv=@data.csv", "--out", "out"]))
+    Outcome::of(run.args(["--input", "readings=@data.csv", "--out", "out"]))
 }
 
 fn the_example_reports_on_a_csv() {
@@ -44,7 +44,7 @@ fn the_example_reports_on_a_csv() {
 }
 
 fn the_example_names_a_bad_cell() {
-    report(&bench(), "sample,hours,value\na,0,1\na,1,oops\n").exits(1).says("line 3").says("oops");
+    report(&bench(), "sample,hours,value\na,0,1\na,1,oops\n").exits(2).says("line 3").says("oops");
 }
 
 fn a_nan_is_refused() {
