@@ -1,6 +1,7 @@
 //! Steps, run in real containers. What the checker says of them is in `language/transcripts/steps.txt`.
 
 mod example;
+mod limits;
 mod reruns;
 mod values;
 
@@ -17,7 +18,10 @@ pub fn trials() -> Vec<Trial> {
         with_provider(command).args(["--progress", "none"]);
     });
     images::needed(
-        [cases, example::trials(), reruns::trials(), values::trials()].into_iter().flatten().collect(),
+        [cases, example::trials(), limits::trials(), reruns::trials(), values::trials()]
+            .into_iter()
+            .flatten()
+            .collect(),
     )
 }
 

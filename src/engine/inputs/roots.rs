@@ -26,9 +26,9 @@ pub enum BadPath {
     Unreadable(io::Error),
     #[error("is a pipe, socket or device")]
     Special,
-    #[error("leads to {}, which is outside the input folders", .0.display())]
+    #[error("is outside the input folders, at {}", .0.display())]
     Outside(PathBuf),
-    #[error("leads to {}, and so to the hidden files of your home folder", .0.display())]
+    #[error("reaches the hidden files of your home folder, at {}", .0.display())]
     Private(PathBuf),
 }
 

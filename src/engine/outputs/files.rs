@@ -114,11 +114,8 @@ impl<'a> Search<'a> {
     fn dict(&mut self, entries: &'a BTreeMap<String, Data>, ty: &Type, folder: &Path) -> Result<()> {
         let mut keys = HashMap::new();
         for (key, value) in entries {
-            let is_own_name =
-                |value: &Data| File::from_rex(value.clone()).is_ok_and(|file| file.name == *key);
-            // A folder that was given as a `Dict File` comes back as it was, and not as `a.txt/a.txt`.
-            if unwrapped(ty).is_file() && success(value).is_some_and(is_own_name) {
-                self.enter(Step::Key(key), value, ty, folder)?;
+            if let Some(above) = unwrapped(ty).is_file().then(|| folder_of_path(key, value)).flatten() {
+                self.enter(Step::Key(key), value, ty, &folder.join(above))?;
                 continue;
             }
             let (own, before) = (folder.join(names::folder_name(key)), self.found.len());
@@ -181,6 +178,14 @@ impl<'a> Search<'a> {
         self.steps.pop();
         Ok(())
     }
+}
+
+/// The folder in a key that is the path of its own `File`, as those of an input or of a step's glob are.
+/// So `a.txt` is not written as `a.txt/a.txt`.
+fn folder_of_path(key: &str, value: &Data) -> Option<PathBuf> {
+    let file = File::from_rex(success(value)?.clone()).ok()?;
+    let mut parts = key.split('/');
+    (parts.next_back()? == file.name).then(|| parts.map(names::folder_name).collect())
 }
 
 /// The type inside any `Option`s and `Result`s.

@@ -63,6 +63,7 @@ fn only_keys_and_collections_make_folders() {
         (r#"{ x = file "a", y = file "a", b = file "b", "../z" = file "c" }"#, "_.._z/c b x/a y/a"),
         (r#"{ x = Some [file "a"], y = [] } is { x: Option (List File), y: List File }"#, "x/a"),
         (r#"type T = Leaf File | Fork { kids: List T }; Fork { kids = [Leaf (file "a")] }"#, "kids/a"),
+        (r#"{ "x/y/a" = file "a", "/../b" = file "b" }"#, "_/_../b x/y/a"),
         (r#"(file "a", to_pdf (file "b"))"#, "a result.pdf"),
         (r#"{ k = (file "a", [put_string "b"]) }"#, "k/1.txt k/a"),
     ] {
