@@ -69,6 +69,11 @@ pub trait Executor: Send + Sync {
         on_start: &'a (dyn Fn() + Sync),
     ) -> BoxFuture<'a, Result<Completed>>;
 
+    /// Says that such a job is on its way, until the answer is dropped, so that its container can be made ready.
+    fn expect(&self, _: &ResolvedImage, _: &Limits) -> Permit {
+        Box::new(())
+    }
+
     /// Waits for room on this host, for a tool's process that runs containers of its own.
     fn reserve(&self, limits: Limits) -> BoxFuture<'_, Permit>;
 

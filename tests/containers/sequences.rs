@@ -26,6 +26,8 @@ pub fn trials() -> Vec<Trial> {
         cleanup_failure_outranks_every_result,
         cleanup_failure_is_told_even_after_a_signal,
         a_container_that_is_gone_counts_as_removed,
+        containers_are_started_for_waiting_jobs_and_none_is_left_over,
+        waiting_jobs_start_nothing_on_an_unfit_daemon,
     ];
     trials.extend(under![["docker"]: the_worker_makes_its_own_checks]);
     trials
@@ -279,4 +281,35 @@ fn the_worker_makes_its_own_checks(host: &Host) {
     let changed =
         r#"perl -e '$| = 1; while (sysread STDIN, $_, 65536) { s/planned/changed/; print }' | docker "$@""#;
     fails_with("worker_failed", run("start", changed)).says("does not match its digest");
+}
+
+/// Twelve jobs, one at a time.
+fn run_a_queue(engine: &Scripted) -> Outcome {
+    engine.sandbox.write("x.rex", include_str!("data/x.rex"));
+    engine.sandbox.rex(&["tools", "install", "x.rex"]).exits(0);
+    let source = r#"import tools.x as X; import std.list (range); map (\n -> X.sh (show n)) (range 0 12)"#;
+    engine.sandbox.write("main.rex", source);
+    Outcome::of(engine.rex(&["run", "main.rex", "--jobs", "1"]).env("REX_TOOL_X_IMAGE", IMAGE))
+}
+
+fn containers_are_started_for_waiting_jobs_and_none_is_left_over() {
+    let engine = Scripted::new();
+    // The second job to be sent its request goes on only once two more containers have been started.
+    let start = r#"head -c 1 > /dev/null; echo >> sent
+        until [ "$(wc -l < sent)" != 2 ] || [ "$(grep -c ^start calls)" -ge 4 ]; do sleep 0.01; done; exec cat reply"#;
+    engine.on("start", start);
+    // Every job is waiting by the time that the first one has its container.
+    engine.on(
+        "create.1",
+        r#"until [ "$(ls ../store/.rex/running | wc -l)" = 12 ]; do sleep 0.01; done; sleep 0.2"#,
+    );
+    run_a_queue(&engine).exits(0);
+    assert_eq!(["create", "start", "rm"].map(|verb| engine.calls(verb).len()), [12; 3]);
+}
+
+fn waiting_jobs_start_nothing_on_an_unfit_daemon() {
+    let engine = Scripted::new();
+    engine.info(|info| info["SecurityOptions"] = json!([]));
+    run_a_queue(&engine).exits(1).says("seccomp");
+    assert_eq!(engine.calls("start"), [""; 0]);
 }

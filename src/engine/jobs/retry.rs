@@ -44,7 +44,9 @@ pub(super) async fn run(job: &CachedJob, call: &Call, ticket: &mut Ticket) -> Re
         let key = (job.tool.clone(), call.function.clone(), asked.limits.cpu_millis);
         lock(&run.functions.0).entry(key).or_insert(Function { turns, memory_bytes: 0.into() }.into()).clone()
     };
+    let expected = executor.expect(&job.image, &asked.limits);
     let _turn = call.cancel.or(function.turns.acquire()).await?;
+    drop(expected);
     let _counted = call.cancel.or(run.count_job()).await??;
 
     let mut grant = with_memory(function.memory_bytes.load(Ordering::Relaxed))?;

@@ -5,6 +5,7 @@
 
 mod admission;
 mod choice;
+mod expected;
 mod explain;
 mod pool;
 mod reply;
@@ -26,6 +27,7 @@ use rex_store::Store;
 
 use self::admission::Admission;
 use self::choice::Choice;
+use self::expected::Expected;
 use self::pool::Pool;
 pub use self::sweep::Swept;
 
@@ -51,6 +53,7 @@ struct Shared {
     settings: LocalSettings,
     choice: Choice,
     admission: OnceLock<Arc<Admission>>,
+    expected: Arc<Expected>,
     /// From the first job until `finish`.
     pool: Mutex<Option<Arc<Pool>>>,
 }
@@ -58,7 +61,8 @@ struct Shared {
 impl LocalExecutor {
     pub fn new(store: Store, settings: LocalSettings) -> Self {
         let choice = Choice::new(&settings);
-        Self(Arc::new(Shared { store, settings, choice, admission: OnceLock::new(), pool: Mutex::default() }))
+        let (admission, expected, pool) = Default::default();
+        Self(Arc::new(Shared { store, settings, choice, admission, expected, pool }))
     }
 
     pub fn settings(&self) -> &LocalSettings {
@@ -84,7 +88,8 @@ impl LocalExecutor {
         if let Some(pool) = &*pool {
             return Ok(pool.clone());
         }
-        let opened = Pool::open(&self.0.store, self.provider()?, &self.0.settings, self.capacity().width)?;
+        let Shared { store, settings, expected, .. } = &*self.0;
+        let opened = Pool::open(store, self.provider()?, settings, self.capacity().width, expected.clone())?;
         Ok(pool.insert(opened).clone())
     }
 }
@@ -115,6 +120,10 @@ impl Executor for LocalExecutor {
             })
             .await
         })
+    }
+
+    fn expect(&self, image: &ResolvedImage, limits: &Limits) -> Permit {
+        self.0.expected.add(supervisor::container_spec(image, limits))
     }
 
     fn reserve(&self, limits: Limits) -> BoxFuture<'_, Permit> {

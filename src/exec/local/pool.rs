@@ -10,6 +10,7 @@ use rex_process::{Process, spawn_blocking, within};
 use rex_sandbox::{ContainerDir, ContainerSpec, Provider};
 use rex_store::Store;
 
+use super::expected::Expected;
 use super::run_folder::RunFolder;
 use super::{LocalSettings, sweep};
 
@@ -17,12 +18,15 @@ use super::{LocalSettings, sweep};
 const SPARE_LIFE: Duration = Duration::from_secs(60);
 /// How many kinds of container may have spares at once.
 const MOST_SPARES: usize = 8;
+/// How many spares of one kind any provider may have for jobs that are known to be waiting.
+const FOR_WAITING_JOBS: usize = 2;
 
 pub struct Pool {
     pub provider: Arc<dyn Provider>,
     pub folder: RunFolder,
     /// How many removals may lag behind the jobs.
     backlog: usize,
+    expected: Arc<Expected>,
     /// The provider's answer for the first job. It is asked beside that job's creation.
     probed: OnceLock<Result<()>>,
     state: Mutex<State>,
@@ -37,7 +41,14 @@ struct State {
     removing: usize,
     unremoved: usize,
     /// The kinds of container that jobs have asked for, the latest last.
-    recent: VecDeque<(ContainerSpec, VecDeque<Spare>)>,
+    recent: VecDeque<Kind>,
+}
+
+struct Kind {
+    spec: ContainerSpec,
+    spares: VecDeque<Spare>,
+    /// The spares were made for jobs that were waiting, and not on a guess.
+    is_for_queue: bool,
 }
 
 /// A container that is created, or being created, and has had no job.
@@ -61,11 +72,13 @@ impl Pool {
         provider: Arc<dyn Provider>,
         settings: &LocalSettings,
         width: usize,
+        expected: Arc<Expected>,
     ) -> Result<Arc<Self>> {
         let pool = Arc::new(Self {
             folder: RunFolder::create(store, provider.kind(), settings)?,
             provider,
             backlog: width.saturating_mul(2),
+            expected,
             probed: OnceLock::new(),
             state: Mutex::default(),
             changed: Condvar::new(),
@@ -94,7 +107,7 @@ impl Pool {
     pub fn take(self: &Arc<Self>, spec: &ContainerSpec) -> Result<Container> {
         let spare = self.swap_spare(spec)?.filter(|spare| spare.since.elapsed() < SPARE_LIFE);
         let container =
-            spare.and_then(|spare| spare.created.recv().ok()).unwrap_or_else(|| self.create(spec));
+            spare.and_then(|spare| spare.created.recv().ok()).unwrap_or_else(|| self.create(spec, false));
         // The probe explains a failure better than the creation can.
         self.probe(spec.limits.enforcement)?;
         container
@@ -107,50 +120,60 @@ impl Pool {
             return Err(cleanup_failed(state.unremoved));
         }
         let earlier =
-            state.recent.iter().position(|(recent, _)| recent == spec).and_then(|at| state.recent.remove(at));
-        // A single job pays for no spare. Each further one of its kind earns one more, up to the provider's number.
-        let wanted = earlier.as_ref().filter(|_| !state.is_closed).map_or(0, |(_, spares)| spares.len() + 1);
-        let mut spares = earlier.map(|(_, spares)| spares).unwrap_or_default();
+            state.recent.iter().position(|kind| kind.spec == *spec).and_then(|at| state.recent.remove(at));
+        let waiting = self.expected.count(spec);
+        let is_for_queue =
+            waiting > 0 || earlier.as_ref().is_some_and(|kind| kind.is_for_queue && !kind.spares.is_empty());
+        let wanted = match &earlier {
+            _ if state.is_closed => 0,
+            // When the queue ends, no spare is left over.
+            _ if is_for_queue => waiting.min(self.provider.spares().max(FOR_WAITING_JOBS)),
+            // A chain cannot be foreseen. A single job pays for no spare, and each further one earns one more.
+            Some(kind) => (kind.spares.len() + 1).min(self.provider.spares()),
+            None => 0,
+        };
+        let mut spares = earlier.map(|kind| kind.spares).unwrap_or_default();
         let taken = spares.pop_front();
         let mut orders = Vec::new();
-        while spares.len() < wanted.min(self.provider.spares()) {
+        while spares.len() < wanted {
             let (sender, created) = mpsc::channel();
             spares.push_back(Spare { created, since: Instant::now() });
             orders.push(sender);
         }
-        state.recent.push_back((spec.clone(), spares));
+        state.recent.push_back(Kind { spec: spec.clone(), spares, is_for_queue });
         let oldest = if state.recent.len() > MOST_SPARES { state.recent.pop_front() } else { None };
         // Dropping a container takes this lock.
         drop(state);
         drop(oldest);
         for sender in orders {
             let (pool, spec) = (self.clone(), spec.clone());
-            spawn_blocking(move || drop(sender.send(pool.create(&spec))));
+            spawn_blocking(move || drop(sender.send(pool.create(&spec, is_for_queue))));
         }
         Ok(taken)
     }
 
-    fn create(self: &Arc<Self>, spec: &ContainerSpec) -> Result<Container> {
+    /// `is_awaited` says that it is a spare for which a job is waiting.
+    fn create(self: &Arc<Self>, spec: &ContainerSpec, is_awaited: bool) -> Result<Container> {
         let was_relocated = self.folder.is_relocated();
-        match self.try_create(spec) {
+        match self.try_create(spec, is_awaited) {
             // A daemon cannot enter a private store on NFS that squashes root. It can enter a local folder.
             Err(failure)
                 if failure.cause() == Some(&Cause::Lacks(Feature::LocalDaemon)) && !was_relocated =>
             {
                 self.folder.relocate().cannot("make a work folder outside the store")?;
-                self.try_create(spec)
+                self.try_create(spec, is_awaited)
             }
             created => created,
         }
     }
 
-    fn try_create(self: &Arc<Self>, spec: &ContainerSpec) -> Result<Container> {
+    fn try_create(self: &Arc<Self>, spec: &ContainerSpec, is_awaited: bool) -> Result<Container> {
         // From here on, even a creation that fails is followed by a removal.
         let mut container =
             Container { dir: self.folder.next_dir(), process: None, tracked: Some(self.track()?) };
         self.folder.prepare(&container.dir, spec, &*self.provider).cannot("make the job's folders")?;
         self.provider.create(&container.dir, spec)?;
-        if self.provider.starts_early() {
+        if self.provider.starts_early(is_awaited) && self.probe(spec.limits.enforcement).is_ok() {
             container.process = Some(self.provider.start(&container.dir)?);
         }
         Ok(container)

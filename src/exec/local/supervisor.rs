@@ -7,7 +7,9 @@ use std::sync::Arc;
 use std::thread;
 use std::time::{Duration, Instant};
 
-use rex_job::{Attempt, Cancel, Cause, Completed, Context, JobFailure, Limit, Limits, Result, Status};
+use rex_job::{
+    Attempt, Cancel, Cause, Completed, Context, JobFailure, Limit, Limits, ResolvedImage, Result, Status,
+};
 use rex_process::{Process, sleep};
 use rex_sandbox::protocol::{self, Refusal, Request};
 use rex_sandbox::{ContainerDir, ContainerSpec, Provider, WorkerPlan};
@@ -31,7 +33,7 @@ pub fn supervise(
     cancel.check()?;
     let stopped = cancel.clone();
     let store = &store.with_stop(move || stopped.is_cancelled());
-    let spec = container_spec(attempt);
+    let spec = container_spec(&attempt.image, &attempt.limits);
     let cpus = if spec.has_own_cpus() { cpus } else { &[] };
     let keep_files = attempt.limits.disk_bytes.is_some() && pool.provider.shares_files();
     let request = request(attempt, cpus, keep_files)?;
@@ -67,7 +69,7 @@ fn write_in_place(empty_file: &std::path::Path, text: &str) -> io::Result<()> {
     io::Write::write_all(&mut fs::File::options().write(true).open(empty_file)?, text.as_bytes())
 }
 
-fn container_spec(Attempt { image, limits, .. }: &Attempt) -> ContainerSpec {
+pub fn container_spec(image: &ResolvedImage, limits: &Limits) -> ContainerSpec {
     // The worker enforces these, so jobs that differ only in them can use each other's spares.
     let limits =
         Limits { wall_time_ms: 0, max_input_bytes: 0, max_output_bytes: 0, max_log_bytes: None, ..*limits };

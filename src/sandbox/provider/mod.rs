@@ -128,8 +128,8 @@ pub trait Provider: Send + Sync {
         1
     }
 
-    /// Whether a container may be started before it has a job, at no cost to anything else.
-    fn starts_early(&self) -> bool {
+    /// Whether to start a container before it has a job. `is_awaited` says that one is known to be coming.
+    fn starts_early(&self, _is_awaited: bool) -> bool {
         false
     }
 

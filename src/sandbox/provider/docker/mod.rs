@@ -120,6 +120,12 @@ impl Provider for Docker {
         Process::spawn(piped(&mut start)).cannot("start the container")
     }
 
+    /// A start spends part of its time waiting for the kernel and the disk, which other starts can use. But it costs
+    /// too much to risk on a guess, and under SELinux it is what relabels the inputs.
+    fn starts_early(&self, is_awaited: bool) -> bool {
+        is_awaited && !host_has_selinux()
+    }
+
     fn start_failure(&self, stderr: &[u8]) -> Option<JobFailure> {
         mentions(stderr, "error response from daemon")
             .then(|| JobFailure::unavailable("the engine could not start the container", Cause::EngineFault))

@@ -146,7 +146,7 @@ impl Provider for Native {
         Process::spawn(piped(self.keeper().arg(dir.folder.join(ORDER)))).cannot("start the container")
     }
 
-    fn starts_early(&self) -> bool {
+    fn starts_early(&self, _is_awaited: bool) -> bool {
         true
     }
 
