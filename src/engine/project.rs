@@ -41,9 +41,7 @@ impl Project {
 
     /// The command that trusts the folder and builds its images, as it would be typed.
     pub fn setup_command(&self) -> String {
-        let target = self.target.to_string_lossy();
-        let prefix = if target.starts_with('-') { "./" } else { "" };
-        format!("rex setup {}", rex_job::shell_word(&format!("{prefix}{target}")))
+        format!("rex setup {}", rex_job::shell_path(&self.target))
     }
 
     pub(crate) fn has_workflow(&self) -> bool {

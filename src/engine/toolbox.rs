@@ -249,7 +249,7 @@ fn refuse_if_changeable(folder: &Path, tool: &Path) -> Result<(), EngineError> {
     Ok(())
 }
 
-fn refuse_if_public(path: &Path) -> Result<(), EngineError> {
+pub(crate) fn refuse_if_public(path: &Path) -> Result<(), EngineError> {
     let metadata = fs::metadata(path).map_err(cannot_read(path))?;
     if metadata.mode() & 0o002 == 0 {
         return Ok(());
@@ -263,6 +263,6 @@ fn refuse_if_public(path: &Path) -> Result<(), EngineError> {
     Err(EngineError::new(format!("everyone can write to {path}; {reason}")).hint(hint))
 }
 
-fn cannot_read(path: &Path) -> impl Fn(std::io::Error) -> EngineError {
+pub(crate) fn cannot_read(path: &Path) -> impl Fn(std::io::Error) -> EngineError {
     move |error| EngineError::new(format!("cannot read {}: {error}", path.display()))
 }

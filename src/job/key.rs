@@ -91,6 +91,12 @@ pub fn shell_word(text: &str) -> String {
     }
 }
 
+/// The same for a path, which no command may take for an option.
+pub fn shell_path(path: &std::path::Path) -> String {
+    let path = path.to_string_lossy();
+    shell_word(&format!("{}{path}", if path.starts_with('-') { "./" } else { "" }))
+}
+
 /// The hash of a value's JSON, with its fields in the order of their declaration.
 pub fn digest(value: &impl Serialize) -> Hash {
     let json = serde_json::to_vec(value).expect("plain data with string keys is always JSON");

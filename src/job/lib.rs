@@ -26,7 +26,7 @@ pub use executor::{Attempt, BoxFuture, Completed, Executor, JobRequest, JobRunne
 pub use failure::{Cause, Context, Feature, JobFailure, Result, Status};
 pub use grant::{Capacity, Grant, SetBy, Wants, parse_want};
 pub use image::{ImageId, OciImage, OciPlatform, ResolvedImage, is_image_name};
-pub use key::{Identity, JobKey, digest, labelled_digest, shell_word};
+pub use key::{Identity, JobKey, digest, labelled_digest, shell_path, shell_word};
 pub use limits::{Enforcement, Enforcer, Limit, Limits};
 pub use output::JobOutput;
 pub use policy::Policy;

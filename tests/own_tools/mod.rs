@@ -1,8 +1,10 @@
 //! Tools of one's own: from Python, from a file of Rex and from a Rust crate, and `rex tools`.
 
 mod manage;
+mod new;
 mod projects;
 mod python;
+mod python_projects;
 mod rust;
 mod wrapper;
 
@@ -12,10 +14,18 @@ use crate::support::tools::{piped, quickest_provider};
 use crate::support::{Outcome, REX, Sandbox};
 
 pub fn trials() -> Vec<libtest_mimic::Trial> {
-    [manage::trials(), projects::trials(), python::trials(), rust::trials(), wrapper::trials()]
-        .into_iter()
-        .flatten()
-        .collect()
+    [
+        manage::trials(),
+        new::trials(),
+        projects::trials(),
+        python_projects::trials(),
+        python::trials(),
+        rust::trials(),
+        wrapper::trials(),
+    ]
+    .into_iter()
+    .flatten()
+    .collect()
 }
 
 /// A sandbox whose jobs run on the quickest provider.

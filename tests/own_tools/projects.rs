@@ -175,7 +175,9 @@ fn trust_is_for_one_folder() {
     lab.rex(&["run", "b/main.rex"]).exits(2).says("`rex setup b/main.rex`");
 
     lab.rex_in("b", &["setup", "ngs"]).exits(2).says("rex setup WORKFLOW.rex");
-    lab.rex_in("b", &["setup", "."]).exits(0);
+    lab.sandbox.write("b/tools/plot.py", "print('a script, and no tool')");
+    let set_up = lab.rex_in("b", &["setup", "."]).exits(0);
+    assert!(set_up.stdout.contains("cannot be imported") && !set_up.stderr.contains("plot.py"), "{set_up:?}");
     lab.rex(&["setup", "--distrust", "a/main.rex"]).exits(0);
     lab.rex(&["run", "a/main.rex"]).exits(2).says("is not trusted");
     lab.rex(&["run", "b/main.rex"]).exits(0);

@@ -82,8 +82,8 @@ fn the_starting_point_works() {
     let lab = Lab::with_images(&["qpdf"]);
     let image = images::built(&["qpdf", "--provider", &lab.provider]);
     lab.rex(&["tools", "new", "reverse", "--program", "tac", "--image", &image]).exits(0);
-    let workflow = r#"import tools.reverse as R; import std.storage (*);
-        let file = put_string "1\n2\n" in (R.text file, get_string (unwrap (R.file file)), is_ok R.version)"#;
+    let workflow = r#"import tools.reverse as R; import std.file (*);
+        let file = write_text "lines" "1\n2\n" in (R.text file, read_text (unwrap (R.file file)), is_ok R.version)"#;
     assert_eq!(lab.run(workflow, &[]).exits(0).json(), json!([{ "Ok": "2\n1\n" }, "2\n1\n", true]));
 }
 

@@ -89,6 +89,16 @@ pub fn examine(config: &Config, toolbox: &Toolbox, only: Option<&[String]>) -> R
     let run = workflow::new_run(&config.with_provider(Some(images.provider())), RunOptions::default())?;
     let mut usable = Vec::new();
     for name in installed.iter().filter(|name| only.is_none_or(|only| only.contains(name))) {
+        // It may be a shared module, or a step's script. `rex check` is what finds fault with a project's source.
+        if toolbox.project_names()?.contains(name)
+            && let Err(error) = toolbox.interface(name)
+        {
+            report.note(
+                name,
+                format!("cannot be imported: {}", error.message().lines().next().unwrap_or_default()),
+            )?;
+            continue;
+        }
         report.add(name, examine_tool(name, Row::installed(name, &toolbox, &run), &images, &mut usable))?;
     }
     if can_run {

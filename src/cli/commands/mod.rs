@@ -7,6 +7,7 @@ mod eval;
 mod image;
 mod job;
 mod log;
+mod new;
 mod run;
 mod setup;
 mod store;
@@ -42,6 +43,7 @@ macro_rules! commands {
 }
 
 commands! {
+    new => New,
     run => Run,
     eval => Eval,
     check => Check,

@@ -37,10 +37,11 @@ impl Script {
             }
         };
         require_source_file(&file)?;
-        if let Some(marked) = Self::read(name, &file)?.filter(|marked| marked.language == language) {
-            return Ok(Some(marked));
-        }
-        let source = read_text(&file, LARGEST_SOURCE)?;
-        Ok(Some(Self::new(name, language, file.display().to_string(), source)))
+        let mut script = match Self::read(name, &file)? {
+            Some(marked) if marked.language == language => marked,
+            _ => Self::new(name, language, file.display().to_string(), read_text(&file, LARGEST_SOURCE)?),
+        };
+        script.package = file.ends_with("__init__.py").then(|| folder.join(name));
+        Ok(Some(script))
     }
 }

@@ -59,6 +59,8 @@ pub struct Script {
     pub file: String,
     /// Where the file really is, with its links followed.
     pub path: PathBuf,
+    /// The folder of a Python package, whose `__init__.py` is the file.
+    pub package: Option<PathBuf>,
     /// The project that it came with. Such a tool needs trust, and gets no image or policy by its name.
     pub project: Option<Project>,
     /// All but the `#!` line.
@@ -71,7 +73,17 @@ impl Script {
     /// Source that is not yet installed.
     pub fn new(name: &str, language: Language, file: String, source: String) -> Self {
         let path = Path::new(&file).canonicalize().unwrap_or_else(|_| file.clone().into());
-        Self { name: name.into(), language, image: None, file, path, project: None, source, skipped: 0 }
+        Self {
+            name: name.into(),
+            language,
+            image: None,
+            file,
+            path,
+            package: None,
+            project: None,
+            source,
+            skipped: 0,
+        }
     }
 
     /// The tool in a file, or `None` if the file is of any other kind. Nothing is run.

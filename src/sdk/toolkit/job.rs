@@ -198,6 +198,12 @@ impl Job {
         path
     }
 
+    /// Adds inputs at paths of their own beneath `/bundle/inputs`. No such path may begin with a digit.
+    pub fn named_inputs(&mut self, inputs: impl IntoIterator<Item = rex_job::Input>) -> &mut Self {
+        self.parts.inputs.extend(inputs);
+        self
+    }
+
     fn add_input(&mut self, input: CasInput, extension: Option<String>) -> String {
         let inputs = &mut self.parts.inputs;
         let path = self.paths.entry((input.hash, extension)).or_insert_with(|| {

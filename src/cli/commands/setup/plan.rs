@@ -81,7 +81,6 @@ impl Plan {
             (_, Ok(tool)) => self.add_bundled(tool),
             (found, _) => _ = found.map_err(Error::rejecting)?,
         }
-        self.tools.push(name.into());
         Ok(())
     }
 

@@ -34,6 +34,7 @@ impl Plan {
     /// For a workflow, the tools that it imports. For a folder, all that its `tools/` holds.
     pub fn for_project(config: &Config, path: &str) -> Result<Self> {
         let (toolbox, source) = open(config, path)?;
+        let is_folder = source.is_none();
         let names = match source {
             Some(source) => {
                 let compiled =
@@ -44,7 +45,13 @@ impl Plan {
             None => return Err(no_project(path).hint("name a workflow: `rex setup WORKFLOW.rex`".to_owned())),
         };
         let mut plan = Self::new(config, toolbox)?;
-        names.iter().try_for_each(|name| plan.add_imported(name))?;
+        for name in names {
+            // A folder's other files, such as a step's script, need no image. `rex doctor` mentions them.
+            if !is_folder || plan.toolbox.interface(&name).is_ok() {
+                plan.add_imported(&name)?;
+            }
+            plan.tools.push(name);
+        }
         Ok(plan)
     }
 }

@@ -1,15 +1,19 @@
 //! One call of a Python function: the request to the worker, and its reply.
 
 use std::collections::BTreeMap;
-use std::sync::Arc;
+use std::sync::{Arc, Mutex};
 
+use rex_job::lock;
 use rex_lang::host::{Adts, Data, Function, Type, json};
 use serde::{Deserialize, Serialize};
 
+use super::code::Code;
 use super::shapes::{Member, Record, Signature};
+use super::values;
+use crate::script::staging::without_folders;
 use rex::engine::{EngineError, IntoRex};
-use rex::storage::{self, Hash};
-use rex::toolkit::{Failure, FailureKind, Fault, Job, Message, Outcome, Run};
+use rex::storage::{self, Hash, Store};
+use rex::toolkit::{Failure, FailureKind, Fault, Job, Message, Outcome, Output, Run};
 use rex::workflow::State;
 
 const WORKER: &str = include_str!("worker.py");
@@ -24,7 +28,9 @@ rex::tool_error! {
 }
 
 pub struct PythonTool {
-    pub source: String,
+    pub code: Code,
+    /// Its tree, once a call has stored that.
+    pub stored_code: Mutex<Option<Hash>>,
     pub functions: Vec<(Function, Signature)>,
     pub records: BTreeMap<String, Record>,
     pub adts: Adts,
@@ -33,6 +39,7 @@ pub struct PythonTool {
 /// What is the same for every call of a function.
 #[derive(Serialize)]
 struct Contract<'a> {
+    module: &'a str,
     function: &'a Signature,
     records: &'a BTreeMap<String, Record>,
 }
@@ -43,6 +50,15 @@ struct Complaint {
     bad_result: bool,
     message: String,
     line: Option<u64>,
+    /// In a package, the file of that line.
+    file: Option<String>,
+}
+
+/// A job, and where its worker writes.
+struct Prepared {
+    job: Job,
+    reply: Output,
+    files: Output,
 }
 
 impl PythonTool {
@@ -62,19 +78,29 @@ impl PythonTool {
         }
     }
 
-    async fn attempt(
-        &self,
-        state: &State,
-        index: usize,
-        arguments: Vec<Data>,
-        line: &mut Option<u64>,
-    ) -> Outcome<Data> {
+    /// It blocks.
+    fn store_code(&self, store: &Store) -> rex_store::Result<Hash> {
+        let mut stored = lock(&self.stored_code);
+        match *stored {
+            // A later run may have another store.
+            Some(tree) if store.retain([(rex_store::EntryKind::Tree, tree)])? => Ok(tree),
+            _ => Ok(*stored.insert(self.code.store(store)?)),
+        }
+    }
+
+    /// It blocks.
+    fn prepare(&self, store: &Store, index: usize, arguments: Vec<Data>) -> Outcome<Prepared> {
         let (function, signature) = &self.functions[index];
         let mut job = Job::new("python3");
-        let contract =
-            serde_json::json!(Contract { function: signature, records: &self.records }).to_string();
-        let paths = [(WORKER, "py"), (&self.source, "py"), (&contract, "json")]
-            .map(|(text, end)| job.input_bytes(text, end));
+        for (limit, value) in &signature.wants {
+            job.want(*limit, *value);
+        }
+        let contract = Contract { module: &self.code.module, function: signature, records: &self.records };
+        let paths = [
+            job.input_bytes(WORKER, "py"),
+            job.input_tree(self.store_code(store)?),
+            job.input_bytes(serde_json::json!(contract).to_string(), "json"),
+        ];
         // Isolated from the environment and the working folder, and unbuffered so that a crash loses no output.
         job.args(["-I", "-B", "-u"]).message(Message::StderrElseStdout);
         let secrets = self.secrets(signature, &arguments);
@@ -86,7 +112,7 @@ impl PythonTool {
         job.args(paths);
         let (reply, files) = (job.writes("json"), job.output_tree());
         job.arg(&files).outputs_stay_in_the_tool();
-        let request = self.request(state, &mut job, function, arguments)?;
+        let request = values::request(store, &mut job, function, arguments, &self.adts)?;
         if secrets.is_some() {
             let path = job.private_file(request);
             job.arg(path);
@@ -96,7 +122,19 @@ impl PythonTool {
         } else {
             job.arg(request);
         }
+        Ok(Prepared { job, reply, files })
+    }
 
+    async fn attempt(
+        self: &Arc<Self>,
+        state: &State,
+        index: usize,
+        arguments: Vec<Data>,
+        line: &mut Option<u64>,
+    ) -> Outcome<Data> {
+        let (tool, store) = (self.clone(), state.store.clone());
+        let Prepared { job, reply, files } =
+            rex_process::unblock(move || tool.prepare(&store, index, arguments)).await?;
         let run = job.attempt(state).await?;
         let Some(&reply) = run.files_or_none(&reply).first() else {
             return Err(if run.exit_code() == Some(0) {
@@ -109,20 +147,10 @@ impl PythonTool {
         if run.exit_code() != Some(0) {
             return Err(complaint(&run, &reply, line));
         }
-        let Type::Result(ty, _) = &function.result else { return Err(run.unreadable()) };
+        let Type::Result(ty, _) = &self.functions[index].0.result else { return Err(run.unreadable()) };
         let mut value = json::decode(&reply, ty, &self.adts)
             .map_err(|error| Fault::unexpected(format!("bad result: {error}")))?;
-        // The worker cannot hash. It names each file that it returns by a number, written as a hash would be.
-        let (files, mut listed) = (run.file(&files)?, None);
-        for_each_hash(&mut value, &mut |hash| {
-            let listing = match &listed {
-                Some(listing) => listing,
-                None => listed.insert(state.store.mean_children(&files)?),
-            };
-            let entry = listing.get(&*Hash::from(*hash).to_hex()).ok_or_else(|| run.unreadable())?;
-            *hash = entry.hash.into();
-            Ok(())
-        })?;
+        values::name_files(&state.store, run.file(&files)?, &mut value, ty, &self.adts)?;
         Ok(value)
     }
 
@@ -156,62 +184,25 @@ impl PythonTool {
         secrets.as_mut()?.sort();
         secrets
     }
-
-    /// The arguments as JSON, with the path of each stored object in them.
-    fn request(
-        &self,
-        state: &State,
-        job: &mut Job,
-        function: &Function,
-        arguments: Vec<Data>,
-    ) -> Outcome<String> {
-        let (mut arguments, mut paths) = (Data::Tuple(arguments), BTreeMap::new());
-        for_each_hash(&mut arguments, &mut |hash| {
-            let hash = Hash::from(*hash);
-            paths.insert(hash.to_string(), job.input_object(&state.store, hash, "")?);
-            Ok(())
-        })?;
-        let types = Type::Tuple(function.params.iter().map(|param| param.ty.clone()).collect());
-        let arguments =
-            json::encode(&arguments, &types, &self.adts).map_err(|error| Fault::invalid(error.message))?;
-        Ok(format!("[{arguments},{}]", serde_json::json!(paths)))
-    }
 }
 
 fn complaint(run: &Run, reply: &str, at: &mut Option<u64>) -> Fault {
     // For a call with a secret, the complaint is the last line of standard output.
     let last_line = run.execution().stdout.rsplit(|byte| *byte == b'\n').next().unwrap_or_default();
     let complaint = if reply.is_empty() { last_line } else { reply.as_bytes() };
-    let Ok(Complaint { bad_result, message, line }) = serde_json::from_slice(complaint) else {
+    let Ok(Complaint { bad_result, message, line, file }) = serde_json::from_slice(complaint) else {
         return run.failure();
     };
     *at = line;
-    let message = run.masked(&message);
-    let message = line.map_or(message.clone(), |line| format!("{message} (line {line})"));
+    let message = without_folders(&run.masked(&message));
+    let message = match (file, line) {
+        (Some(file), Some(line)) => format!("{message} ({file}, line {line})"),
+        (None, Some(line)) => format!("{message} (line {line})"),
+        (_, None) => message,
+    };
     if bad_result {
         Fault::unexpected(message)
     } else {
         Fault::new(FailureKind::ProcessFailed, run.exit_code(), message)
     }
-}
-
-fn for_each_hash(data: &mut Data, visit: &mut dyn FnMut(&mut [u8; 32]) -> Outcome) -> Outcome {
-    let mut pending = vec![data];
-    while let Some(data) = pending.pop() {
-        match data {
-            Data::Hash(hash) => visit(hash)?,
-            Data::List(items) | Data::Tuple(items) | Data::Variant(_, items) => {
-                pending.extend(items.iter_mut().rev())
-            }
-            Data::Dict(entries) => pending.extend(entries.values_mut()),
-            Data::Record(fields) => {
-                // Slots are numbered as they are met, and the order of fields must not change a job's key.
-                fields.sort_by(|left, right| left.0.cmp(&right.0));
-                pending.extend(fields.iter_mut().map(|(_, value)| value));
-            }
-            Data::Option(Some(value)) => pending.push(value),
-            _ => {}
-        }
-    }
-    Ok(())
 }

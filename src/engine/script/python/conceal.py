@@ -1,6 +1,6 @@
 """Runs worker.py for a call that holds a secret.
 
-Usage: conceal.py SECRETS WORKER SOURCE CONTRACT REPLY FILES REQUEST
+Usage: conceal.py SECRETS WORKER CODE CONTRACT REPLY FILES REQUEST
 
 No search finds every spelling of a secret, so all that the function prints is thrown away. Only a complaint
 leaves the container, masked. It goes to the last line of standard output, since the store keeps the reply.
@@ -62,4 +62,6 @@ def main() -> int:
     return status
 
 
-sys.exit(main())
+# A process that `multiprocessing` spawns runs this file again, under another name.
+if __name__ == "__main__":
+    sys.exit(main())

@@ -14,31 +14,55 @@ pub struct Declarations<'a> {
     pub classes: HashMap<&'a str, &'a StmtClassDef>,
     /// Assignments. Any of them may turn out to be a type.
     pub aliases: HashMap<&'a str, &'a Expr>,
-    /// What each `from ... import name as other` is really called.
-    imported: HashMap<&'a str, &'a str>,
     /// The names in `__all__`.
     offered: Option<Vec<&'a str>>,
+    /// The first change to `__all__` that cannot be followed.
+    unreadable: Option<&'a Stmt>,
+    pub imports: Vec<Import<'a>>,
+}
+
+/// One name that an import binds.
+pub struct Import<'a> {
+    /// The dots before the module's name.
+    level: usize,
+    module: &'a str,
+    /// What follows `from module import`.
+    pub member: Option<&'a str>,
+    pub bound: &'a str,
+}
+
+impl Import<'_> {
+    /// The full name of the module, for a file in `package`.
+    pub fn module(&self, package: &str) -> String {
+        let mut parts: Vec<_> = package.split('.').filter(|_| self.level > 0).collect();
+        parts.truncate((parts.len() + 1).saturating_sub(self.level));
+        parts.extend(Some(self.module).filter(|module| !module.is_empty()));
+        parts.join(".")
+    }
 }
 
 impl<'a> Declarations<'a> {
-    pub fn read(body: &'a [Stmt]) -> Result<Self, Flaw> {
+    pub fn read(body: &'a [Stmt]) -> Self {
         let mut found = Self { docs: docstring(body.first()), ..Self::default() };
         for statement in body {
-            let unreadable = |at| {
-                Flaw::new(
-                    at,
-                    "`__all__` must be made of plain strings, outside any `if` or loop, since the file is not run",
-                )
-            };
-            let mut nested = Nested { imported: &mut found.imported, changes_all: None };
+            let mut nested = Nested { imports: &mut found.imports, changes_all: None };
             nested.visit_stmt(statement);
-            match nested.changes_all {
-                Some(inner) if !std::ptr::eq(inner, statement) => return Err(unreadable(inner)),
-                Some(_) => found.change_all(statement).ok_or_else(|| unreadable(statement))?,
+            let changes_all = nested.changes_all;
+            match changes_all {
+                Some(inner) if !std::ptr::eq(inner, statement) || found.change_all(statement).is_none() => {
+                    found.unreadable.get_or_insert(inner);
+                }
+                Some(_) => {}
                 None => found.declare(statement),
             }
         }
-        Ok(found)
+        found
+    }
+
+    pub fn require_plain_list(&self) -> Result<(), Flaw> {
+        let fault =
+            "`__all__` must be made of plain strings, outside any `if` or loop, since the file is not run";
+        self.unreadable.map_or(Ok(()), |statement| Err(Flaw::new(statement, fault)))
     }
 
     fn declare(&mut self, statement: &'a Stmt) {
@@ -99,13 +123,35 @@ impl<'a> Declarations<'a> {
         Some(items.iter().map(item).collect::<Option<Vec<_>>>()?.concat())
     }
 
-    /// The functions that are offered: those in `__all__`, or else those whose names do not begin with `_`.
-    /// A bare `def main():` is the file's life as a script.
-    pub fn public(&self) -> impl Iterator<Item = &'a StmtFunctionDef> {
-        self.functions.iter().copied().filter(|def| match &self.offered {
-            Some(names) => names.contains(&def.name.as_str()),
-            None if def.name.as_str() == "main" => !def.parameters.is_empty() || def.returns.is_some(),
-            None => !def.name.starts_with('_'),
+    /// Whether there is an `__all__`.
+    pub fn has_list(&self) -> bool {
+        self.offered.is_some()
+    }
+
+    /// Whether a name is in `__all__`, or else does not begin with `_`.
+    pub fn is_public(&self, name: &str) -> bool {
+        self.offered.as_ref().map_or(!name.starts_with('_'), |names| names.contains(&name))
+    }
+
+    pub fn function_names(&self) -> impl Iterator<Item = &'a str> {
+        self.functions.iter().map(|def| def.name.as_str())
+    }
+
+    pub fn function(&self, name: &str) -> Option<&'a StmtFunctionDef> {
+        self.functions.iter().copied().find(|def| def.name.as_str() == name)
+    }
+
+    /// `name` again, if it is that of a function, class or assignment here.
+    pub fn declared(&self, name: &str) -> Option<&'a str> {
+        let class = self.classes.get_key_value(name).map(|(name, _)| *name);
+        let alias = self.aliases.get_key_value(name).map(|(name, _)| *name);
+        class.or(alias).or_else(|| Some(self.function(name)?.name.as_str()))
+    }
+
+    pub fn is_dataclass(&self, class: &str) -> bool {
+        self.classes[class].decorator_list.iter().any(|decorator| {
+            let called = decorator.expression.as_call_expr().map_or(&decorator.expression, |call| &call.func);
+            self.library_name(called) == Some("dataclass")
         })
     }
 
@@ -116,14 +162,18 @@ impl<'a> Declarations<'a> {
     {
         match expr {
             Expr::Attribute(path) => Some(&path.attr),
-            _ => plain_name(expr).map(|name| self.imported.get(name).copied().unwrap_or(name)),
+            _ => {
+                let name = plain_name(expr)?;
+                let import = self.imports.iter().rfind(|import| import.bound == name);
+                Some(import.and_then(|import| import.member).unwrap_or(name))
+            }
         }
     }
 }
 
 /// Looks through a top-level statement and its blocks, but not into functions or classes.
 struct Nested<'a, 'b> {
-    imported: &'b mut HashMap<&'a str, &'a str>,
+    imports: &'b mut Vec<Import<'a>>,
     changes_all: Option<&'a Stmt>,
 }
 
@@ -133,11 +183,21 @@ impl<'a> StatementVisitor<'a> for Nested<'a, '_> {
         let changes_all = match statement {
             Stmt::FunctionDef(_) | Stmt::ClassDef(_) => return,
             Stmt::ImportFrom(import) => {
-                let renamed = import
-                    .names
-                    .iter()
-                    .filter_map(|it| Some((it.asname.as_ref()?.as_str(), it.name.as_str())));
-                return self.imported.extend(renamed);
+                return self.imports.extend(import.names.iter().map(|it| Import {
+                    level: import.level as usize,
+                    module: import.module.as_deref().unwrap_or_default(),
+                    member: Some(&it.name),
+                    bound: it.asname.as_ref().unwrap_or(&it.name),
+                }));
+            }
+            Stmt::Import(import) => {
+                return self.imports.extend(import.names.iter().map(|it| {
+                    // `import a.b` binds `a`, and `import a.b as c` binds `a.b`.
+                    let top = it.name.split('.').next().unwrap_or_default();
+                    let (module, bound) =
+                        it.asname.as_ref().map_or((top, top), |bound| (&*it.name, &**bound));
+                    Import { level: 0, module, member: None, bound }
+                }));
             }
             Stmt::AugAssign(change) => is_all(&change.target),
             Stmt::Expr(statement) => {

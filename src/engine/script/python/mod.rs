@@ -1,11 +1,15 @@
-//! A Python file as a tool. The host only reads it; `worker.py` imports and calls it in a container.
+//! A Python file or package as a tool. The host only reads it; `worker.py` imports and calls it in a container.
 
 mod call;
+mod code;
 mod declarations;
 mod defaults;
+mod modules;
 mod parse;
 mod resolver;
+mod resources;
 mod shapes;
+mod values;
 
 use std::collections::BTreeMap;
 use std::sync::Arc;
@@ -15,7 +19,8 @@ use ruff_text_size::Ranged;
 
 use super::Script;
 use call::{PythonError, PythonTool};
-use declarations::Declarations;
+use code::{Code, Source};
+use modules::Modules;
 use resolver::Resolver;
 use rex::engine::{EngineError, Module, ModuleBuilder};
 use rex::workflow::State;
@@ -26,27 +31,40 @@ use shapes::{Member, Record, Shape, Signature, rex_name};
 struct Flaw {
     /// In bytes.
     offset: usize,
+    /// The file and the line, once it is known which file the offset is in.
+    place: Option<String>,
     fault: String,
     is_annotation: bool,
 }
 
 impl Flaw {
     fn new(at: impl Ranged, fault: impl Into<String>) -> Self {
-        Self { offset: at.start().into(), fault: fault.into(), is_annotation: false }
+        Self { offset: at.start().into(), place: None, fault: fault.into(), is_annotation: false }
     }
 
     fn annotation(at: impl Ranged, fault: String) -> Self {
         Self { is_annotation: true, ..Self::new(at, fault) }
     }
 
-    fn in_file(self, Script { file, source, .. }: &Script) -> EngineError {
+    fn in_file(self, source: &Source) -> Self {
+        self.at(&source.file, &source.text)
+    }
+
+    fn at(mut self, file: &str, text: &str) -> Self {
         // An error at the very end belongs to the last line that has text.
-        let before = source.bytes().take(self.offset.min(source.trim_end().len()));
+        let before = text.bytes().take(self.offset.min(text.trim_end().len()));
         let line = 1 + before.filter(|byte| *byte == b'\n').count();
-        let error = EngineError::new(format!("{file}:{line}: {}", self.fault));
-        let hint = "use int, float, str, bool, Path, list[T], dict[str, T], tuple[...], T | None, a dataclass or a \
-                    TypedDict; a function whose name begins with `_` is left out";
-        if self.is_annotation { error.hint(hint) } else { error }
+        self.place.get_or_insert(format!("{file}:{line}"));
+        self
+    }
+}
+
+impl From<Flaw> for EngineError {
+    fn from(flaw: Flaw) -> Self {
+        let error = Self::new(format!("{}: {}", flaw.place.unwrap_or_default(), flaw.fault));
+        let hint = "use int, float, str, bool, Path, Annotated[Path, \"File\"], list[T], dict[str, T], tuple[...], \
+                    T | None, a dataclass or a TypedDict; a function whose name begins with `_` is left out";
+        if flaw.is_annotation { error.hint(hint) } else { error }
     }
 }
 
@@ -55,18 +73,29 @@ pub(super) fn module(script: &Script) -> Result<Module<State>, EngineError> {
 }
 
 fn read(script: &Script) -> Result<Module<State>, EngineError> {
-    let tree = parse::module(&script.source).map_err(|flaw| flaw.in_file(script))?;
-    let declarations = Declarations::read(&tree.body).map_err(|flaw| flaw.in_file(script))?;
-    let mut resolver = Resolver::new(&declarations, &script.source);
-    let signatures: Result<Vec<_>, _> = declarations.public().map(|def| resolver.signature(def)).collect();
-    let (signatures, records) = (signatures.map_err(|flaw| flaw.in_file(script))?, resolver.records);
+    let (code, sources) = Code::read(script)?;
+    let modules = Modules::read(&sources)?;
+    let root =
+        modules.get(&code.module).ok_or_else(|| EngineError::new(format!("{} is gone", script.file)))?;
+    let mut resolver = Resolver::new(&modules, root);
+    let signatures: Vec<_> = modules
+        .offered(root)?
+        .iter()
+        .map(|function| resolver.signature(function))
+        .collect::<Result<_, _>>()?;
+    let records = resolver.records;
+    if resolver.uses_file && records.contains_key("File") {
+        return Err(EngineError::new(format!("{} has a class `File` as well as files", script.file))
+            .hint("rename the class"));
+    }
     if signatures.is_empty() {
         return Err(EngineError::new(format!("{} has no public function", script.file))
             .hint("write one at the top level, such as `def double(x: int) -> int:`"));
     }
-    let interface = interface(&script.name, &declarations.docs, &signatures, &records)?;
+    let interface = interface(&script.name, &root.declarations.docs, &signatures, &records)?;
     let tool = Arc::new(PythonTool {
-        source: script.source.clone(),
+        code,
+        stored_code: Default::default(),
         adts: adts(&interface),
         functions: interface.functions.iter().cloned().zip(signatures).collect(),
         records,
@@ -92,14 +121,14 @@ fn interface(
         )));
     }
     let module = &interface.name.clone();
-    interface.functions.extend(signatures.iter().map(|Signature { python, params, result, docs }| {
-        Function {
+    interface.functions.extend(signatures.iter().map(
+        |Signature { python, params, result, docs, .. }| Function {
             name: rex_name(python).into(),
             docs: docs.clone(),
             params: fields(module, params),
             result: Type::Result(rex_type(module, result).into(), error.clone().into()),
-        }
-    }));
+        },
+    ));
     interface.adts.extend(records.iter().map(|(name, record)| {
         let name = TypeName { module: module.clone(), name: name.as_str().into() };
         let args = vec![Type::Record(fields(module, &record.fields))];
@@ -134,6 +163,7 @@ fn rex_type(module: &Name, shape: &Shape) -> Type {
         Shape::Str => Type::Primitive(Primitive::String),
         Shape::Bool => Type::Primitive(Primitive::Bool),
         Shape::Path => Type::Primitive(Primitive::Hash),
+        Shape::File => Type::Adt(TypeName { module: "std.file".into(), name: "File".into() }, vec![]),
         Shape::None => Type::Tuple(vec![]),
         Shape::List(item) | Shape::Series(item) => Type::List(inner(item).into()),
         Shape::Dict(item) => Type::Dict(inner(item).into()),

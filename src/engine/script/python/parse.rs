@@ -2,23 +2,29 @@
 
 use std::collections::HashSet;
 
+use ruff_python_ast::token::TokenKind;
 use ruff_python_ast::visitor::source_order::{SourceOrderVisitor, TraversalSignal};
 use ruff_python_ast::{AnyNodeRef, Expr, ModModule, NodeKind};
-use ruff_text_size::Ranged;
+use ruff_text_size::{Ranged, TextRange};
 
 use super::Flaw;
 
 /// The parser takes any depth, but dropping its tree recurses. Python's own compiler stops near here too.
 const DEEPEST: usize = 2000;
 
-pub fn module(source: &str) -> Result<ModModule, Flaw> {
+/// The tree, and where the comments are.
+pub fn module(source: &str) -> Result<(ModModule, Vec<TextRange>), Flaw> {
     let parsed = ruff_python_parser::parse_unchecked_source(source, ruff_python_ast::PySourceType::Python);
     let mut check = Check::default();
     check.visit_body(&parsed.syntax().body);
     let error = parsed.errors().iter().min_by_key(|error| error.location.start());
     let flaw = error.map(|it| Flaw::new(it.location, format!("syntax error: {}", it.error))).or(check.flaw);
     match flaw {
-        None => Ok(parsed.into_syntax()),
+        None => {
+            let comments = parsed.tokens().iter().filter(|token| token.kind() == TokenKind::Comment);
+            let comments = comments.map(Ranged::range).collect();
+            Ok((parsed.into_syntax(), comments))
+        }
         Some(flaw) => {
             if check.is_too_deep {
                 std::mem::forget(parsed);
@@ -31,7 +37,7 @@ pub fn module(source: &str) -> Result<ModModule, Flaw> {
 /// The annotation that a string holds, and the text that its ranges refer to.
 pub fn annotation(text: &str) -> Option<(Expr, String)> {
     let source = format!("({text}\n)");
-    let mut body = module(&source).ok()?.body;
+    let mut body = module(&source).ok()?.0.body;
     let only = body.pop().filter(|_| body.is_empty())?;
     Some((*only.expr_stmt()?.value, source))
 }

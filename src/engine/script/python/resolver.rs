@@ -2,11 +2,12 @@
 
 use std::collections::BTreeMap;
 
-use ruff_python_ast::{Expr, Operator, Stmt, StmtFunctionDef};
+use ruff_python_ast::{Expr, Operator, Stmt};
 use ruff_text_size::{Ranged, TextRange};
 use serde_json::Value;
 
-use super::declarations::{Declarations, docstring, plain_name, string};
+use super::declarations::{docstring, plain_name, string};
+use super::modules::{Module, Modules, Offered};
 use super::shapes::{Member, Record, Shape, Signature, optional};
 use super::{Flaw, defaults, parse};
 
@@ -15,8 +16,10 @@ const DEEPEST: usize = 64;
 const MOST_STEPS: usize = 1_000_000;
 
 pub struct Resolver<'a> {
-    declarations: &'a Declarations<'a>,
-    source: &'a str,
+    modules: &'a Modules<'a>,
+    /// The file whose names are in scope.
+    module: &'a Module<'a>,
+    pub uses_file: bool,
     /// The classes that the signatures so far mention.
     pub records: BTreeMap<String, Record>,
     depth: usize,
@@ -30,14 +33,26 @@ enum Unfit {
 }
 
 impl<'a> Resolver<'a> {
-    pub fn new(declarations: &'a Declarations<'a>, source: &'a str) -> Self {
-        Self { declarations, source, records: BTreeMap::new(), depth: 0, steps: 0 }
+    pub fn new(modules: &'a Modules<'a>, module: &'a Module<'a>) -> Self {
+        Self { modules, module, uses_file: false, records: BTreeMap::new(), depth: 0, steps: 0 }
     }
 
-    pub fn signature(&mut self, def: &StmtFunctionDef) -> Result<Signature, Flaw> {
-        let (name, given) = (def.name.as_str(), &def.parameters);
+    pub fn signature(&mut self, function: &Offered<'a>) -> Result<Signature, Flaw> {
+        let signature = self.within(function.module, |this| this.read_signature(function));
+        signature.map_err(|flaw| flaw.in_file(function.module.source))
+    }
+
+    fn within<T>(&mut self, module: &'a Module<'a>, resolve: impl FnOnce(&mut Self) -> T) -> T {
+        let outer = std::mem::replace(&mut self.module, module);
+        let resolved = resolve(self);
+        self.module = outer;
+        resolved
+    }
+
+    fn read_signature(&mut self, &Offered { name, def, ref wants, .. }: &Offered) -> Result<Signature, Flaw> {
+        let (given, source) = (&def.parameters, &self.module.source.text);
         if let Some(rest) = given.vararg.as_ref().or(given.kwarg.as_ref()) {
-            let fault = format!("parameter `{}` of `{name}` has no fixed name", &self.source[rest.range]);
+            let fault = format!("parameter `{}` of `{name}` has no fixed name", &source[rest.range]);
             return Err(Flaw::new(rest.range, fault));
         }
         let mut params = vec![];
@@ -52,12 +67,18 @@ impl<'a> Resolver<'a> {
         require_distinct(&params, def.name.range)?;
         let result =
             self.annotation(def.returns.as_deref(), &format!("the result of `{name}`"), def.name.range)?;
-        Ok(Signature { python: name.into(), params, result, docs: docstring(def.body.first()) })
+        Ok(Signature {
+            python: name.into(),
+            params,
+            result,
+            wants: wants.clone(),
+            docs: docstring(def.body.first()),
+        })
     }
 
     fn annotation(&mut self, expr: Option<&Expr>, subject: &str, at: TextRange) -> Result<Shape, Flaw> {
         let expr = expr.ok_or_else(|| Flaw::annotation(at, format!("{subject} has no annotation")))?;
-        self.shape(expr, self.source).map_err(|unfit| match unfit {
+        self.shape(expr, &self.module.source.text).map_err(|unfit| match unfit {
             Unfit::Annotation(why) => {
                 Flaw::annotation(at, format!("{subject} has an unsupported annotation: {why}"))
             }
@@ -68,7 +89,7 @@ impl<'a> Resolver<'a> {
 
     /// `source` is the text that `expr` was read from: the file, or a string in it.
     fn shape(&mut self, expr: &Expr, source: &str) -> Result<Shape, Unfit> {
-        let (declarations, name) = (self.declarations, plain_name(expr).unwrap_or_default());
+        let (declarations, declared) = (&self.module.declarations, self.modules.declared(self.module, expr));
         let unfit = |why| unfit(&source[expr.range()], why);
         self.nested(|this| match expr {
             Expr::NoneLiteral(_) => Ok(Shape::None),
@@ -84,8 +105,14 @@ impl<'a> Resolver<'a> {
                 let name = declarations.library_name(&applied.value).unwrap_or_default();
                 this.applied(name, &items(&applied.slice), expr, source)
             }
-            _ if declarations.classes.contains_key(name) => this.record(name),
-            _ if let Some(value) = declarations.aliases.get(name) => this.shape(value, this.source),
+            _ if let Some((module, name)) = this.class_named(expr) => {
+                this.within(module, |this| this.record(name))
+            }
+            _ if let Some((module, name)) = declared
+                && let Some(value) = module.declarations.aliases.get(name) =>
+            {
+                this.within(module, |this| this.shape(value, &module.source.text))
+            }
             _ => Ok(match declarations.library_name(expr).ok_or_else(|| unfit("is not a type"))? {
                 "int" => Shape::Int,
                 "float" => Shape::Float,
@@ -128,47 +155,73 @@ impl<'a> Resolver<'a> {
                 optional(shape(item)?)
             }
             ("Union", _) => return unfit("is a union, and only `T | None` is supported"),
+            ("Annotated", [item, notes @ ..]) if notes.iter().any(|note| string(note) == Some("File")) => {
+                match shape(item)? {
+                    Shape::Path | Shape::File => {
+                        self.uses_file = true;
+                        Shape::File
+                    }
+                    _ => {
+                        return unfit(
+                            "is not a `Path`; put `Annotated[Path, \"File\"]` inside the list or union",
+                        );
+                    }
+                }
+            }
             ("Annotated" | "Final" | "Required" | "NotRequired" | "ReadOnly", [item, ..]) => shape(item)?,
             _ => return unfit("has no counterpart in Rex"),
         })
     }
 
+    fn class_named(&self, expr: &Expr) -> Option<(&'a Module<'a>, &'a str)> {
+        let declared = self.modules.declared(self.module, expr);
+        declared.filter(|(module, name)| module.declarations.classes.contains_key(name))
+    }
+
     fn record(&mut self, name: &str) -> Result<Shape, Unfit> {
-        if !self.records.contains_key(name) {
-            // Entered first, so that a class may mention itself.
-            self.records.insert(name.into(), Record::default());
-            let record = self.class(name)?;
-            self.records.insert(name.into(), record);
+        let module = &self.module.source.module;
+        match self.records.get(name) {
+            Some(other) if other.module != *module => {
+                let other = &other.module;
+                return Err(Unfit::Annotation(format!(
+                    "`{module}.{name}` and `{other}.{name}` have one name in Rex"
+                )));
+            }
+            Some(_) => {}
+            None => {
+                // Entered first, so that a class may mention itself.
+                self.records.insert(name.into(), Record { module: module.clone(), ..Record::default() });
+                let record = self.class(name)?;
+                self.records.insert(name.into(), record);
+            }
         }
         Ok(Shape::Record(name.into()))
     }
 
-    fn is_dataclass(&self, name: &str) -> bool {
-        self.declarations.classes[name].decorator_list.iter().any(|decorator| {
-            let called = decorator.expression.as_call_expr().map_or(&decorator.expression, |call| &call.func);
-            self.declarations.library_name(called) == Some("dataclass")
-        })
-    }
-
     fn class(&mut self, name: &str) -> Result<Record, Unfit> {
-        let (declarations, class) = (self.declarations, self.declarations.classes[name]);
-        let mut record = Record { docs: docstring(class.body.first()), ..Record::default() };
-        let is_dataclass = self.is_dataclass(name);
+        let Module { declarations, source, .. } = self.module;
+        let class = declarations.classes[name];
+        let in_file = |flaw: Flaw| Unfit::Field(flaw.in_file(source));
+        let mut record = Record {
+            module: source.module.clone(),
+            docs: docstring(class.body.first()),
+            ..Record::default()
+        };
+        let is_dataclass = declarations.is_dataclass(name);
         let (mut inherits_fields, mut adds_fields) = (false, is_dataclass);
         for base in class.bases().iter().rev() {
-            match (
-                plain_name(base).filter(|it| declarations.classes.contains_key(it)),
-                declarations.library_name(base),
-            ) {
-                (Some(parent), _) => match self.nested(|this| this.class(parent)) {
-                    Ok(inherited) => {
-                        (inherits_fields, record.is_dict) = (true, inherited.is_dict);
-                        inherited.fields.into_iter().for_each(|field| record.add(field));
+            match (self.class_named(base), declarations.library_name(base)) {
+                (Some((home, parent)), _) => {
+                    match self.nested(|this| this.within(home, |this| this.class(parent))) {
+                        Ok(inherited) => {
+                            (inherits_fields, record.is_dict) = (true, inherited.is_dict);
+                            inherited.fields.into_iter().for_each(|field| record.add(field));
+                        }
+                        // A base that only adds methods.
+                        Err(Unfit::Annotation(_)) if !home.declarations.is_dataclass(parent) => {}
+                        Err(unfit) => return Err(unfit),
                     }
-                    // A base that only adds methods.
-                    Err(Unfit::Annotation(_)) if !self.is_dataclass(parent) => {}
-                    Err(unfit) => return Err(unfit),
-                },
+                }
                 (_, Some("TypedDict")) => record.is_dict = true,
                 (_, Some("NamedTuple")) => adds_fields = true,
                 _ => {}
@@ -178,13 +231,13 @@ impl<'a> Resolver<'a> {
             let total = class.arguments.as_ref().and_then(|it| it.find_keyword("total"));
             let is_total =
                 total.is_none_or(|it| it.value.as_boolean_literal_expr().is_some_and(|it| it.value));
-            self.add_fields(name, &class.body, is_total, &mut record).map_err(Unfit::Field)?;
+            self.add_fields(name, &class.body, is_total, &mut record).map_err(in_file)?;
         } else if !inherits_fields {
             return Err(Unfit::Annotation(format!(
                 "`{name}` is not a dataclass, a TypedDict or a NamedTuple"
             )));
         }
-        require_distinct(&record.fields, class.name.range).map_err(Unfit::Field)?;
+        require_distinct(&record.fields, class.name.range).map_err(in_file)?;
         Ok(record)
     }
 
@@ -210,7 +263,7 @@ impl<'a> Resolver<'a> {
             )?;
             let mut member = Member { docs: docstring(body.get(at + 1)), ..Member::new(name, shape) };
             member.default =
-                field.value.as_ref().and_then(|value| defaults::default(value, self.declarations));
+                field.value.as_ref().and_then(|value| defaults::default(value, &self.module.declarations));
             if record.is_dict && (says("NotRequired") || !(is_total || says("Required"))) {
                 member = Member {
                     shape: optional(member.shape),
@@ -232,7 +285,7 @@ impl<'a> Resolver<'a> {
             items(&it.as_subscript_expr()?.slice).first().copied()
         });
         let heads = layers.map(|it| it.as_subscript_expr().map_or(it, |applied| &applied.value));
-        heads.filter_map(|head| self.declarations.library_name(head)).map(String::from).collect()
+        heads.filter_map(|head| self.module.declarations.library_name(head)).map(String::from).collect()
     }
 }
 

@@ -1,5 +1,6 @@
 //! Shapes, which give both the Rex types and the worker's conversions.
 
+use rex_job::Wants;
 use rex_lang::is_reserved;
 use serde::Serialize;
 use serde_json::Value;
@@ -13,6 +14,8 @@ pub enum Shape {
     Bool,
     None,
     Path,
+    /// `Annotated[Path, "File"]`.
+    File,
     List(Box<Shape>),
     /// `tuple[T, ...]`, which is a list to Rex.
     Series(Box<Shape>),
@@ -41,6 +44,8 @@ pub struct Member {
 
 #[derive(Clone, Debug, Default, Serialize)]
 pub struct Record {
+    /// The module that declares the class.
+    pub module: String,
     /// A `TypedDict`, and not a class with attributes.
     pub is_dict: bool,
     pub fields: Vec<Member>,
@@ -53,6 +58,8 @@ pub struct Signature {
     pub python: String,
     pub params: Vec<Member>,
     pub result: Shape,
+    #[serde(skip)]
+    pub wants: Wants,
     #[serde(skip)]
     pub docs: String,
 }
@@ -85,7 +92,7 @@ impl Shape {
                 item.may_hold_text()
             }
             Self::Tuple(items) => items.iter().any(Self::may_hold_text),
-            Self::Int | Self::Float | Self::Bool | Self::None | Self::Path => false,
+            Self::Int | Self::Float | Self::Bool | Self::None | Self::Path | Self::File => false,
         }
     }
 }

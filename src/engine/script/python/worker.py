@@ -1,7 +1,8 @@
 """Calls one function of a Python tool, inside its container.
 
-Usage: worker.py SOURCE CONTRACT REPLY FILES REQUEST
+Usage: worker.py CODE CONTRACT REPLY FILES REQUEST
 
+The code is a folder that holds the tool's module or package.
 The contract gives the shapes of the parameters and the result, as the host read them from the
 annotations. The request is JSON, or the path of a file of it. Modules are imported only where they
 are needed, because every call pays for them.
@@ -21,7 +22,6 @@ if TYPE_CHECKING:
     # JSON from the host, or whatever a function gives. Shapes say what it is, at run time.
     Value: TypeAlias = Any
 
-MODULE = "rex_tool"
 LONGEST_MESSAGE = 4000
 
 
@@ -30,12 +30,14 @@ class BadResult(Exception):
 
 
 class Call:
-    def __init__(self, records: "Value", names: "dict[str, Any]", paths: dict[str, str], files: str) -> None:
+    def __init__(self, records: "Value", paths: dict[str, str], files: str) -> None:
         self.records = records
-        self.names = names
         self.paths = paths
         self.files = files
         self.kept = 0
+
+    def class_of(self, name: str) -> "Value":
+        return getattr(imported(self.records[name]["module"]), name)
 
     def load(self, value: "Value", shape: "Value") -> "Value":
         """JSON, which the host has checked, to Python."""
@@ -43,10 +45,11 @@ class Call:
         if value is None or kind == "none":
             return None
         match kind:
-            case "path":
+            case "path" | "file":
                 from pathlib import Path
 
-                return Path(self.paths[value])
+                key = value if kind == "path" else "{kind}/{content}/{name}".format(**value)
+                return Path(self.paths[key])
             case "optional":
                 return self.load(value, of)
             case "list":
@@ -67,9 +70,9 @@ class Call:
         fields = {it["python"]: self.load(value[it["rex"]], it["shape"]) for it in given}
         if record["is_dict"]:
             return fields
-        declared = getattr(self.names[name], "__dataclass_fields__", {})
+        declared = getattr(self.class_of(name), "__dataclass_fields__", {})
         late = {key: fields.pop(key) for key, it in declared.items() if key in fields and not it.init}
-        instance = self.names[name](**fields)
+        instance = self.class_of(name)(**fields)
         for key, item in late.items():
             object.__setattr__(instance, key, item)
         return instance
@@ -97,6 +100,8 @@ class Call:
                 return text(value, place)
             case "path" if isinstance(value, str | os.PathLike):
                 return self.keep(os.fsdecode(value), place)
+            case "file" if isinstance(value, str | os.PathLike):
+                return self.keep_named(os.fsdecode(value), place)
             case "list" | "series" if isinstance(value, list | tuple):
                 return self.dump_items(((item, of) for item in value), place)
             case "tuple" if isinstance(value, list | tuple):
@@ -106,10 +111,10 @@ class Call:
                 return entries(
                     {key: self.dump(it, of, f"{place}[{key!r}]") for key, it in value.items()}, place
                 )
-            case "record" if isinstance(value, dict if self.records[of]["is_dict"] else self.names[of]):
+            case "record" if isinstance(value, dict if self.records[of]["is_dict"] else self.class_of(of)):
                 return self.dump_record(value, self.records[of], place)
-        expected = {"record": of, "series": "tuple", "path": "Path", "none": "None"}.get(kind, kind)
-        raise BadResult(f"{place} must be {expected}, and is {type(value).__name__}")
+        expected = {"record": of, "series": "tuple", "path": "Path", "file": "Path", "none": "None"}
+        raise BadResult(f"{place} must be {expected.get(kind, kind)}, and is {type(value).__name__}")
 
     def dump_items(self, items: "Iterable[tuple[Any, Any]]", place: str) -> str:
         dumped = (self.dump(item, shape, f"{place}[{index}]") for index, (item, shape) in enumerate(items))
@@ -138,6 +143,14 @@ class Call:
         except OSError as error:
             raise BadResult(f"{place} is the path {path!r}, which cannot be stored: {error}") from None
         return f'"{name}"'
+
+    def keep_named(self, path: str, place: str) -> str:
+        from pathlib import Path
+
+        content, given = self.keep(path, place), Path(path)
+        name = given.resolve().name if given.name in ("", "..") else given.name
+        kind = '"Tree"' if given.is_dir() else '"Blob"'
+        return entries({"name": text(name, place), "content": content, "kind": kind}, place)
 
 
 def require(holds: bool, complaint: str) -> None:
@@ -197,14 +210,22 @@ def read(path: str) -> bytes:
         return file.read()
 
 
-def call(source: str, contract: "Value", files: str, request: "Value") -> str:
-    module = sys.modules[MODULE] = type(sys)(MODULE)
-    module.__file__ = source
-    sys.argv[:] = [source]
-    exec(compile(read(source), source, "exec"), vars(module))
+def imported(name: str) -> "Value":
+    __import__(name)
+    return sys.modules[name]
+
+
+def call(code: str, contract: "Value", files: str, request: "Value") -> str:
+    name = contract["module"]
+    if name in sys.stdlib_module_names:
+        raise ImportError(f"the package has the name of Python's own module `{name}`; rename it")
+    # On the path, so that a process which `multiprocessing` spawns can import it too.
+    sys.path.insert(0, code)
+    sys.argv[:] = [name]
+    module = imported(name)
 
     (arguments, paths), function = request, contract["function"]
-    this = Call(contract["records"], vars(module), paths, files)
+    this = Call(contract["records"], paths, files)
     given = [
         (it, this.load(value, it["shape"])) for it, value in zip(function["params"], arguments, strict=True)
     ]
@@ -221,35 +242,39 @@ def call(source: str, contract: "Value", files: str, request: "Value") -> str:
         raise BadResult("the result holds itself, or is nested too deeply") from None
 
 
-def complaint(error: BaseException, source: str) -> dict[str, object]:
+def complaint(error: BaseException, code: str) -> dict[str, object]:
     if isinstance(error, BadResult):
         print(error, file=sys.__stderr__)
         return {"bad_result": True, "message": str(error)}
     import traceback
 
     frames = traceback.walk_tb(error.__traceback__)
-    lines: list[int | None] = [line for frame, line in frames if frame.f_code.co_filename == source]
+    places: list[tuple[str, int | None]] = [(frame.f_code.co_filename, line) for frame, line in frames]
     said = str(error)
-    if isinstance(error, SyntaxError) and error.filename == source:
-        lines, said = [error.lineno], error.msg
+    if isinstance(error, SyntaxError) and str(error.filename).startswith(f"{code}/"):
+        places, said = [(str(error.filename), error.lineno)], error.msg
+    own = [(file.removeprefix(f"{code}/"), line) for file, line in places if file.startswith(f"{code}/")]
+    file, line = own[-1] if own else ("", None)
     trace = error.__traceback__
     while trace and trace.tb_frame.f_code.co_filename == __file__:
         trace = trace.tb_next
     traceback.print_exception(type(error), error, trace, file=sys.__stderr__)
     message = f"{type(error).__name__}: {said}" if said else type(error).__name__
     message = message[:LONGEST_MESSAGE].encode(errors="replace").decode()
-    return {"bad_result": False, "message": message, "line": lines[-1] if lines else None}
+    return {"bad_result": False, "message": message, "line": line, "file": file if "/" in file else None}
 
 
 def main() -> int:
-    source, contract, reply, files, request = sys.argv[1:]
+    code, contract, reply, files, request = sys.argv[1:]
+    # What the function prints is a log. Standard error may be of any length, and standard output may not.
+    os.dup2(2, 1)
     arguments = parse(read(request).decode() if request.startswith("/") else request)
     try:
-        answer, status = call(source, parse(read(contract).decode()), files, arguments), 0
+        answer, status = call(code, parse(read(contract).decode()), files, arguments), 0
     except BaseException as error:
         import json
 
-        answer, status = json.dumps(complaint(error, source)), 1
+        answer, status = json.dumps(complaint(error, code)), 1
     with open(reply, "w", encoding="ascii") as file:  # noqa: PTH123
         file.write(answer)
     return status

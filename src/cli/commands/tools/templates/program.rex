@@ -1,14 +1,13 @@
-import std.job (*);
+import std.file (File);
 
 /// What `PROGRAM --version` prints.
-pub fn version() -> Result String ToolError =
-    run_for_text "PROGRAM" [Arg "--version"];
+pub step version () -> String = { run = """PROGRAM --version""" };
 
 /// Runs PROGRAM on a file or folder, and gives what it prints.
-pub fn text (input: Hash) -> Result String ToolError =
-    run_for_text "PROGRAM" [Input input ""];
+pub step text (input: File) -> String = { run = """PROGRAM \{input}""" };
 
-/// The same, as a stored file. If the program writes a file itself, add `Output "EXTENSION"` where it
-/// takes that file's path. `rex doc std.job` shows every kind of argument.
-pub fn file (input: Hash) -> Result Hash ToolError =
-    run_for_file "PROGRAM" [Input input ""];
+/// The same, as a file. If the program writes a file itself, name that in `out`.
+pub step file (input: File) -> File = {
+    run = """PROGRAM \{input} >output.txt""",
+    out = "output.txt",
+};
