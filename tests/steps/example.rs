@@ -1,3 +1,82 @@
-pub fn trials() -> Vec<libtest_mimic::Trial> {
-    vec![]
+//! `examples/variant-calling`, on real programs and simulated reads.
+
+use std::collections::{BTreeMap, BTreeSet};
+use std::fs;
+
+use libtest_mimic::Trial;
+
+use super::reruns::jobs;
+use super::with_provider;
+use crate::support::{Outcome, REX, Sandbox, repository, suite};
+
+pub fn trials() -> Vec<Trial> {
+    suite!["steps::example": variants_are_called, the_pipeline_is_short]
+}
+
+const EXAMPLE: &str = "examples/variant-calling";
+
+fn the_pipeline_is_short() {
+    let lines = |file| fs::read_to_string(repository(EXAMPLE).join(file)).unwrap().lines().count();
+    assert!(lines("variants.rex") + lines("tools/ngs.rex") <= 80);
+}
+
+fn variants_are_called() {
+    let (sandbox, example) = (Sandbox::new(), repository(EXAMPLE));
+    let rex = |command: &str, arguments: &[&str]| {
+        let mut rex = sandbox.command(REX);
+        with_provider(&mut rex).arg(command).arg(example.join("variants.rex")).args(arguments);
+        Outcome::of(&mut rex).exits(0)
+    };
+    let run = |more: &[&str]| {
+        let inputs = ["--input", "sheet=@data/samples.csv", "--input", "fasta=@data/ref.fa", "--progress", "json"];
+        rex("run", &[&inputs, more].concat())
+    };
+    let read = |path: &str| fs::read_to_string(sandbox.path(path)).unwrap();
+    Outcome::of(sandbox.command(example.join("make-data")).arg("data")).exits(0);
+    rex("setup", &[]);
+    run(&["--out", "results"]);
+
+    let listing = Outcome::of(&mut sandbox.shell("cd results; LC_ALL=C ls . samples samples/B")).exits(0).stdout;
+    let expected = ".: genotypes.png joint.tsv joint.vcf.gz multiqc_report.html samples \
+        samples: A B C samples/B: B.bam B.bam.bai B.stats B.vcf.gz qc";
+    assert_eq!(Vec::from_iter(listing.split_whitespace()).join(" "), expected);
+    let report = read("results/multiqc_report.html");
+    for lane in ["A_L001", "B_L001", "B_L002", "C_L001"] {
+        assert!(report.contains(lane), "{lane}");
+    }
+    assert!(!report.contains("D_L001"));
+    for (column, sample) in ["A", "B", "C"].into_iter().enumerate() {
+        let (called, truth) = (called(&read("results/joint.tsv"), column), truth(&read(&format!("data/truth_{sample}.txt"))));
+        let right = called.intersection(&truth).count();
+        // At a depth of 8, some variants on one chromosome of the two are covered too thinly to be called.
+        assert!(right * 100 >= truth.len() * 85, "{sample}: {right} of {} found", truth.len());
+        assert!(right * 100 >= called.len() * 98, "{sample}: {right} of {} are true", called.len());
+    }
+
+    let stricter = run(&["--input", "mapq=30"]);
+    let failure = &stricter.json()["Ok"]["samples"]["D"]["Err"];
+    assert!(failure["message"].as_str().unwrap().contains("D_L001_R1.fastq.gz"), "{failure}");
+    let mut not_cached = BTreeMap::new();
+    for job in jobs(&stricter).iter().filter(|job| job["outcome"] != "cached") {
+        *not_cached.entry(format!("{} {}", job["outcome"].as_str().unwrap(), job["function"].as_str().unwrap())).or_insert(0) += 1;
+    }
+    // The table is made from the joint calls, whose header holds the new command.
+    assert_eq!(not_cached, [("failed trim", 1), ("ran call", 4), ("ran table", 1)].map(|(job, count)| (job.to_owned(), count)).into());
+}
+
+type Substitutions = BTreeSet<(String, String)>;
+
+/// The chromosome and position of each substitution that a sample has, with a quality of at least 20.
+fn called(table: &str, sample: usize) -> Substitutions {
+    let rows = table.lines().skip(1).map(|line| Vec::from_iter(line.split('\t')));
+    let is_called = |row: &Vec<&str>| {
+        row[2].len() == 1 && row[3].len() == 1 && row[4].parse::<f64>().unwrap() >= 20.0 && row[5 + sample].contains('1')
+    };
+    rows.filter(is_called).map(|row| (row[0].into(), row[1].into())).collect()
+}
+
+/// wgsim writes `-` for the missing side of an insertion or a deletion.
+fn truth(list: &str) -> Substitutions {
+    let rows = list.lines().map(|line| Vec::from_iter(line.split('\t')));
+    rows.filter(|row| row[2] != "-" && row[3] != "-").map(|row| (row[0].into(), row[1].into())).collect()
 }

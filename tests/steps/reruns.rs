@@ -16,7 +16,7 @@ pub fn trials() -> Vec<Trial> {
 const JSON: [&str; 2] = ["--progress", "json"];
 
 /// The report of each job.
-fn jobs(outcome: &Outcome) -> Vec<Value> {
+pub fn jobs(outcome: &Outcome) -> Vec<Value> {
     let events = outcome.stderr.lines().filter_map(|line| serde_json::from_str::<Value>(line).ok());
     events.filter(|event| event["event"] == "finished").collect()
 }
