@@ -139,7 +139,7 @@ fn a_bad_file_is_not_installed() {
         ("\npub fn f (x: i64) -> String = x;", "bad.rex:2:"),
         ("fn f (x: i64) -> i64 = x;", "no `pub fn`"),
         ("pub fn f (g: (i64 -> i64)) -> i64 = g 1;", "must be plain data"),
-        ("import tools.qpdf; pub fn f (x: i64) -> i64 = x;", "cannot import another tool"),
+        ("import tools.qpdf; pub fn f (x: i64) -> i64 = x;", "cannot call another tool"),
         ("import ./other; pub fn f (x: i64) -> i64 = x;", "a tool is one file"),
     ] {
         sandbox.write("bad.rex", source);

@@ -28,7 +28,8 @@ fn variants_are_called() {
         Outcome::of(&mut rex).exits(0)
     };
     let run = |more: &[&str]| {
-        let inputs = ["--input", "sheet=@data/samples.csv", "--input", "fasta=@data/ref.fa", "--progress", "json"];
+        let inputs =
+            ["--input", "sheet=@data/samples.csv", "--input", "fasta=@data/ref.fa", "--progress", "json"];
         rex("run", &[&inputs, more].concat())
     };
     let read = |path: &str| fs::read_to_string(sandbox.path(path)).unwrap();
@@ -36,7 +37,8 @@ fn variants_are_called() {
     rex("setup", &[]);
     run(&["--out", "results"]);
 
-    let listing = Outcome::of(&mut sandbox.shell("cd results; LC_ALL=C ls . samples samples/B")).exits(0).stdout;
+    let listing =
+        Outcome::of(&mut sandbox.shell("cd results; LC_ALL=C ls . samples samples/B")).exits(0).stdout;
     let expected = ".: genotypes.png joint.tsv joint.vcf.gz multiqc_report.html samples \
         samples: A B C samples/B: B.bam B.bam.bai B.stats B.vcf.gz qc";
     assert_eq!(Vec::from_iter(listing.split_whitespace()).join(" "), expected);
@@ -46,7 +48,8 @@ fn variants_are_called() {
     }
     assert!(!report.contains("D_L001"));
     for (column, sample) in ["A", "B", "C"].into_iter().enumerate() {
-        let (called, truth) = (called(&read("results/joint.tsv"), column), truth(&read(&format!("data/truth_{sample}.txt"))));
+        let (called, truth) =
+            (called(&read("results/joint.tsv"), column), truth(&read(&format!("data/truth_{sample}.txt"))));
         let right = called.intersection(&truth).count();
         // At a depth of 8, some variants on one chromosome of the two are covered too thinly to be called.
         assert!(right * 100 >= truth.len() * 85, "{sample}: {right} of {} found", truth.len());
@@ -58,10 +61,17 @@ fn variants_are_called() {
     assert!(failure["message"].as_str().unwrap().contains("D_L001_R1.fastq.gz"), "{failure}");
     let mut not_cached = BTreeMap::new();
     for job in jobs(&stricter).iter().filter(|job| job["outcome"] != "cached") {
-        *not_cached.entry(format!("{} {}", job["outcome"].as_str().unwrap(), job["function"].as_str().unwrap())).or_insert(0) += 1;
+        *not_cached
+            .entry(format!("{} {}", job["outcome"].as_str().unwrap(), job["function"].as_str().unwrap()))
+            .or_insert(0) += 1;
     }
     // The table is made from the joint calls, whose header holds the new command.
-    assert_eq!(not_cached, [("failed trim", 1), ("ran call", 4), ("ran table", 1)].map(|(job, count)| (job.to_owned(), count)).into());
+    assert_eq!(
+        not_cached,
+        [("failed trim", 1), ("ran call", 4), ("ran table", 1)]
+            .map(|(job, count)| (job.to_owned(), count))
+            .into()
+    );
 }
 
 type Substitutions = BTreeSet<(String, String)>;
@@ -70,7 +80,10 @@ type Substitutions = BTreeSet<(String, String)>;
 fn called(table: &str, sample: usize) -> Substitutions {
     let rows = table.lines().skip(1).map(|line| Vec::from_iter(line.split('\t')));
     let is_called = |row: &Vec<&str>| {
-        row[2].len() == 1 && row[3].len() == 1 && row[4].parse::<f64>().unwrap() >= 20.0 && row[5 + sample].contains('1')
+        row[2].len() == 1
+            && row[3].len() == 1
+            && row[4].parse::<f64>().unwrap() >= 20.0
+            && row[5 + sample].contains('1')
     };
     rows.filter(is_called).map(|row| (row[0].into(), row[1].into())).collect()
 }

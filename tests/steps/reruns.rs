@@ -9,7 +9,7 @@ use crate::support::{Outcome, Sandbox, suite};
 pub fn trials() -> Vec<Trial> {
     suite![
         "steps": the_key_holds_all_that_a_job_is_given, a_missing_output_is_not_cached, a_changed_asset_is_noticed,
-        jobs_are_named_by_what_differs, a_step_takes_thousands_of_files,
+        jobs_are_named_by_what_differs, a_step_takes_thousands_of_files, why_shows_the_script,
     ]
 }
 
@@ -92,5 +92,18 @@ fn a_step_takes_thousands_of_files() {
     assert_eq!(
         run(&sandbox, tool, workflow, &["--input", "parts=@parts"]).exits(0).json(),
         json!({ "Ok": 3000 })
+    );
+}
+
+fn why_shows_the_script() {
+    let sandbox = Sandbox::new();
+    let tool = r#"pub step go (a: String, b: String, file: File) -> File =
+        { run = """echo \{a} '<\{a}>' \{b}
+            cat \{file}""" };"#;
+    let made = run(&sandbox, tool, r#"T.go "plain" "it's" (write_text "in.txt" "x")"#, &[]).exits(0).json();
+    let why = sandbox.rex(&["why", made["Ok"]["content"].as_str().unwrap()]).exits(0).stdout;
+    assert!(
+        why.contains("  script   echo plain '<plain>' \"it's\"\n  script   cat /tmp/files/file/in.txt\n"),
+        "{why}"
     );
 }

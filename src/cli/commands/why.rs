@@ -78,7 +78,10 @@ fn step(
     row("run", &format!("{run} of {workflow}, {how}"))?;
     if let (Some(image), Some(identity)) = (&job.image, &job.identity) {
         row("image", &format!("{image} {}", identity.platform))?;
-        row("command", &identity.command_line())?;
+        match identity.script.as_deref().and_then(rex_lang::script::for_reading) {
+            Some(script) => script.lines().try_for_each(|line| row("script", line))?,
+            None => row("command", &identity.command_line())?,
+        }
         identity.environment.keys().try_for_each(|name| row("variable", name))?;
     }
     sources(out, "input", inputs)

@@ -8,7 +8,7 @@ mod places;
 mod quotes;
 mod render;
 
-pub use render::{Rendered, Value, render};
+pub use render::{Rendered, Value, for_reading, render};
 
 use places::{Place, Quoting};
 

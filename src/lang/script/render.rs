@@ -1,5 +1,7 @@
 //! A script and its values, as text for bash or any POSIX shell.
 
+use std::collections::HashMap;
+
 use super::places::{self, Before, Place, Quoting};
 use super::{Hole, Part, ScriptError, allow, holes};
 
@@ -124,4 +126,40 @@ fn filling(items: &[Item<'_>], place: Place, index: usize, values: &mut String) 
         (_, Quoting::Single) => format!("'\"{}\"'", mention(0, &texts.join(" "))),
         (_, Quoting::Escaped) => format!("'\"{}\"$'", mention(0, &texts.join(" "))),
     }
+}
+
+/// A rendered script with its values in place of its variables, for people to read and never to run.
+/// `text` ends in the `values` and the `script` of a [`Rendered`].
+pub fn for_reading(text: &str) -> Option<String> {
+    let (_, mut rest) = text.split_once(&format!("readonly {PREFIX}=\n"))?;
+    let mut values = HashMap::from([("", String::new())]);
+    while let Some((name, quoted)) =
+        rest.strip_prefix("readonly ").and_then(|it| it.strip_prefix(PREFIX)?.split_once("='"))
+    {
+        let (mut value, mut after) =
+            quoted.split_once('\'').map(|(value, after)| (value.to_owned(), after))?;
+        while let Some((more, next)) = after.strip_prefix(r"\''").and_then(|it| it.split_once('\'')) {
+            value.extend(["'", more]);
+            after = next;
+        }
+        values.insert(name, value);
+        rest = after.strip_prefix('\n')?;
+    }
+    let opener = format!("${{{PREFIX}");
+    let mut pieces = rest.split(&opener);
+    let mut shown = pieces.next()?.to_owned();
+    for piece in pieces {
+        let (name, mut after) = piece.split_once('}')?;
+        let value = values.get(name)?;
+        let is_plain =
+            !value.is_empty() && value.chars().all(|it| it.is_alphanumeric() || "-_=+/.,:%@".contains(it));
+        for quote in ['"', '\''] {
+            if is_plain && shown.ends_with(quote) && after.starts_with(quote) {
+                shown.pop();
+                after = &after[1..];
+            }
+        }
+        shown.extend([value, after]);
+    }
+    Some(shown)
 }

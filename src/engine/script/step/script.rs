@@ -84,11 +84,12 @@ pub fn render(parts: &[Part], staging: &mut Staging, uses_stdout: bool) -> Outco
         Flat { staging, parts: vec![], lines: vec![], holes: vec![], here: None, starts_line: true };
     flat.add_all(parts)?;
     let Rendered { values, script } = script::render(&flat.parts).map_err(|error| flat.refusal(error))?;
-    let mut text = format!("{FOLLOW_LINKS}{REPORT_LINE}{values}");
+    let mut text = format!("{FOLLOW_LINKS}{REPORT_LINE}");
     if !uses_stdout {
         // Then what a program prints is a log, which may be of any length.
         text += "exec >&2\n";
     }
+    text += &values;
     let lines = Lines { preamble: text.matches('\n').count(), places: flat.lines };
     Ok((text + &script, lines))
 }

@@ -31,10 +31,9 @@ impl ToolImports {
 
 impl Loader for ToolImports {
     fn module(&mut self, id: &str) -> Result<Option<ModuleSource>, String> {
-        if let Some(name) = id.strip_prefix("tools.") {
-            return Err(format!(
-                "a tool cannot call another tool\nhelp: call both from the workflow, or share a file: `import ./{name};`"
-            ));
+        if id.starts_with("tools.") {
+            let help = "call both from the workflow; a file of Rex beside this one is imported as `./NAME`";
+            return Err(format!("a tool cannot call another tool\nhelp: {help}"));
         }
         let mut offered = self.standard.iter().map(|link| &link.interface).chain([self.job.interface()]);
         Ok(offered.find(|interface| *interface.name == *id).cloned().map(ModuleSource::Host))
