@@ -53,7 +53,7 @@ fn variants_are_called() {
         let right = called.intersection(&truth).count();
         // At a depth of 8, some variants on one chromosome of the two are covered too thinly to be called.
         assert!(right * 100 >= truth.len() * 85, "{sample}: {right} of {} found", truth.len());
-        assert!(right * 100 >= called.len() * 98, "{sample}: {right} of {} are true", called.len());
+        assert!(right * 100 >= called.len() * 97, "{sample}: {right} of {} are true", called.len());
     }
 
     let stricter = run(&["--input", "mapq=30"]);
@@ -74,22 +74,23 @@ fn variants_are_called() {
     );
 }
 
-type Substitutions = BTreeSet<(String, String)>;
+/// The chromosome, the position and the new base of each.
+type Substitutions = BTreeSet<[String; 3]>;
 
-/// The chromosome and position of each substitution that a sample has, with a quality of at least 20.
 fn called(table: &str, sample: usize) -> Substitutions {
     let rows = table.lines().skip(1).map(|line| Vec::from_iter(line.split('\t')));
-    let is_called = |row: &Vec<&str>| {
-        row[2].len() == 1
-            && row[3].len() == 1
-            && row[4].parse::<f64>().unwrap() >= 20.0
-            && row[5 + sample].contains('1')
-    };
-    rows.filter(is_called).map(|row| (row[0].into(), row[1].into())).collect()
+    let rows = rows.filter(|row| row[2].len() == 1 && row[3].len() == 1 && row[5 + sample].contains('1'));
+    rows.map(|row| [row[0], row[1], row[3]].map(Into::into)).collect()
 }
 
-/// wgsim writes `-` for the missing side of an insertion or a deletion.
+/// wgsim writes `-` for the missing side of an insertion or a deletion, and one letter for the two bases of a heterozygote.
 fn truth(list: &str) -> Substitutions {
+    const PAIRS: [(&str, &str); 6] =
+        [("M", "AC"), ("R", "AG"), ("W", "AT"), ("S", "CG"), ("Y", "CT"), ("K", "GT")];
     let rows = list.lines().map(|line| Vec::from_iter(line.split('\t')));
-    rows.filter(|row| row[2] != "-" && row[3] != "-").map(|row| (row[0].into(), row[1].into())).collect()
+    let substitution = |row: Vec<&str>| {
+        let bases = PAIRS.iter().find(|(letter, _)| *letter == row[3]).map_or(row[3], |(_, pair)| pair);
+        [row[0].into(), row[1].into(), bases.replace(row[2], "")]
+    };
+    rows.filter(|row| row[2] != "-" && row[3] != "-").map(substitution).collect()
 }

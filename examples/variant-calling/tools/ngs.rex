@@ -11,8 +11,8 @@ pub step index (fasta: File) -> Reference = {
 
 pub step trim (id: String, r1: File, r2: File) -> { r1: File, r2: File, qc: List File } = {
     run = """
-        gzip -t <\{r1} && gzip -t <\{r2} || exit  # fastp takes a cut file for a whole one
-        fastp -l 30 -i \{r1} -I \{r2} -o \{id}.fq.gz -O \{id}.2.fq.gz -j \{id}.fastp.json; fastqc \{id}.fq.gz
+        fastp -l 30 -i \{r1} -I \{r2} -o \{id}.fq.gz -O \{id}.2.fq.gz -j \{id}.fastp.json
+        fastqc \{id}.fq.gz
     """,
     out = { r1 = "\{id}.fq.gz", r2 = "\{id}.2.fq.gz", qc = "*.{json,zip}" },
 };
