@@ -11,7 +11,7 @@ use libtest_mimic::Trial;
 use rustix::process::{Pid, Signal, kill_process};
 
 use super::{Lab, hash_of, shell_tool};
-use crate::support::{images, pdf, suite};
+use crate::support::{eventually, images, pdf, suite};
 
 pub fn trials() -> Vec<Trial> {
     let mut trials = suite!("cache::reuse":
@@ -226,6 +226,8 @@ fn an_interrupted_run_resumes() {
         assert_eq!(lab.runs()[0]["status"], "running");
         kill_process(Pid::from_child(&run), signal).unwrap();
         run.wait().unwrap();
+        // A process that a killed rex was just starting has a copy of its locks, until it reaches `exec`.
+        eventually("the run is over", || signal != Signal::KILL || lab.runs()[0]["status"] != "running");
         assert_eq!(lab.runs()[0]["status"], "interrupted");
         let first = lab.jobs()[0]["outputs"][0]["hash"].clone();
 
