@@ -146,7 +146,7 @@ impl Toolbox {
                 return Err(taken(&format!("the installed tool {}", other.file), "rename it".into()));
             }
             refuse_if_changeable(folder, Path::new(&script.file))?;
-            script.project = project.cloned();
+            script.project = project.cloned().map(Box::new);
             source = Some(script);
         }
         let unlinked = bundled.filter(|_| self.has_every_bundled).map(Installed::Bundled);

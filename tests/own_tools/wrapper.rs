@@ -135,12 +135,13 @@ fn a_workflow_cannot_reach_jobs() {
 
 fn a_bad_file_is_not_installed() {
     let sandbox = Sandbox::new();
+    sandbox.write("other.rex", "pub fn one() -> i64 = 1;");
     for (source, text) in [
         ("\npub fn f (x: i64) -> String = x;", "bad.rex:2:"),
         ("fn f (x: i64) -> i64 = x;", "no `pub fn`"),
         ("pub fn f (g: (i64 -> i64)) -> i64 = g 1;", "must be plain data"),
         ("import tools.qpdf; pub fn f (x: i64) -> i64 = x;", "cannot call another tool"),
-        ("import ./other; pub fn f (x: i64) -> i64 = x;", "a tool is one file"),
+        ("import ./other; pub fn f (x: i64) -> i64 = x;", "an installed tool is one file"),
     ] {
         sandbox.write("bad.rex", source);
         sandbox.rex(&["tools", "install", "bad.rex"]).exits(2).says(text);

@@ -62,7 +62,7 @@ pub struct Script {
     /// The folder of a Python package, whose `__init__.py` is the file.
     pub package: Option<PathBuf>,
     /// The project that it came with. Such a tool needs trust, and gets no image or policy by its name.
-    pub project: Option<Project>,
+    pub project: Option<Box<Project>>,
     /// All but the `#!` line.
     pub source: String,
     /// The lines of the file that come before `source`.
