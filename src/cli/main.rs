@@ -22,7 +22,7 @@ use rex_cli_common::signals;
 static ALLOCATOR: mimalloc::MiMalloc = mimalloc::MiMalloc;
 
 fn main() -> ExitCode {
-    rex_sandbox::run_if_requested();
+    rex_cli_common::run_if_requested();
     if let Err(error) = signals::install() {
         return error::Error::from(error).report();
     }

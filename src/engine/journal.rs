@@ -5,7 +5,7 @@ use std::sync::atomic::{AtomicU64, Ordering};
 use std::sync::{Arc, Mutex, OnceLock};
 use std::time::Instant;
 
-use rex_job::{JobFailure, lock};
+use rex_job::{JobFailure, WaitListener, lock};
 use rex_store::{Result, RunLog, Store};
 
 use crate::RunOptions;
@@ -131,8 +131,17 @@ impl Journal {
             observer(event);
         }
         match (log, event) {
-            (None, _) | (_, Event::Queued { .. } | Event::Started { .. }) => Ok(()),
+            (None, _) | (_, Event::Queued { .. } | Event::Started { .. } | Event::Pending { .. }) => Ok(()),
             (Some(log), _) => log.append(event),
+        }
+    }
+}
+
+impl WaitListener for Journal {
+    fn waiting(&self, reason: &str) {
+        if let Progress::Open(log, _) = &*lock(&self.progress) {
+            // It is not written to the log, so nothing can fail.
+            let _ = self.tell(log, &Event::Pending { reason: reason.into() });
         }
     }
 }
@@ -172,6 +181,11 @@ impl Ticket {
             caller: self.report.caller.clone(),
             failed,
         })
+    }
+
+    /// Of its current try.
+    pub fn running_time_ms(&self) -> u64 {
+        self.started.get().copied().map_or(0, since)
     }
 
     /// The job has ended, although it is reported later.

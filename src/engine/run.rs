@@ -75,8 +75,10 @@ impl Run {
     pub(crate) fn new(engine: Arc<Engine>, options: RunOptions) -> Arc<Self> {
         let cancel = options.cancel.clone();
         let store = engine.store.for_new_run().with_stop(move || cancel.is_cancelled());
+        let journal = Arc::new(Journal::new(engine.store.clone(), &options, engine.settings.working_dir.clone()));
+        engine.executor.listen(Arc::<Journal>::downgrade(&journal));
         Arc::new(Self {
-            journal: Journal::new(engine.store.clone(), &options, engine.settings.working_dir.clone()).into(),
+            journal,
             store,
             engine,
             options,

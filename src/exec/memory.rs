@@ -1,27 +1,26 @@
 //! How much memory this process and its children may have.
 
 use std::fs::read_to_string;
-use std::path::Path;
+use std::path::{Path, PathBuf};
 
 /// In bytes: the host's, or less if this process is in a cgroup with a limit, as it is inside a batch job.
 pub fn usable_memory() -> u64 {
     let host = rustix::system::sysinfo();
-    cgroup_limits().into_iter().fold(host.totalram.saturating_mul(host.mem_unit.into()), u64::min)
+    let files = memory_cgroups().into_iter().flat_map(|it| [it.join("memory.max"), it.join("memory.limit_in_bytes")]);
+    let limits = files.filter_map(|file| read_to_string(file).ok()?.trim().parse().ok());
+    limits.fold(host.totalram.saturating_mul(host.mem_unit.into()), u64::min)
 }
 
-/// Those of this process's cgroup and of the ones above it, under version 2 or 1.
-fn cgroup_limits() -> Vec<u64> {
-    let mut limits = vec![];
+/// The folder of this process's cgroup and then those of the ones above it, under version 2 or 1.
+pub fn memory_cgroups() -> Vec<PathBuf> {
+    let mut folders = vec![];
     for line in read_to_string("/proc/self/cgroup").unwrap_or_default().lines() {
-        let (root, file, group) = match line.splitn(3, ':').collect::<Vec<_>>()[..] {
-            [_, "", group] => ("/sys/fs/cgroup", "memory.max", group),
-            [_, "memory", group] => ("/sys/fs/cgroup/memory", "memory.limit_in_bytes", group),
+        let (root, group) = match line.splitn(3, ':').collect::<Vec<_>>()[..] {
+            [_, "", group] => ("/sys/fs/cgroup", group),
+            [_, "memory", group] => ("/sys/fs/cgroup/memory", group),
             _ => continue,
         };
-        for folder in Path::new(group.trim_start_matches('/')).ancestors() {
-            let text = read_to_string(Path::new(root).join(folder).join(file)).unwrap_or_default();
-            limits.extend(text.trim().parse::<u64>());
-        }
+        folders.extend(Path::new(group.trim_start_matches('/')).ancestors().map(|it| Path::new(root).join(it)));
     }
-    limits
+    folders
 }

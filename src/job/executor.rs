@@ -1,8 +1,9 @@
 //! The two seams on a job's path: a tool asks a [`JobRunner`], and the engine asks an [`Executor`].
 
 use std::pin::Pin;
-use std::sync::Arc;
+use std::sync::{Arc, Weak};
 
+use rex_store::Hash;
 use serde::{Deserialize, Serialize};
 
 use crate::{
@@ -34,12 +35,30 @@ pub trait JobRunner: Send + Sync {
 }
 
 /// One try of a job, with all that has been decided about it.
-#[derive(Clone, Debug)]
+#[derive(Clone, Debug, Serialize, Deserialize)]
 pub struct Attempt {
     pub image: ResolvedImage,
     pub spec: Arc<JobSpec>,
     pub limits: Limits,
     pub secrets: Arc<Secrets>,
+    pub placement: Placement,
+}
+
+/// What matters only where room is granted for a time, and where a job can outlive the process that started it.
+#[derive(Clone, Copy, Debug, Default, Serialize, Deserialize)]
+pub struct Placement {
+    /// How long the job must be able to run. It is 0 if nothing is known of that.
+    pub time_ms: u64,
+    /// Under which a later run can find the result, should this one die.
+    pub key: Option<Hash>,
+    /// Whether a result that a dead run left under the key will do.
+    pub may_reuse: bool,
+}
+
+/// Is told what queued jobs are waiting for, when it is something other than this process's own jobs.
+pub trait WaitListener: Send + Sync {
+    /// `reason` is a line for people. It is empty once there is none.
+    fn waiting(&self, reason: &str);
 }
 
 /// A program that ran to its end. Its outputs are in the store.
@@ -77,6 +96,8 @@ pub trait Executor: Send + Sync {
     /// Waits for room on this host, for a tool's process that runs containers of its own.
     fn reserve(&self, limits: Limits) -> BoxFuture<'_, Permit>;
 
+    fn listen(&self, _: Weak<dyn WaitListener>) {}
+
     /// Waits until the containers of all jobs so far are gone. An error here outranks the jobs' own results.
     fn finish(&self) -> BoxFuture<'_, Result<()>>;
 }
@@ -84,7 +105,7 @@ pub trait Executor: Send + Sync {
 /// An executor that could not be set up. Work that needs no job still runs.
 impl Executor for JobFailure {
     fn capacity(&self) -> Capacity {
-        Capacity { cpu_millis: 1000, memory_bytes: u64::MAX, width: 1, counts_jobs: false }
+        Capacity { cpu_millis: 1000, memory_bytes: u64::MAX, time_ms: None, width: 1, counts_jobs: false }
     }
 
     fn find_image<'a>(&'a self, _: &'a OciImage) -> BoxFuture<'a, Result<ResolvedImage>> {

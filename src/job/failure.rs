@@ -65,6 +65,10 @@ pub enum Cause {
     Lacks(Feature),
     /// With the store's own advice.
     Store(String),
+    /// The cluster refuses or cannot do something. With the executor's own advice.
+    Cluster(String),
+    /// The job's allocation ended first. Another try must be able to run for so many milliseconds.
+    CutOff(u64),
     NotUtf8,
     NotAnInput,
     ContainersLeft,

@@ -14,6 +14,8 @@ pub type Wants = BTreeMap<Limit, u64>;
 pub struct Capacity {
     pub cpu_millis: u64,
     pub memory_bytes: u64,
+    /// The longest time that a job may ask for, if there is a bound.
+    pub time_ms: Option<u64>,
     /// How many jobs of one CPU it runs at once.
     pub width: usize,
     /// It runs `width` jobs at once, whatever their size.
@@ -22,7 +24,7 @@ pub struct Capacity {
 
 impl Capacity {
     /// Starting a container takes CPU time that the job's own quota does not cover, so no job counts for less.
-    const SMALLEST_SHARE: u64 = 250;
+    pub const SMALLEST_SHARE: u64 = 250;
 
     /// How many thousandths of a CPU a job takes from those that there are.
     pub fn cpu_share(&self, cpu_millis: u64) -> u64 {
@@ -79,6 +81,7 @@ impl Grant {
             let of_host = host.and_then(|host| match limit {
                 Limit::Cpu => Some(host.cpu_millis),
                 Limit::Memory => Some(host.memory_bytes),
+                Limit::Time => host.time_ms.filter(|_| wants.contains_key(&limit)),
                 _ => None,
             });
             let ceilings = [tool, operator].map(|policy| policy.ceilings.get(&limit).copied());
@@ -141,7 +144,7 @@ mod tests {
 
     const GIB: u64 = 1 << 30;
     const HOST: Capacity =
-        Capacity { cpu_millis: 8000, memory_bytes: 32 * GIB, width: 8, counts_jobs: false };
+        Capacity { cpu_millis: 8000, memory_bytes: 32 * GIB, time_ms: None, width: 8, counts_jobs: false };
 
     fn grant(wants: &[(Limit, u64)], operator: &str) -> Grant {
         let json = format!(r#"{{"schema_version": "rex.execution/v1", "resources": {{{operator}}}}}"#);

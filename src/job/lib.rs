@@ -22,13 +22,13 @@ pub mod units;
 use std::sync::{Mutex, MutexGuard, PoisonError};
 
 pub use cancel::{Cancel, CancelOnDrop};
-pub use executor::{Attempt, BoxFuture, Completed, Executor, JobRequest, JobRunner, Permit};
+pub use executor::{Attempt, BoxFuture, Completed, Executor, JobRequest, JobRunner, Permit, Placement, WaitListener};
 pub use failure::{Cause, Context, Feature, JobFailure, Result, Status};
 pub use grant::{Capacity, Grant, SetBy, Wants, parse_want};
 pub use image::{ImageId, OciImage, OciPlatform, ResolvedImage, is_image_name};
 pub use key::{Identity, JobKey, digest, labelled_digest, shell_path, shell_word};
 pub use limits::{Enforcement, Enforcer, Limit, Limits};
-pub use output::JobOutput;
+pub use output::{JobOutput, MaskedOutput};
 pub use policy::Policy;
 pub use secrets::{Mask, Piece, Secrets};
 pub use spec::{Argument, Input, JobParts, JobSpec, Output, OutputKind, is_file_name, unpassable};

@@ -5,6 +5,8 @@ use std::collections::BTreeMap;
 use rex_store::{EntryKind, Hash, Store};
 use serde::{Deserialize, Serialize};
 
+use crate::{Mask, Piece};
+
 /// A program that ran to its end, well or badly.
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
 pub struct JobOutput {
@@ -45,4 +47,25 @@ impl JobOutput {
 
 fn kind_in(trees: &[usize], slot: &usize) -> EntryKind {
     if trees.contains(slot) { EntryKind::Tree } else { EntryKind::Blob }
+}
+
+/// A [`JobOutput`] as a file may hold it: exact, and yet without its secrets.
+#[derive(Serialize, Deserialize)]
+pub struct MaskedOutput {
+    /// With empty streams.
+    execution: JobOutput,
+    stdout: Vec<Piece>,
+    stderr: Vec<Piece>,
+}
+
+impl MaskedOutput {
+    pub fn new(output: &JobOutput, mask: &Mask) -> Self {
+        let (outputs, trees) = (output.outputs.clone(), output.trees.clone());
+        let execution = JobOutput { stdout: vec![], stderr: vec![], outputs, trees, ..*output };
+        Self { execution, stdout: mask.split(&output.stdout), stderr: mask.split(&output.stderr) }
+    }
+
+    pub fn restore(self, mask: &Mask) -> JobOutput {
+        JobOutput { stdout: mask.restore(self.stdout), stderr: mask.restore(self.stderr), ..self.execution }
+    }
 }

@@ -26,7 +26,7 @@ pub mod workflow {
     };
     pub use rex_job::Cancel;
     /// A program that embeds workflows with tools calls this first in `main`, unless `REX_WORKER` names a `rex`.
-    pub use rex_sandbox::run_if_requested as run_worker_if_requested;
+    pub use rex_cli_common::run_if_requested as run_worker_if_requested;
     pub use rex_sdk::workflow::*;
 
     pub use crate::embedding::Session;

@@ -22,7 +22,7 @@ pub async fn run_tool_cli(
     module: impl FnOnce() -> Result<Module<State>, EngineError>,
     state: impl FnOnce() -> Result<State, EngineError>,
 ) -> Result<(), Box<dyn Error>> {
-    rex_sandbox::run_if_requested();
+    rex_cli_common::run_if_requested();
     signals::install()?;
     let arguments: Result<Vec<_>, _> = std::env::args_os().skip(1).map(|it| it.into_string()).collect();
     let arguments = arguments.map_err(|_| EngineError::new("an argument is not UTF-8"))?;

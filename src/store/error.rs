@@ -61,6 +61,8 @@ pub enum Error {
     Special(PathBuf),
     #[error("the store {} has format {found:?}, which this rex cannot use", store.display())]
     Format { found: String, store: PathBuf },
+    #[error("the store {} is mounted with {option}, so the hosts that share it do not see each other's locks", store.display())]
+    LocalLocks { store: PathBuf, option: &'static str },
     #[error("interrupted")]
     Interrupted,
 }
@@ -90,6 +92,7 @@ impl Error {
             Self::FolderInTheWay(_) => "choose another destination, or move the folder away",
             Self::Special(_) => "`rex store cat HASH` writes an object to standard output",
             Self::Format { .. } => "use a newer rex, or choose another store with --store-path",
+            Self::LocalLocks { .. } => crate::SHARE_LOCKS,
             _ => return None,
         })
     }

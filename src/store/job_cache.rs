@@ -62,6 +62,11 @@ impl JobCache {
         Ok(if is_whole { Lookup::Hit(record.result) } else { Lookup::OutputLost })
     }
 
+    /// Whether there is a record under `key`, whatever has become of its outputs.
+    pub fn contains(&self, key: &Hash) -> Result<bool> {
+        Ok(self.record::<serde::de::IgnoredAny>(key)?.is_some())
+    }
+
     /// `None` if it is absent, torn or of another shape.
     pub(crate) fn record<T: DeserializeOwned>(&self, key: &Hash) -> Result<Option<Record<T>>> {
         let bytes = self.store.read_note(&format!("{CALLS}/{key}"))?;

@@ -30,6 +30,10 @@ impl Stamp {
         Self::ask(file, Path::new(""), AtFlags::EMPTY_PATH)
     }
 
+    pub fn of_path(path: &Path) -> io::Result<Self> {
+        Self::ask(rustix::fs::CWD, path, AtFlags::empty())
+    }
+
     /// `None` if there is no such name. A link is not followed.
     pub fn at(folder: &Dir, name: impl AsRef<Path>) -> io::Result<Option<Self>> {
         look_up(folder, &name, || Self::ask(folder, name.as_ref(), AtFlags::SYMLINK_NOFOLLOW))

@@ -270,7 +270,7 @@ fn bad_orders_are_rejected() {
         (&["build", "mine", "--package", "a; b"], "not the name of a Debian package"),
         (&["build", "mine", "--package", "--hook=x"], "not the name of a Debian package"),
         (&["build", "mine", "--from", "a", "--package", "b"], "--base"),
-        (&["list", "--provider", "podman"], "docker, runc or native"),
+        (&["list", "--provider", "podman"], "docker, runc, native or slurm"),
     ] {
         rex(&sandbox, "runc", &[&["image"], arguments].concat()).exits(2).says(message);
     }

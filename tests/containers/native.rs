@@ -288,7 +288,7 @@ fn the_config_file_chooses_a_provider(host: &Host) {
     assert_eq!(provider("runc", &[]).json()["provider"], "rex.runc/v1");
     assert_eq!(provider("runc", &["--provider", "docker"]).json()["provider"], "rex.docker-engine/v1");
     for (text, message) in [
-        (r#"{"provider": "podman"}"#, "docker, runc or native"),
+        (r#"{"provider": "podman"}"#, "docker, runc, native or slurm"),
         (r#"{"providers": "native"}"#, "unknown field `providers`"),
         (r#"{"work_dir": "scratch"}"#, "an absolute path"),
     ] {

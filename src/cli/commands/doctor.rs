@@ -7,11 +7,11 @@ use std::time::{Duration, Instant};
 use argh::FromArgs;
 use rex_cli_common::{Config, hints, signals};
 use rex_engine::{RunOptions, Toolbox};
-use rex_exec::LocalExecutor;
+use rex_exec::{LocalExecutor, SlurmExecutor};
 use rex_image::Build;
 use rex_job::{
-    Attempt, Context, Executor, Input, JobFailure, JobParts, Limits, OciImage, Output, OutputKind, Policy,
-    layout,
+    Attempt, Context, Executor, Input, JobFailure, JobParts, Limits, OciImage, Output, OutputKind, Placement, Policy,
+    WaitListener, layout, units,
 };
 use rex_sandbox::ProviderKind;
 use rex_store::{EntryKind, Store};
@@ -28,7 +28,7 @@ const PROBE: &[u8] = b"rex doctor\n";
 #[derive(FromArgs)]
 #[argh(subcommand, name = "doctor", help_triggers("-h", "--help", "help"))]
 pub struct Command {
-    /// docker, runc or native (default: docker if it answers, or else native)
+    /// docker, runc, native or slurm (default: docker if it answers, or else native)
     #[argh(option, from_str_fn(parse_provider))]
     provider: Option<ProviderKind>,
 }
@@ -65,7 +65,12 @@ pub fn examine(config: &Config, toolbox: &Toolbox, only: Option<&[String]>) -> R
     let store = engine::store(config)?;
     let executor = engine::executor(config, &store)?;
     let mut report = Report::default();
-    examine_provider(&executor, &mut report)?;
+    // A login node need not be able to make containers.
+    let cluster = config.cluster(&store).map_err(engine::for_operator)?;
+    match &cluster {
+        Some(cluster) => report.add("slurm", cluster.describe().map_err(Into::into))?,
+        None => examine_provider(&executor, &mut report)?,
+    }
     let images = ImageWork::of(&executor).ok().filter(|_| report.faults == 0);
     report.add("store", examine_store(&store))?;
     let can_run = report.faults == 0;
@@ -208,6 +213,34 @@ fn examine_job(
     Ok(())
 }
 
+/// Runs the job on a node of the cluster, and reports what was found there.
+fn examine_node(
+    cluster: &SlurmExecutor,
+    store: &Store,
+    image: std::result::Result<OciImage, Problem>,
+    report: &mut Report,
+) -> Result<()> {
+    struct Waits;
+    impl WaitListener for Waits {
+        fn waiting(&self, reason: &str) {
+            if !reason.is_empty() {
+                output::tell("note", reason);
+            }
+        }
+    }
+    let (_tidy, waits) = (signals::defer()?, Arc::new(Waits));
+    cluster.listen(Arc::<Waits>::downgrade(&waits));
+    let ran = image.and_then(|image| {
+        let took = run_job(cluster, store, &image)?.as_millis() as u64;
+        Ok(format!("ran in {} under every control, {} after it was queued", image.reference, units::time(took)))
+    });
+    if let Some(node) = cluster.last_node() {
+        let folders = format!("shares the store and its locks, and has scratch space in {}", node.work_dir.display());
+        node.findings.into_iter().chain([folders]).try_for_each(|text| report.add(&node.name, Ok(text)))?;
+    }
+    report.add("job", ran)
+}
+
 /// How much quicker the native provider is than Docker was, if it works here.
 fn compare(native: &LocalExecutor, store: &Store, image: &OciImage, docker: Duration) -> Option<String> {
     let (what, took) = match run_job(native, store, image) {
@@ -224,7 +257,7 @@ fn compare(native: &LocalExecutor, store: &Store, image: &OciImage, docker: Dura
 
 /// Runs a job as a tool's would run, and times it. The worker checks each control from the inside.
 fn run_job(
-    executor: &LocalExecutor,
+    executor: &dyn Executor,
     store: &Store,
     image: &OciImage,
 ) -> std::result::Result<Duration, Problem> {
@@ -239,10 +272,11 @@ fn run_job(
     let mut limits = Limits::default();
     Policy::tool_default().apply(&mut limits);
     limits.wall_time_ms = 30_000;
+    limits.memory_bytes = 256 << 20;
     let image = smol::future::block_on(executor.find_image(image))?;
     let start = Instant::now();
     let output = smol::future::block_on(async {
-        let attempt = Attempt { image, spec, limits, secrets: Arc::default() };
+        let attempt = Attempt { image, spec, limits, secrets: Arc::default(), placement: Placement::default() };
         let completed = executor.run(attempt, signals::token(), &|| ()).await;
         executor.finish().await.and(completed)
     })?

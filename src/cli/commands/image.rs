@@ -81,7 +81,7 @@ struct Build {
     #[argh(switch)]
     if_changed: bool,
 
-    /// docker, runc or native (default: docker if it answers, or else native)
+    /// docker, runc, native or slurm (default: docker if it answers, or else native)
     #[argh(option, from_str_fn(parse_provider))]
     provider: Option<ProviderKind>,
 }
@@ -177,7 +177,7 @@ struct List {
     #[argh(switch)]
     json: bool,
 
-    /// docker, runc or native (default: docker if it answers, or else native)
+    /// docker, runc, native or slurm (default: docker if it answers, or else native)
     #[argh(option, from_str_fn(parse_provider))]
     provider: Option<ProviderKind>,
 }
@@ -208,7 +208,7 @@ struct Remove {
     #[argh(positional, arg_name = "name")]
     names: Vec<String>,
 
-    /// docker, runc or native (default: docker if it answers, or else native)
+    /// docker, runc, native or slurm (default: docker if it answers, or else native)
     #[argh(option, from_str_fn(parse_provider))]
     provider: Option<ProviderKind>,
 }
@@ -239,7 +239,7 @@ struct Export {
     #[argh(switch)]
     force: bool,
 
-    /// docker, runc or native (default: docker if it answers, or else native)
+    /// docker, runc, native or slurm (default: docker if it answers, or else native)
     #[argh(option, from_str_fn(parse_provider))]
     provider: Option<ProviderKind>,
 }
@@ -281,7 +281,7 @@ struct Import {
     #[argh(positional)]
     file: PathBuf,
 
-    /// docker, runc or native (default: docker if it answers, or else native)
+    /// docker, runc, native or slurm (default: docker if it answers, or else native)
     #[argh(option, from_str_fn(parse_provider))]
     provider: Option<ProviderKind>,
 }

@@ -9,8 +9,8 @@ use rex_cli_common::Config;
 use rex_cli_common::{hints, signals};
 use rex_engine::Run as EngineRun;
 use rex_job::{
-    Argument, Attempt, Cause, Completed, Context, Executor, Grant, ImageId, Input, JobFailure, JobParts,
-    JobSpec, OciImage, OciPlatform, Output, OutputKind, Policy, Secrets, Status,
+    Argument, Attempt, Cause, Completed, Context, Grant, ImageId, Input, JobFailure, JobParts,
+    JobSpec, OciImage, OciPlatform, Output, OutputKind, Placement, Policy, Secrets, Status,
 };
 use rex_sandbox::{ProviderKind, WorkerPlan};
 use rex_store::{EntryKind, Store};
@@ -53,7 +53,7 @@ macro_rules! action {
             #[argh(option, arg_name = "file")]
             policy: Option<PathBuf>,
 
-            /// docker, runc or native (default: docker if it answers, or else native)
+            /// docker, runc, native or slurm (default: docker if it answers, or else native)
             #[argh(option, from_str_fn(parse_provider))]
             provider: Option<ProviderKind>,
 
@@ -150,14 +150,14 @@ impl Order {
 
     fn execute(self, store: &Store) -> rex_job::Result<Value> {
         let Self { image, platform, grant, config, spec } = self;
-        let executor = config.executor(store, grant.limits.enforcement)?;
+        let executor = config.any_executor(store, grant.limits.enforcement)?;
         let secrets =
             Secrets { variables: config.variables.for_job(&grant.allowed_variables)?, ..Secrets::default() };
         let _tidy = signals::defer().cannot("run the job")?;
         let Completed { output, limit_reached, .. } = smol::future::block_on(async {
             let image = executor.find_image(&OciImage::new("", image, platform)).await?;
-            let attempt =
-                Attempt { image, spec: spec.clone(), limits: grant.limits, secrets: secrets.into() };
+            let placement = Placement { time_ms: grant.limits.wall_time_ms, ..Placement::default() };
+            let attempt = Attempt { image, spec: spec.clone(), limits: grant.limits, secrets: secrets.into(), placement };
             let completed = executor.run(attempt, signals::token(), &|| ()).await;
             executor.finish().await.and(completed)
         })?;

@@ -8,7 +8,7 @@ use std::sync::Arc;
 
 use rex::workflow::Tool;
 use rex_engine::{Engine, POLICY_VARIABLE, Settings, Toolbox, Variables};
-use rex_exec::{LocalExecutor, LocalSettings};
+use rex_exec::{ClusterConfig, LocalExecutor, LocalSettings, Slurm, SlurmExecutor, SlurmSettings};
 use rex_image::UnpackedImages;
 use rex_job::{Enforcement, Executor, JobFailure, Status};
 use rex_sandbox::{Host, ProviderKind};
@@ -40,6 +40,8 @@ impl From<Paths> for Toolbox {
 struct File {
     provider: Option<String>,
     work_dir: Option<PathBuf>,
+    #[serde(default)]
+    slurm: ClusterConfig,
 }
 
 /// A fault in a setting is reported by whatever needs that setting, so that it stops nothing else.
@@ -135,9 +137,7 @@ impl Config {
     /// `enforcement` is what the provider must be able to do, if it is left to rex to choose one.
     pub fn executor(&self, store: &Store, enforcement: Enforcement) -> Result<LocalExecutor, JobFailure> {
         let host = Host {
-            images: self
-                .data_dir()
-                .map_or_else(UnpackedImages::nowhere, |data| UnpackedImages::new(data.join("images"))),
+            images: self.images_dir().map_or_else(UnpackedImages::nowhere, UnpackedImages::new),
             worker: self.path_in("REX_WORKER").unwrap_or("/proc/self/exe".into()),
             search_path: env::split_paths(self.variables.get("PATH").unwrap_or_default()).collect(),
             user: self.variables.get("USER").map(|name| name.to_string_lossy().into()),
@@ -150,11 +150,34 @@ impl Config {
         ))
     }
 
-    pub fn engine(&self, store: Store) -> Arc<Engine> {
-        let executor: Arc<dyn Executor> = match self.executor(&store, Enforcement::Best) {
-            Ok(executor) => Arc::new(executor),
-            Err(failure) => Arc::new(failure),
+    /// The executor of the cluster, if that is the provider that the user has named.
+    pub fn cluster(&self, store: &Store) -> Result<Option<SlurmExecutor>, JobFailure> {
+        if self.provider()? != Some(ProviderKind::Slurm) {
+            return Ok(None);
+        }
+        let File { work_dir, slurm: mut config, .. } = self.file.clone()?;
+        config.work_dir = config.work_dir.or(work_dir.map(|folder| folder.display().to_string()));
+        let settings = SlurmSettings {
+            config,
+            slurm: Slurm::new(env::vars_os()),
+            // With no such folder, no image is found, and so no job gets as far as a node.
+            images: self.images_dir().unwrap_or_default(),
+            jobs: self.jobs,
+            leaves_jobs_running: crate::signals::is_ended_from_outside,
         };
+        Ok(Some(SlurmExecutor::new(store.clone(), self.executor(store, Enforcement::Best)?, settings)))
+    }
+
+    /// Whatever runs the jobs: the cluster, or else this host.
+    pub fn any_executor(&self, store: &Store, enforcement: Enforcement) -> Result<Arc<dyn Executor>, JobFailure> {
+        Ok(match self.cluster(store)? {
+            Some(cluster) => Arc::new(cluster),
+            None => Arc::new(self.executor(store, enforcement)?),
+        })
+    }
+
+    pub fn engine(&self, store: Store) -> Arc<Engine> {
+        let executor = self.any_executor(&store, Enforcement::Best).unwrap_or_else(|failure| Arc::new(failure));
         let settings = Settings {
             policy_dir: self.config_dir().map(|folder| folder.join("policies")),
             variables: self.variables.clone(),
@@ -171,6 +194,10 @@ impl Config {
 
     fn path_in(&self, variable: &str) -> Option<PathBuf> {
         self.variables.get(variable).map(PathBuf::from)
+    }
+
+    fn images_dir(&self) -> Option<PathBuf> {
+        Some(self.data_dir()?.join("images"))
     }
 
     fn config_dir(&self) -> Option<PathBuf> {
@@ -199,6 +226,7 @@ fn read_file(path: &Path) -> Result<File, JobFailure> {
     let text = rex_engine::read_text(path, 1 << 20)
         .map_err(|error| Status::InvalidInput.because(error.message()))?;
     let file: File = serde_json::from_str(&text).map_err(|error| refuse(&error))?;
+    file.slurm.check().map_err(|fault| refuse(&fault))?;
     match &file.work_dir {
         Some(folder) if !folder.is_absolute() => Err(refuse(&"work_dir must be an absolute path")),
         _ => Ok(file),

@@ -39,7 +39,8 @@ pub fn in_project(failure: &JobFailure, project: Option<&Project>) -> Option<Str
         }
         Cause::EngineFault | Cause::EngineSetup => RUN_DOCTOR.into(),
         Cause::Lacks(feature) => provide(*feature),
-        Cause::Store(help) => help.clone(),
+        Cause::Store(help) | Cause::Cluster(help) => help.clone(),
+        Cause::CutOff(_) => "let the job state its time".into(),
         Cause::NotUtf8 => "save it as UTF-8".into(),
         Cause::NotAnInput => "`rex store import PATH` prints the hash of a file or folder".into(),
         Cause::ContainersLeft => "restore the engine, then run `rex tools cleanup`".into(),

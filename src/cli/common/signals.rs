@@ -59,6 +59,11 @@ pub fn exit_status() -> Option<u8> {
     Some(RECEIVED.load(SeqCst) as u8).filter(|&signal| signal != 0).map(|signal| 128 + signal)
 }
 
+/// Whether the process is being ended by something other than Ctrl-C, such as a login that has dropped.
+pub fn is_ended_from_outside() -> bool {
+    matches!(RECEIVED.load(SeqCst), SIGHUP | SIGTERM)
+}
+
 /// While it lives, a signal cancels [`token`] in place of ending the process.
 pub struct Deferral(());
 

@@ -17,6 +17,8 @@ pub struct Live {
     queued: HashMap<u64, String>,
     running: BTreeMap<u64, String>,
     backlog: usize,
+    /// What the queued jobs are waiting for, if the executor has said.
+    reason: String,
 }
 
 impl Live {
@@ -51,11 +53,13 @@ impl Live {
             Event::Warning { .. } | Event::Waiting { .. } => {
                 self.line().suspend(|| words::remark(event).into_iter().for_each(output::say))
             }
+            Event::Pending { .. } => self.reason = words::remark(event).unwrap_or_default(),
             Event::RunStarted { .. } | Event::Imported(_) => return,
         }
         let Tally { ran, cached, failed, .. } = self.tally;
         let (running, queued) = (self.running.len(), self.queued.len() + self.backlog);
-        let names: Vec<_> = self.running.values().take(4).map(String::as_str).collect();
+        let reason = Some(&self.reason).filter(|reason| !reason.is_empty());
+        let names: Vec<_> = reason.into_iter().chain(self.running.values().take(4)).map(String::as_str).collect();
         let counts =
             format!("{running} running, {queued} queued, {ran} done, {cached} cached, {failed} failed");
         let message = format!("{counts}  {}", names.join(" "));

@@ -21,13 +21,14 @@ pub fn explained(job: &JobReport, reason: &str) -> String {
     cuts.chain(tries).fold(ending(job, reason), |text, line| format!("{text}\n        {}", one_line(&line)))
 }
 
-/// A retry or a warning, as it happens.
+/// A retry, a wait or a warning, as it happens.
 pub fn remark(event: &Event) -> Option<String> {
     match event {
         Event::Retrying { caller, failed, .. } => {
             Some(one_line(&format!("retry   {caller}: {}", failed_try(failed))))
         }
         Event::Waiting { message } => Some(format!("note: {}", one_line(message))),
+        Event::Pending { reason } if !reason.is_empty() => Some(one_line(reason)),
         Event::Warning { caller, message } => {
             let lines: Vec<_> = message.lines().map(one_line).collect();
             Some(format!("warning {}: {}", one_line(&caller.to_string()), lines.join("\n        | ")))

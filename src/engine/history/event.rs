@@ -28,6 +28,10 @@ pub enum Event {
         /// How many calls wait behind the queued jobs.
         backlog: usize,
     },
+    /// What the queued jobs are waiting for, such as a cluster's other users. It is empty once that is over.
+    Pending {
+        reason: String,
+    },
     /// A try has failed, and the job waits for room again.
     Retrying {
         job: u64,

@@ -1,10 +1,10 @@
-//! Tries a job again where that could help: with more memory, or after a fault of the engine.
+//! Tries a job again where that could help: with more memory, with more time, or after a fault of the engine.
 
 use std::collections::HashMap;
 use std::sync::atomic::{AtomicU64, Ordering};
 use std::sync::{Arc, Mutex};
 
-use rex_job::{Attempt, Grant, JobOutput, Limit, Result, lock};
+use rex_job::{Attempt, Cause, Grant, JobOutput, Limit, Placement, Result, lock};
 use rex_lang::host::Name;
 use smol::lock::Semaphore;
 
@@ -13,7 +13,7 @@ use crate::call::Call;
 use crate::history::Granted;
 use crate::journal::Ticket;
 
-/// For each of the two causes.
+/// For want of memory, and for faults. The executor bounds the tries for want of time.
 const MOST_RETRIES: u32 = 2;
 
 /// What a run has learnt of the jobs of each function, by its tool, its name and its jobs' CPUs.
@@ -26,6 +26,8 @@ struct Function {
     turns: Semaphore,
     /// The most that a job of it has needed, after the usual amount was too little.
     memory_bytes: AtomicU64,
+    /// The same for time, after a job was cut off by the end of its allocation.
+    time_ms: AtomicU64,
 }
 
 pub(super) async fn run(job: &CachedJob, call: &Call, ticket: &mut Ticket) -> Result<JobOutput> {
@@ -42,7 +44,8 @@ pub(super) async fn run(job: &CachedJob, call: &Call, ticket: &mut Ticket) -> Re
     let function = {
         let turns = Semaphore::new(executor.capacity().at_once(asked.limits.cpu_millis));
         let key = (job.tool.clone(), call.function.clone(), asked.limits.cpu_millis);
-        lock(&run.functions.0).entry(key).or_insert(Function { turns, memory_bytes: 0.into() }.into()).clone()
+        let new = Function { turns, memory_bytes: 0.into(), time_ms: 0.into() };
+        lock(&run.functions.0).entry(key).or_insert(new.into()).clone()
     };
     let expected = executor.expect(&job.image, &asked.limits);
     let _turn = call.cancel.or(function.turns.acquire()).await?;
@@ -50,6 +53,11 @@ pub(super) async fn run(job: &CachedJob, call: &Call, ticket: &mut Ticket) -> Re
     let _counted = call.cancel.or(run.count_job()).await??;
 
     let mut grant = with_memory(function.memory_bytes.load(Ordering::Relaxed))?;
+    let time_ms = match job.wants.contains_key(&Limit::Time) {
+        true => grant.limits.wall_time_ms,
+        false => function.time_ms.load(Ordering::Relaxed),
+    };
+    let mut placement = Placement { time_ms, key: Some(job.key.hash), may_reuse: !run.options.no_cache };
     let (mut doublings, mut faults) = (0, 0);
     loop {
         let limits = grant.limits;
@@ -59,6 +67,7 @@ pub(super) async fn run(job: &CachedJob, call: &Call, ticket: &mut Ticket) -> Re
             spec: job.spec.clone(),
             limits,
             secrets: job.secrets.clone(),
+            placement,
         };
         let failure = match executor.run(attempt, &call.cancel, &|| ticket.started()).await {
             Ok(completed) => {
@@ -69,6 +78,9 @@ pub(super) async fn run(job: &CachedJob, call: &Call, ticket: &mut Ticket) -> Re
                     None => {
                         if doublings > 0 {
                             function.memory_bytes.fetch_max(limits.memory_bytes, Ordering::Relaxed);
+                        }
+                        if placement.time_ms > time_ms {
+                            function.time_ms.fetch_max(ticket.running_time_ms() * 3 / 2, Ordering::Relaxed);
                         }
                         return Ok(completed.output);
                     }
@@ -83,6 +95,8 @@ pub(super) async fn run(job: &CachedJob, call: &Call, ticket: &mut Ticket) -> Re
             if grant.limits.memory_bytes <= limits.memory_bytes {
                 return Err(failure);
             }
+        } else if let Some(&Cause::CutOff(longer)) = failure.cause() {
+            placement.time_ms = longer;
         } else if failure.is_transient() && faults < MOST_RETRIES {
             faults += 1;
         } else {

@@ -26,7 +26,7 @@ struct Scripted {
 
 impl Executor for Scripted {
     fn capacity(&self) -> Capacity {
-        Capacity { cpu_millis: 4000, memory_bytes: 6 * GIB, width: 4, counts_jobs: false }
+        Capacity { cpu_millis: 4000, memory_bytes: 6 * GIB, time_ms: None, width: 4, counts_jobs: false }
     }
 
     fn find_image<'a>(&'a self, image: &'a OciImage) -> BoxFuture<'a, Result<ResolvedImage>> {

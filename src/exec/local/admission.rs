@@ -61,6 +61,7 @@ impl Admission {
             capacity: Capacity {
                 cpu_millis: cpus as u64 * 1000,
                 memory_bytes: memory_bytes >> 20 << 20,
+                time_ms: None,
                 width,
                 counts_jobs: jobs.is_some(),
             },

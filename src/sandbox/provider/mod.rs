@@ -41,6 +41,8 @@ pub enum ProviderKind {
     Docker,
     Runc,
     Native,
+    /// Native containers on the nodes of a cluster. On this host it has the images of `Native`.
+    Slurm,
 }
 
 /// What providers need to know of this host and its user.
@@ -58,6 +60,7 @@ pub struct Host {
 }
 
 impl ProviderKind {
+    /// Those that make containers on this host.
     pub const ALL: [Self; 3] = [Self::Docker, Self::Runc, Self::Native];
 
     /// Asks nothing of the host yet.
@@ -65,7 +68,7 @@ impl ProviderKind {
         match self {
             Self::Docker => Arc::new(docker::Docker::default()),
             Self::Runc => Arc::new(runc::Runc::new(host.clone())),
-            Self::Native => Arc::new(native::Native::new(host.clone())),
+            Self::Native | Self::Slurm => Arc::new(native::Native::new(host.clone())),
         }
     }
 
@@ -73,7 +76,7 @@ impl ProviderKind {
         match self {
             Self::Docker => "rex.docker-engine/v1",
             Self::Runc => "rex.runc/v1",
-            Self::Native => "rex.native/v1",
+            Self::Native | Self::Slurm => "rex.native/v1",
         }
     }
 }
@@ -82,9 +85,9 @@ impl FromStr for ProviderKind {
     type Err = JobFailure;
 
     fn from_str(name: &str) -> Result<Self> {
-        let known = Self::ALL.into_iter().find(|kind| kind.to_string().eq_ignore_ascii_case(name));
+        let known = Self::ALL.into_iter().chain([Self::Slurm]).find(|kind| kind.to_string().eq_ignore_ascii_case(name));
         known.ok_or_else(|| {
-            Status::InvalidInput.because(format!("the provider is docker, runc or native, not {name:?}"))
+            Status::InvalidInput.because(format!("the provider is docker, runc, native or slurm, not {name:?}"))
         })
     }
 }
@@ -95,6 +98,7 @@ impl fmt::Display for ProviderKind {
             Self::Docker => "docker",
             Self::Runc => "runc",
             Self::Native => "native",
+            Self::Slurm => "slurm",
         })
     }
 }

@@ -75,7 +75,7 @@ pub struct Command {
     #[argh(option, short = 'j', arg_name = "n")]
     jobs: Option<NonZeroUsize>,
 
-    /// docker, runc or native (default: docker if it answers, or else native)
+    /// docker, runc, native or slurm (default: docker if it answers, or else native)
     #[argh(option, from_str_fn(parse_provider))]
     provider: Option<ProviderKind>,
 

@@ -38,7 +38,7 @@ pub struct Command {
     #[argh(option, arg_name = "url")]
     mirror: Option<String>,
 
-    /// docker, runc or native (default: docker if it answers, or else native)
+    /// docker, runc, native or slurm (default: docker if it answers, or else native)
     #[argh(option, from_str_fn(parse_provider))]
     provider: Option<ProviderKind>,
 }

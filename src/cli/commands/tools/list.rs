@@ -21,7 +21,7 @@ pub struct List {
     #[argh(switch)]
     json: bool,
 
-    /// docker, runc or native (default: docker if it answers, or else native)
+    /// docker, runc, native or slurm (default: docker if it answers, or else native)
     #[argh(option, from_str_fn(parse_provider))]
     provider: Option<ProviderKind>,
 }

@@ -1,0 +1,335 @@
+//! The driver's thread. It carries out the scheduler's actions, and brings it the news from Slurm and the agents.
+//!
+//! Slurm's commands run on other threads, so that a slow controller never holds up the jobs.
+
+mod close;
+mod ending;
+mod submit;
+mod watch;
+
+use std::collections::{BTreeMap, BTreeSet, HashMap};
+use std::ops::Range;
+use std::process::Child;
+use std::sync::{Arc, mpsc};
+use std::time::{Duration, Instant};
+
+use rex_job::{Attempt, Completed, Context, JobFailure, Limit, Result, lock};
+use rex_store::OwnerLock;
+
+use self::ending::Ending;
+use self::watch::Watch;
+use super::Shared;
+use super::commands::{Listed, failure};
+use super::folder::RunFolder;
+use super::mailbox::{Pace, Reader, Writer};
+use super::messages::{Finished, Node, Order, Report, Setup, unix_time};
+use super::orphans::{Found, Orphans};
+use super::scheduler::{Action, AllocationId, JobId, Resources, Scheduler, Time};
+use super::site::Site;
+
+pub enum Event {
+    Add(JobId, Job),
+    /// Nobody waits for the job any more.
+    Withdraw(JobId),
+    Submitted(Range<AllocationId>, Result<String>),
+    /// What `squeue` said, and when it was asked.
+    Listed(Time, Result<Vec<Listed>>),
+    Close,
+}
+
+pub struct Job {
+    pub attempt: Attempt,
+    pub updates: smol::channel::Sender<Update>,
+}
+
+pub enum Update {
+    Started,
+    Ended(Result<Completed>),
+}
+
+/// The driver's end of an allocation.
+struct Link {
+    /// The first allocation of its submission.
+    submission: AllocationId,
+    size: Resources,
+    /// Its ID in Slurm, and when that became known.
+    slurm_job: Option<(String, Time)>,
+    /// Once its agent is ready.
+    node: Option<String>,
+    /// Why it is pending.
+    reason: Option<String>,
+    orders: Writer,
+    reports: Reader,
+    pace: Pace,
+    has_results: bool,
+}
+
+pub struct Driver {
+    shared: Arc<Shared>,
+    site: Site,
+    folder: RunFolder,
+    _lock: OwnerLock,
+    start: Instant,
+    events: mpsc::Sender<Event>,
+    scheduler: Scheduler,
+    jobs: HashMap<JobId, Job>,
+    placed: HashMap<JobId, AllocationId>,
+    links: BTreeMap<AllocationId, Link>,
+    watch: Watch,
+    submissions: submit::Submissions,
+    /// The `srun` that holds the agents of rex's own allocation.
+    step: Option<Child>,
+    /// Pending allocations to cancel, all with one command.
+    unwanted: Vec<String>,
+    orphans: Orphans,
+    /// Jobs that a dead run started, and that are still running.
+    adopted: BTreeSet<JobId>,
+    orphans_pace: Pace,
+    /// The names in Slurm of the dead runs whose jobs were waited for and then withdrawn.
+    abandoned_runs: BTreeSet<String>,
+    was_cut_short: bool,
+}
+
+impl Driver {
+    pub fn new(shared: Arc<Shared>, site: Site, events: mpsc::Sender<Event>) -> Result<Self> {
+        let (store, settings) = (&shared.store, &shared.settings);
+        store.hold()?;
+        store.check_locks_are_shared()?;
+        let create = || {
+            let setup = Setup {
+                store: store.path().canonicalize()?,
+                images: std::path::absolute(&settings.images)?,
+                work_dir: settings.config.work_dir.clone(),
+                idle_ms: site.rules.idle_ms,
+            };
+            RunFolder::create(store, &shared.local.settings().host.worker, &setup)
+        };
+        let (folder, _lock) = create().cannot(format!("make a folder in the store {}", store.path().display()))?;
+        Ok(Self {
+            scheduler: Scheduler::new(site.rules.clone()),
+            orphans: Orphans::new(store.clone()),
+            shared,
+            site,
+            folder,
+            _lock,
+            start: Instant::now(),
+            events,
+            jobs: HashMap::new(),
+            placed: HashMap::new(),
+            links: BTreeMap::new(),
+            watch: Watch::default(),
+            submissions: submit::Submissions::default(),
+            step: None,
+            unwanted: Vec::new(),
+            adopted: BTreeSet::new(),
+            orphans_pace: Pace::new(),
+            abandoned_runs: BTreeSet::new(),
+            was_cut_short: false,
+        })
+    }
+
+    pub fn run(mut self, events: &mpsc::Receiver<Event>) -> Result<()> {
+        loop {
+            let first = events.recv_timeout(self.next_wake().saturating_duration_since(Instant::now()));
+            let batch: Vec<_> = first.into_iter().chain(events.try_iter()).collect();
+            if batch.iter().any(|event| matches!(event, Event::Add(..))) {
+                self.orphans.scan(Some(&self.folder));
+            }
+            let is_closing = batch.iter().any(|event| matches!(event, Event::Close));
+            batch.into_iter().for_each(|event| self.handle(event));
+            if is_closing {
+                return self.close(events);
+            }
+            self.read_due_reports();
+            self.watch_orphans(None);
+            self.watch_step();
+            for action in self.scheduler.step(self.now()) {
+                self.act(action);
+            }
+            self.send_orders();
+            self.cancel_unwanted();
+            self.watch_queue();
+            self.explain_wait();
+        }
+    }
+
+    fn now(&self) -> Time {
+        self.start.elapsed().as_millis() as Time
+    }
+
+    fn next_wake(&self) -> Instant {
+        let orphans = (!self.adopted.is_empty()).then_some(&self.orphans_pace);
+        let looks = self.links.values().map(|link| &link.pace).chain(orphans).map(|pace| pace.next_look);
+        let wake = looks.fold(self.start + Duration::from_millis(self.scheduler.next_step()), Instant::min);
+        // With many allocations, one waking serves all that are nearly due.
+        wake + Duration::from_micros(10) * self.links.len() as u32
+    }
+
+    fn handle(&mut self, event: Event) {
+        match event {
+            Event::Add(id, job) => {
+                self.jobs.insert(id, job);
+                self.find_place(id);
+            }
+            Event::Withdraw(id) => self.withdraw(id),
+            Event::Submitted(allocations, answer) => self.submitted(allocations, answer),
+            Event::Listed(asked_at, queue) => self.listed(asked_at, queue),
+            Event::Close => {}
+        }
+    }
+
+    /// Takes the job over from a dead run, or else queues it.
+    fn find_place(&mut self, id: JobId) {
+        let Some(Job { attempt, updates }) = self.jobs.get(&id) else { return };
+        match self.orphans.find(attempt) {
+            Found::Result(completed) => {
+                if !self.adopted.remove(&id) {
+                    let _ = updates.try_send(Update::Started);
+                }
+                self.end_job(id, Ok(completed));
+            }
+            Found::Running if self.adopted.insert(id) => {
+                let _ = updates.try_send(Update::Started);
+                self.watch.hasten(self.now());
+            }
+            Found::Running => {}
+            Found::Nothing => {
+                self.adopted.remove(&id);
+                self.scheduler.add(id, self.site.rules.need(&attempt.limits, attempt.placement.time_ms), self.now());
+            }
+        }
+    }
+
+    fn withdraw(&mut self, id: JobId) {
+        let Some(job) = self.jobs.remove(&id) else { return };
+        self.was_cut_short = true;
+        if self.adopted.remove(&id) {
+            self.abandoned_runs.extend(job.attempt.placement.key.and_then(|key| self.orphans.job_name_of(&key)));
+        } else if !self.scheduler.withdraw(id)
+            && !(self.shared.settings.leaves_jobs_running)()
+            && let Some(&allocation) = self.placed.get(&id)
+        {
+            self.order(allocation, &Order::Cancel { job: id });
+        }
+    }
+
+    fn end_job(&mut self, id: JobId, result: Result<Completed>) {
+        if let Some(job) = self.jobs.remove(&id) {
+            let _ = job.updates.try_send(Update::Ended(result));
+        }
+    }
+
+    fn act(&mut self, action: Action) {
+        match action {
+            Action::Start(job, allocation) => {
+                let Some(Job { attempt, updates }) = self.jobs.get(&job) else { return };
+                let _ = updates.try_send(Update::Started);
+                self.placed.insert(job, allocation);
+                self.order(allocation, &Order::Run { job, attempt: attempt.clone().into() });
+            }
+            Action::Submit(allocations, size) => self.submit(allocations, size),
+            Action::Release(allocation) => match self.links.get(&allocation) {
+                Some(Link { node: Some(_), .. }) => self.order(allocation, &Order::Stop),
+                _ => {
+                    self.cancel_later(allocation);
+                    self.end(allocation, Ending::Closed);
+                }
+            },
+            Action::Reject(job) => {
+                let Some(Job { attempt, .. }) = self.jobs.get(&job) else { return };
+                let message = format!(
+                    "`{}` needs {}, which the allocation that rex was started in no longer has",
+                    attempt.spec.program(),
+                    self.site.rules.need(&attempt.limits, attempt.placement.time_ms),
+                );
+                let ceiling = Limit::Time.ceiling_key().unwrap_or_default();
+                let help = format!("run rex outside it or in a longer one, or set {ceiling} in a policy");
+                self.end_job(job, Err(failure(message, &help)));
+            }
+        }
+    }
+
+    fn order(&mut self, allocation: AllocationId, order: &Order) {
+        let mailboxes = self.links.len();
+        if let Some(link) = self.links.get_mut(&allocation) {
+            link.orders.push(order);
+            link.pace.hurry(mailboxes);
+        }
+    }
+
+    fn send_orders(&mut self) {
+        let flush = |(&id, link): (&AllocationId, &mut Link)| Some((id, link.orders.flush().err()?));
+        for (allocation, error) in self.links.iter_mut().filter_map(flush).collect::<Vec<_>>() {
+            // An agent that ends removes its orders, and then says why.
+            if error.kind() != std::io::ErrorKind::NotFound {
+                self.cancel_later(allocation);
+                self.end(allocation, Ending::Lost(format!("its orders cannot be written: {error}")));
+            }
+        }
+    }
+
+    fn read_due_reports(&mut self) {
+        let now = Instant::now();
+        let due = self.links.iter().filter(|(_, link)| link.pace.next_look <= now);
+        for allocation in due.map(|(&id, _)| id).collect::<Vec<_>>() {
+            self.read_reports(allocation);
+        }
+    }
+
+    fn read_reports(&mut self, allocation: AllocationId) {
+        let mailboxes = self.links.len();
+        while let Some(link) = self.links.get_mut(&allocation) {
+            let report = match link.reports.next() {
+                Ok(None) => return link.pace.looked(mailboxes),
+                Ok(Some(report)) => report,
+                Err(error) => {
+                    self.cancel_later(allocation);
+                    return self.end(allocation, Ending::Lost(format!("its reports cannot be read: {error}")));
+                }
+            };
+            link.pace.hurry(mailboxes);
+            link.has_results |= matches!(report, Report::Finished(_));
+            match report {
+                Report::Ready(node) => self.ready(allocation, node),
+                Report::Finished(finished) => self.finished(allocation, *finished),
+                Report::Unfit(failure) => self.end(allocation, Ending::Unfit(failure)),
+                Report::Closed => self.end(allocation, Ending::Closed),
+                Report::Interrupted => self.end(allocation, Ending::Lost("it was cancelled or preempted".into())),
+            }
+        }
+    }
+
+    fn ready(&mut self, allocation: AllocationId, node: Node) {
+        let now = self.now();
+        let Some(link) = self.links.get_mut(&allocation) else { return };
+        link.node = Some(node.name.clone());
+        link.reason = None;
+        let time_left = node.ends_at.map_or(link.size.time_ms, |end| end.saturating_sub(unix_time()));
+        let asked = Limit::Time.show(link.size.time_ms);
+        *lock(&self.shared.last_node) = Some(node);
+        if self.scheduler.started(allocation, time_left, now) {
+            self.submissions.succeeded();
+        } else {
+            let message = format!("an allocation of {asked} began with {} left", Limit::Time.show(time_left));
+            self.end(allocation, Ending::Unfit(failure(message, "set slurm.max_time to what the site allows")));
+        }
+    }
+
+    fn finished(&mut self, allocation: AllocationId, Finished { job, result, .. }: Finished) {
+        if !self.scheduler.finished(allocation, job, self.now()) {
+            return;
+        }
+        self.placed.remove(&job);
+        if let Some(Job { attempt, .. }) = self.jobs.get(&job) {
+            let result = result.map(|outcome| outcome.restore(&attempt.secrets.mask()));
+            self.end_job(job, result);
+        }
+    }
+
+    /// Fails the jobs with this need, unless some allocation will still run them.
+    fn give_up(&mut self, need: Resources, failure: &JobFailure) {
+        for job in self.scheduler.give_up(need, self.now()) {
+            self.end_job(job, Err(failure.clone()));
+        }
+    }
+}
