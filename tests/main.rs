@@ -1,6 +1,7 @@
 //! Every test of rex. `cargo test --test suites -- store::` runs one suite.
 
 mod cache;
+mod cluster;
 mod containers;
 mod docs;
 mod help;
@@ -48,6 +49,7 @@ fn selected_trials() -> Vec<Trial> {
         cache::trials(),
         own_tools::trials(),
         run::trials(),
+        cluster::trials(),
         containers::trials(),
         docs::trials(),
         help::trials(),

@@ -75,7 +75,8 @@ impl Run {
     pub(crate) fn new(engine: Arc<Engine>, options: RunOptions) -> Arc<Self> {
         let cancel = options.cancel.clone();
         let store = engine.store.for_new_run().with_stop(move || cancel.is_cancelled());
-        let journal = Arc::new(Journal::new(engine.store.clone(), &options, engine.settings.working_dir.clone()));
+        let journal =
+            Arc::new(Journal::new(engine.store.clone(), &options, engine.settings.working_dir.clone()));
         engine.executor.listen(Arc::<Journal>::downgrade(&journal));
         Arc::new(Self {
             journal,
@@ -106,7 +107,9 @@ impl Run {
 
     /// How many calls of one module are under way at once: enough to keep the executor's queue full.
     pub(crate) fn lanes(&self) -> usize {
-        self.engine.executor.capacity().width.saturating_mul(8).max(64)
+        // Each has a lock in the store, and a cluster is wide enough for that to count against a quota.
+        let width = self.engine.executor.capacity().width;
+        width.saturating_mul(8).min(width.saturating_add(1024)).max(64)
     }
 
     /// Finds an image, once for the whole run.

@@ -8,4 +8,6 @@ mod slurm;
 
 pub use local::{LocalExecutor, LocalSettings, Swept};
 pub use memory::usable_memory;
-pub use slurm::{AGENT_FLAG, AgentSignals, ClusterConfig, Node, Slurm, SlurmExecutor, SlurmSettings, serve_as_agent};
+pub use slurm::{
+    AGENT_FLAG, AgentSignals, ClusterConfig, Node, Slurm, SlurmExecutor, SlurmSettings, serve_as_agent,
+};

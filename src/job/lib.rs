@@ -22,7 +22,9 @@ pub mod units;
 use std::sync::{Mutex, MutexGuard, PoisonError};
 
 pub use cancel::{Cancel, CancelOnDrop};
-pub use executor::{Attempt, BoxFuture, Completed, Executor, JobRequest, JobRunner, Permit, Placement, WaitListener};
+pub use executor::{
+    Attempt, BoxFuture, Completed, Executor, JobRequest, JobRunner, Permit, Placement, WaitListener,
+};
 pub use failure::{Cause, Context, Feature, JobFailure, Result, Status};
 pub use grant::{Capacity, Grant, SetBy, Wants, parse_want};
 pub use image::{ImageId, OciImage, OciPlatform, ResolvedImage, is_image_name};

@@ -20,13 +20,13 @@ pub use rex_sdk::*;
 /// Tools, their jobs, and the running of workflows.
 pub mod workflow {
     pub use rex_cli_common::Paths as Places;
+    /// A program that embeds workflows with tools calls this first in `main`, unless `REX_WORKER` names a `rex`.
+    pub use rex_cli_common::run_if_requested as run_worker_if_requested;
     pub use rex_engine::{
         Goal, Host, Observer, RunError, RunOptions, Script, Workflow, inline_source, json, read_source,
         script,
     };
     pub use rex_job::Cancel;
-    /// A program that embeds workflows with tools calls this first in `main`, unless `REX_WORKER` names a `rex`.
-    pub use rex_cli_common::run_if_requested as run_worker_if_requested;
     pub use rex_sdk::workflow::*;
 
     pub use crate::embedding::Session;

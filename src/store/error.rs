@@ -3,6 +3,8 @@
 use std::io;
 use std::path::{Path, PathBuf};
 
+use rustix::io::Errno;
+
 use crate::unfold::MOST_REPEATED;
 use crate::{Hash, MAX_DEPTH};
 
@@ -63,6 +65,11 @@ pub enum Error {
     Format { found: String, store: PathBuf },
     #[error("the store {} is mounted with {option}, so the hosts that share it do not see each other's locks", store.display())]
     LocalLocks { store: PathBuf, option: &'static str },
+    #[error(
+        "the store is mounted with {option}, so its locks hold on one host only, and {owner} may be using it; \
+             if that has ended, remove {lease} from the store"
+    )]
+    OtherHost { owner: crate::Owner, option: &'static str, lease: String },
     #[error("interrupted")]
     Interrupted,
 }
@@ -92,10 +99,16 @@ impl Error {
             Self::FolderInTheWay(_) => "choose another destination, or move the folder away",
             Self::Special(_) => "`rex store cat HASH` writes an object to standard output",
             Self::Format { .. } => "use a newer rex, or choose another store with --store-path",
-            Self::LocalLocks { .. } => crate::SHARE_LOCKS,
+            Self::Io { cause, .. } if has_no_locks(cause) => crate::SHARE_LOCKS,
+            Self::LocalLocks { .. } | Self::OtherHost { .. } => crate::SHARE_LOCKS,
             _ => return None,
         })
     }
+}
+
+/// What `flock` gives on NFS without its lock daemon, and on Lustre with `noflock`.
+fn has_no_locks(error: &io::Error) -> bool {
+    matches!(Errno::from_io_error(error), Some(Errno::NOLCK | Errno::NOSYS))
 }
 
 fn is_full(error: &io::Error) -> bool {

@@ -15,7 +15,7 @@ use cap_std::fs::{Dir, MetadataExt, OpenOptions};
 use crate::error::Context;
 use crate::layout::{self, GATE, LEASES, TEMPORARY};
 use crate::stamp::{self, Nanos, Stamp};
-use crate::{Owner, OwnerLock, Ownership, Result, Store};
+use crate::{Error, Owner, OwnerLock, Ownership, Result, Store, sharing};
 
 pub struct Lease {
     pub root: Dir,
@@ -89,8 +89,14 @@ impl Lease {
         for name in layout::names_in(&self.root, LEASES)? {
             let path = format!("{LEASES}/{name}");
             if name != self.name
-                && let Ownership::Abandoned(lock, _) = OwnerLock::inspect(&self.root, &path)?
+                && let Ownership::Abandoned(lock, owner) = OwnerLock::inspect(&self.root, &path)?
             {
+                // A lock that is free here says nothing of a process elsewhere, unless the hosts share locks.
+                if let Some(owner) = owner.filter(|owner| !owner.is_on_this_host())
+                    && let Some(option) = sharing::local_locks(&self.root)?
+                {
+                    return Err(Error::OtherHost { owner, option, lease: path }.into());
+                }
                 self.remove(&name, &lock);
             } else if let Some(stamp) = Stamp::at(&self.root, &path)? {
                 oldest = oldest.min(stamp.modified);

@@ -10,8 +10,8 @@ use rex_engine::{RunOptions, Toolbox};
 use rex_exec::{LocalExecutor, SlurmExecutor};
 use rex_image::Build;
 use rex_job::{
-    Attempt, Context, Executor, Input, JobFailure, JobParts, Limits, OciImage, Output, OutputKind, Placement, Policy,
-    WaitListener, layout, units,
+    Attempt, Context, Executor, Input, JobFailure, JobParts, Limits, OciImage, Output, OutputKind, Placement,
+    Policy, WaitListener, layout, units,
 };
 use rex_sandbox::ProviderKind;
 use rex_store::{EntryKind, Store};
@@ -110,7 +110,10 @@ pub fn examine(config: &Config, toolbox: &Toolbox, only: Option<&[String]>) -> R
         // A workflow that imports no tool needs no image.
         let image = first_image(usable, &images);
         if image.is_ok() || only.is_none_or(|only| !only.is_empty()) {
-            examine_job(config, &executor, &store, image, &mut report)?;
+            match &cluster {
+                Some(cluster) => examine_node(cluster, &store, image, &mut report)?,
+                None => examine_job(config, &executor, &store, image, &mut report)?,
+            }
         }
     }
     report.conclude()
@@ -232,10 +235,15 @@ fn examine_node(
     cluster.listen(Arc::<Waits>::downgrade(&waits));
     let ran = image.and_then(|image| {
         let took = run_job(cluster, store, &image)?.as_millis() as u64;
-        Ok(format!("ran in {} under every control, {} after it was queued", image.reference, units::time(took)))
+        Ok(format!(
+            "ran in {} under every control, {} after it was queued",
+            image.reference,
+            units::time(took)
+        ))
     });
     if let Some(node) = cluster.last_node() {
-        let folders = format!("shares the store and its locks, and has scratch space in {}", node.work_dir.display());
+        let folders =
+            format!("shares the store and its locks, and has scratch space in {}", node.work_dir.display());
         node.findings.into_iter().chain([folders]).try_for_each(|text| report.add(&node.name, Ok(text)))?;
     }
     report.add("job", ran)
@@ -276,7 +284,8 @@ fn run_job(
     let image = smol::future::block_on(executor.find_image(image))?;
     let start = Instant::now();
     let output = smol::future::block_on(async {
-        let attempt = Attempt { image, spec, limits, secrets: Arc::default(), placement: Placement::default() };
+        let attempt =
+            Attempt { image, spec, limits, secrets: Arc::default(), placement: Placement::default() };
         let completed = executor.run(attempt, signals::token(), &|| ()).await;
         executor.finish().await.and(completed)
     })?

@@ -9,8 +9,8 @@ use rex_cli_common::Config;
 use rex_cli_common::{hints, signals};
 use rex_engine::Run as EngineRun;
 use rex_job::{
-    Argument, Attempt, Cause, Completed, Context, Grant, ImageId, Input, JobFailure, JobParts,
-    JobSpec, OciImage, OciPlatform, Output, OutputKind, Placement, Policy, Secrets, Status,
+    Argument, Attempt, Cause, Completed, Context, Grant, ImageId, Input, JobFailure, JobParts, JobSpec,
+    OciImage, OciPlatform, Output, OutputKind, Placement, Policy, Secrets, Status,
 };
 use rex_sandbox::{ProviderKind, WorkerPlan};
 use rex_store::{EntryKind, Store};
@@ -157,7 +157,13 @@ impl Order {
         let Completed { output, limit_reached, .. } = smol::future::block_on(async {
             let image = executor.find_image(&OciImage::new("", image, platform)).await?;
             let placement = Placement { time_ms: grant.limits.wall_time_ms, ..Placement::default() };
-            let attempt = Attempt { image, spec: spec.clone(), limits: grant.limits, secrets: secrets.into(), placement };
+            let attempt = Attempt {
+                image,
+                spec: spec.clone(),
+                limits: grant.limits,
+                secrets: secrets.into(),
+                placement,
+            };
             let completed = executor.run(attempt, signals::token(), &|| ()).await;
             executor.finish().await.and(completed)
         })?;

@@ -169,7 +169,11 @@ impl Config {
     }
 
     /// Whatever runs the jobs: the cluster, or else this host.
-    pub fn any_executor(&self, store: &Store, enforcement: Enforcement) -> Result<Arc<dyn Executor>, JobFailure> {
+    pub fn any_executor(
+        &self,
+        store: &Store,
+        enforcement: Enforcement,
+    ) -> Result<Arc<dyn Executor>, JobFailure> {
         Ok(match self.cluster(store)? {
             Some(cluster) => Arc::new(cluster),
             None => Arc::new(self.executor(store, enforcement)?),
@@ -177,7 +181,8 @@ impl Config {
     }
 
     pub fn engine(&self, store: Store) -> Arc<Engine> {
-        let executor = self.any_executor(&store, Enforcement::Best).unwrap_or_else(|failure| Arc::new(failure));
+        let executor =
+            self.any_executor(&store, Enforcement::Best).unwrap_or_else(|failure| Arc::new(failure));
         let settings = Settings {
             policy_dir: self.config_dir().map(|folder| folder.join("policies")),
             variables: self.variables.clone(),

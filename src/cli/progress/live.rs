@@ -59,7 +59,8 @@ impl Live {
         let Tally { ran, cached, failed, .. } = self.tally;
         let (running, queued) = (self.running.len(), self.queued.len() + self.backlog);
         let reason = Some(&self.reason).filter(|reason| !reason.is_empty());
-        let names: Vec<_> = reason.into_iter().chain(self.running.values().take(4)).map(String::as_str).collect();
+        let names: Vec<_> =
+            reason.into_iter().chain(self.running.values().take(4)).map(String::as_str).collect();
         let counts =
             format!("{running} running, {queued} queued, {ran} done, {cached} cached, {failed} failed");
         let message = format!("{counts}  {}", names.join(" "));

@@ -128,7 +128,8 @@ impl Slurm {
         // A site's wrapper may print more, and a federation adds `;CLUSTER`.
         let mut ids = printed.lines().rev().filter_map(|line| line.trim().split(';').next());
         let id = ids.find(|id| id.parse::<u64>().is_ok());
-        id.map(Into::into).ok_or_else(|| failure(format!("`sbatch` gave no job ID: {printed:?}"), CHECK_SETTINGS))
+        id.map(Into::into)
+            .ok_or_else(|| failure(format!("`sbatch` gave no job ID: {printed:?}"), CHECK_SETTINGS))
     }
 
     /// All this user's jobs that the controller remembers. That is one request, and needs no accounting database.
@@ -137,7 +138,8 @@ impl Slurm {
     }
 
     pub(super) fn list(&self, filter: &str) -> Result<Vec<Listed>> {
-        let options = ["--noheader", "--all", "--array", "--states=all", "--format=%i|%A|%T|%L|%r|%j", filter];
+        let options =
+            ["--noheader", "--all", "--array", "--states=all", "--format=%i|%A|%T|%L|%r|%j", filter];
         Ok(self.ask("squeue", &options)?.lines().filter_map(Listed::parse).collect())
     }
 
@@ -163,7 +165,14 @@ impl Refusal {
         let says = |phrases: &[&str]| phrases.iter().any(|phrase| message.contains(phrase));
         if says(&["maxsubmit", "grpsubmit", "invalid job array"]) {
             Self::TooMany
-        } else if says(&["timed out", "unable to contact", "temporarily", "try again", "zero bytes", "standby"]) {
+        } else if says(&[
+            "timed out",
+            "unable to contact",
+            "temporarily",
+            "try again",
+            "zero bytes",
+            "standby",
+        ]) {
             Self::NoAnswer
         } else {
             Self::Final
@@ -202,7 +211,8 @@ impl Listed {
     /// Whether it is pending for good. A limit for each job, unlike one for each user, is never met by waiting.
     pub fn is_hopeless(&self) -> bool {
         let reason = self.reason.as_str();
-        let is_over_limit = reason.contains("PerJob") || reason.contains("PerNode") || reason.starts_with("QOSMin");
+        let is_over_limit =
+            reason.contains("PerJob") || reason.contains("PerNode") || reason.starts_with("QOSMin");
         let is_not_permitted = reason.contains("not permitted to use this partition");
         self.is_pending() && (HOPELESS_REASONS.contains(&reason) || is_over_limit || is_not_permitted)
     }
@@ -225,18 +235,32 @@ mod tests {
     #[test]
     fn reads_times() {
         let times = ["0:07", "59:57", "1:00:00", "2-00:00:30", "UNLIMITED", "INVALID", ""].map(parse_time);
-        assert_eq!(times, [Some(7000), Some(3_597_000), Some(3_600_000), Some(172_830_000), None, None, None]);
+        assert_eq!(
+            times,
+            [Some(7000), Some(3_597_000), Some(3_600_000), Some(172_830_000), None, None, None]
+        );
     }
 
     #[test]
     fn tells_a_wait_from_a_refusal() {
         let is_hopeless =
             |reason| Listed::parse(&format!("7_1|7|PENDING|1:00|{reason}|a|b")).unwrap().is_hopeless();
-        assert!(["PartitionTimeLimit", "QOSMaxWallDurationPerJobLimit", "InvalidQOS"].into_iter().all(is_hopeless));
-        assert!(!["Resources", "QOSMaxJobsPerUserLimit", "ReqNodeNotAvail, Reserved"].into_iter().any(is_hopeless));
+        assert!(
+            ["PartitionTimeLimit", "QOSMaxWallDurationPerJobLimit", "InvalidQOS"]
+                .into_iter()
+                .all(is_hopeless)
+        );
+        assert!(
+            !["Resources", "QOSMaxJobsPerUserLimit", "ReqNodeNotAvail, Reserved"]
+                .into_iter()
+                .any(is_hopeless)
+        );
 
         let refusal = |said: &str| Refusal::of(&failure(said, ""));
-        assert_eq!(refusal("QOSMaxSubmitJobPerUserLimit; Job violates accounting/QOS policy"), Refusal::TooMany);
+        assert_eq!(
+            refusal("QOSMaxSubmitJobPerUserLimit; Job violates accounting/QOS policy"),
+            Refusal::TooMany
+        );
         assert_eq!(refusal("Socket timed out on send/recv operation"), Refusal::NoAnswer);
         assert_eq!(refusal("Invalid account or account/partition combination specified"), Refusal::Final);
     }

@@ -22,8 +22,13 @@ pub struct Setup {
 #[serde(rename_all = "snake_case")]
 pub enum Order {
     /// Start it at once: the driver has counted the room.
-    Run { job: JobId, attempt: Box<Attempt> },
-    Cancel { job: JobId },
+    Run {
+        job: JobId,
+        attempt: Box<Attempt>,
+    },
+    Cancel {
+        job: JobId,
+    },
     /// Cancel every job, and end.
     Stop,
 }
@@ -75,7 +80,11 @@ impl Outcome {
     }
 
     pub fn restore(self, mask: &Mask) -> Completed {
-        Completed { output: self.output.restore(mask), limit_reached: self.limit_reached, enforcer: self.enforcer }
+        Completed {
+            output: self.output.restore(mask),
+            limit_reached: self.limit_reached,
+            enforcer: self.enforcer,
+        }
     }
 }
 

@@ -78,8 +78,14 @@ struct DriverThread {
 impl SlurmExecutor {
     /// `local` has the native provider.
     pub fn new(store: Store, local: LocalExecutor, settings: SlurmSettings) -> Self {
-        let shared = Shared { store, settings, local, listeners: Mutex::default(), last_node: Mutex::default() };
-        Self { shared: shared.into(), site: OnceLock::new(), driver: Mutex::default(), jobs: AtomicU64::new(0) }
+        let shared =
+            Shared { store, settings, local, listeners: Mutex::default(), last_node: Mutex::default() };
+        Self {
+            shared: shared.into(),
+            site: OnceLock::new(),
+            driver: Mutex::default(),
+            jobs: AtomicU64::new(0),
+        }
     }
 
     /// What the cluster offers, in a few words. It blocks to ask Slurm.
@@ -156,7 +162,8 @@ impl Executor for SlurmExecutor {
     ) -> BoxFuture<'a, Result<Completed>> {
         Box::pin(async move {
             cancel.check()?;
-            let (job, (updates, received)) = (self.jobs.fetch_add(1, Ordering::Relaxed), smol::channel::unbounded());
+            let (job, (updates, received)) =
+                (self.jobs.fetch_add(1, Ordering::Relaxed), smol::channel::unbounded());
             let mut withdrawal = Withdrawal(Some(job), self.events()?);
             let _ = withdrawal.1.send(Event::Add(job, Job { attempt, updates }));
             loop {
@@ -187,7 +194,9 @@ impl Executor for SlurmExecutor {
                 return unblock(move || driver.close()).await;
             }
             // A run that the cache answered whole may be the first since a driver died.
-            if self.site.get().is_some_and(Result::is_ok) && self.shared.store.check_locks_are_shared().is_ok() {
+            if self.site.get().is_some_and(Result::is_ok)
+                && self.shared.store.check_locks_are_shared().is_ok()
+            {
                 let mut orphans = Orphans::new(self.shared.store.clone());
                 orphans.scan(None);
                 orphans.tidy(&self.shared.settings.slurm);

@@ -95,7 +95,8 @@ impl Orphans {
     pub fn update(&mut self, queue: Option<&[Listed]>) {
         for run in &mut self.runs {
             run.agents.retain_mut(|agent| {
-                let is_listed = |job: &Listed| Some(&job.own_id) == agent.slurm_job.as_ref() && !job.has_ended();
+                let is_listed =
+                    |job: &Listed| Some(&job.own_id) == agent.slurm_job.as_ref() && !job.has_ended();
                 let is_alive = queue.is_none_or(|queue| queue.iter().any(is_listed));
                 agent.read(&mut run.results, u64::MAX) && is_alive
             });
@@ -115,11 +116,15 @@ impl Orphans {
     pub fn tidy(mut self, slurm: &Slurm) {
         self.update(None);
         for run in &self.runs {
-            let age = run.folder.path.metadata().and_then(|it| it.modified()).ok().and_then(|it| it.elapsed().ok());
+            let age =
+                run.folder.path.metadata().and_then(|it| it.modified()).ok().and_then(|it| it.elapsed().ok());
             let is_cached = |key| self.store.job_cache().contains(key).unwrap_or(false);
             let is_spent = age.is_some_and(|age| age > KEPT_FOR) || run.results.keys().all(is_cached);
             // Allocations that are still pending would only start to find their folder gone.
-            if run.agents.is_empty() && is_spent && slurm.cancel(&[format!("--name={}", run.folder.job_name())]).is_ok() {
+            if run.agents.is_empty()
+                && is_spent
+                && slurm.cancel(&[format!("--name={}", run.folder.job_name())]).is_ok()
+            {
                 run.folder.remove();
             } else if let (false, Ok(name)) = (run.taken.is_empty(), rex_process::random_name()) {
                 let keys: String = run.taken.iter().map(|key| format!("{key}\n")).collect();

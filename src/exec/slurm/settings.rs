@@ -80,7 +80,8 @@ impl ClusterConfig {
 
 fn check_option(option: &str) -> Result<(), String> {
     let name = option.split('=').next().unwrap_or_default();
-    let is_word = |word: &str| !word.is_empty() && word.chars().all(|it| it.is_ascii_lowercase() || it == '-');
+    let is_word =
+        |word: &str| !word.is_empty() && word.chars().all(|it| it.is_ascii_lowercase() || it == '-');
     // `sbatch` would take a word that stands alone for the script.
     if !name.strip_prefix("--").is_some_and(is_word) || option.contains('\0') {
         return Err(format!(

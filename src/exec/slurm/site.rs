@@ -58,7 +58,8 @@ impl Site {
             memory_bytes: config.max_memory.unwrap_or(u64::MAX),
             time_ms: config.max_time.map_or(UNLIMITED, |time| time / MINUTE * MINUTE),
         };
-        let largest = nodes.iter().fold(Resources::default(), |most, it| most.each_max(it.each)).each_min(ceiling);
+        let largest =
+            nodes.iter().fold(Resources::default(), |most, it| most.each_max(it.each)).each_min(ceiling);
         // Small jobs should not wait for the few nodes that are larger than the rest.
         let usual = nodes.iter().max_by_key(|nodes| nodes.count).map_or(largest, |nodes| nodes.each);
         let pack = usual.each_min(largest).each_min(Resources {
@@ -79,7 +80,8 @@ impl Site {
         };
         let mut partitions: Vec<_> = nodes.iter().map(|nodes| nodes.partition.as_str()).collect();
         partitions.dedup();
-        let summary = format!("the partition {} gives a job up to {}", partitions.join(","), rules.largest_job());
+        let summary =
+            format!("the partition {} gives a job up to {}", partitions.join(","), rules.largest_job());
         Self { rules, own_allocation: None, summary, node_memory_bytes: largest.memory_bytes }
     }
 
@@ -89,7 +91,10 @@ impl Site {
         let mut lines = printed.lines().map(|line| line.split_whitespace().collect::<Vec<_>>());
         let Some(&[_, left, given]) = lines.find(|fields| fields.first() == Some(&id)).as_deref() else {
             let message = format!("rex was started in the allocation {id}, which has ended");
-            return Err(failure(message, "run `unset SLURM_JOB_ID`, so that rex asks for allocations of its own"));
+            return Err(failure(
+                message,
+                "run `unset SLURM_JOB_ID`, so that rex asks for allocations of its own",
+            ));
         };
         let total_memory = given.split(',').find_map(|it| units::parse_size(it.strip_prefix("mem=")?).ok());
         let per_node = slurm.variable("SLURM_MEM_PER_NODE").and_then(|mib| mib.parse::<u32>().ok());
@@ -106,7 +111,11 @@ impl Site {
         let per_cpu = total_memory.unwrap_or_default() / cpus.iter().sum::<u64>();
         let node = |&cpus: &u64| {
             let memory_bytes = per_node.unwrap_or(per_cpu * cpus);
-            for_jobs(Resources { cpu_millis: cpus * 1000, memory_bytes, time_ms: parse_time(left).unwrap_or(UNLIMITED) })
+            for_jobs(Resources {
+                cpu_millis: cpus * 1000,
+                memory_bytes,
+                time_ms: parse_time(left).unwrap_or(UNLIMITED),
+            })
         };
         let own_nodes: Vec<_> = cpus.iter().map(node).collect();
         let largest = own_nodes.iter().fold(Resources::default(), |most, &node| most.each_max(node));
@@ -156,8 +165,10 @@ fn nodes_of(slurm: &Slurm, wanted: Option<&str>) -> Result<Vec<Nodes>> {
         let partition = marked.trim_end_matches('*');
         known.push(partition);
         let is_wanted = wanted.map_or(marked != partition, |list| list.split(',').any(|it| it == partition));
-        let number = |text: &str| text.trim_end_matches('+').parse::<u32>().ok().filter(|&it| it > 0).map(u64::from);
-        if is_wanted && let (Some(count), Some(cpus), Some(mib)) = (number(count), number(cpus), number(mib)) {
+        let number =
+            |text: &str| text.trim_end_matches('+').parse::<u32>().ok().filter(|&it| it > 0).map(u64::from);
+        if is_wanted && let (Some(count), Some(cpus), Some(mib)) = (number(count), number(cpus), number(mib))
+        {
             let time_ms = parse_time(time).unwrap_or(UNLIMITED).max(MINUTE);
             let each = Resources { cpu_millis: cpus * 1000, memory_bytes: mib * MIB, time_ms };
             found.push(Nodes { partition: partition.into(), count, each });

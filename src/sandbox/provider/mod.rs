@@ -85,9 +85,13 @@ impl FromStr for ProviderKind {
     type Err = JobFailure;
 
     fn from_str(name: &str) -> Result<Self> {
-        let known = Self::ALL.into_iter().chain([Self::Slurm]).find(|kind| kind.to_string().eq_ignore_ascii_case(name));
+        let known = Self::ALL
+            .into_iter()
+            .chain([Self::Slurm])
+            .find(|kind| kind.to_string().eq_ignore_ascii_case(name));
         known.ok_or_else(|| {
-            Status::InvalidInput.because(format!("the provider is docker, runc, native or slurm, not {name:?}"))
+            Status::InvalidInput
+                .because(format!("the provider is docker, runc, native or slurm, not {name:?}"))
         })
     }
 }

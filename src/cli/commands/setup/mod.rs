@@ -83,6 +83,8 @@ impl Command {
             work.run(&image.subject, |images| images.ensure(&build))?;
         }
         let only = (!self.names.is_empty()).then_some(&plan.tools[..]);
-        doctor::examine(&config.with_provider(Some(work.provider())), &plan.toolbox, only)
+        // A cluster has the native provider's images, but is examined as itself.
+        let named = config.with_provider(self.provider).provider().ok().flatten();
+        doctor::examine(&config.with_provider(named.or(Some(work.provider()))), &plan.toolbox, only)
     }
 }

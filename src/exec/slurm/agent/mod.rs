@@ -15,7 +15,9 @@ use std::thread;
 use std::time::{Duration, Instant};
 
 use rex_image::UnpackedImages;
-use rex_job::{Attempt, Cancel, Cause, Completed, Context, Enforcement, Enforcer, Executor, JobFailure, Limit, Result};
+use rex_job::{
+    Attempt, Cancel, Cause, Completed, Context, Enforcement, Enforcer, Executor, JobFailure, Limit, Result,
+};
 use rex_sandbox::{Host, ProviderKind};
 use rex_store::{Owner, Store};
 
@@ -100,14 +102,21 @@ pub fn serve(arguments: &[OsString], slurm: &Slurm, signals: AgentSignals) -> io
 }
 
 impl Agent {
-    fn prepare(&self, presence: &File, store: &Store, setup: &Setup, slurm: &Slurm) -> Result<(LocalExecutor, Node)> {
+    fn prepare(
+        &self,
+        presence: &File,
+        store: &Store,
+        setup: &Setup,
+        slurm: &Slurm,
+    ) -> Result<(LocalExecutor, Node)> {
         let name = Owner::this_process().host;
         let on_node = |it: JobFailure| JobFailure { message: format!("on {name}, {}", it.message), ..it };
         // A driver that is there to read this was alive and held its lock, so the file system hid that lock.
         // Nothing in the store has been touched yet: this node would take live processes' files for dead ones'.
         let sees_driver = presence.lock().and_then(|()| is_locked(&self.folder.lock()));
         if !sees_driver.unwrap_or(false) {
-            let message = format!("the file system of the store {} does not share its locks", setup.store.display());
+            let message =
+                format!("the file system of the store {} does not share its locks", setup.store.display());
             return Err(on_node(failure(message, rex_store::SHARE_LOCKS)));
         }
         let start = || {
@@ -115,7 +124,13 @@ impl Agent {
             store.hold()?;
             let work_dir = node::work_dir(slurm, setup.work_dir.as_deref())?;
             let images = UnpackedImages::new(setup.images.clone());
-            let host = Host { images, worker: self.folder.binary(), search_path: vec![], user: None, runtime_dir: None };
+            let host = Host {
+                images,
+                worker: self.folder.binary(),
+                search_path: vec![],
+                user: None,
+                runtime_dir: None,
+            };
             // The driver has counted the room, so no job waits here.
             let cpus = thread::available_parallelism().unwrap_or(NonZeroUsize::MIN);
             let settings = LocalSettings {

@@ -13,15 +13,21 @@ use crate::slurm::messages::unix_time;
 pub fn work_dir(slurm: &Slurm, setting: Option<&str>) -> Result<PathBuf> {
     if let Some(setting) = setting {
         let refuse = |fault| failure(format!("the work_dir {setting:?} {fault}"), CHECK_SETTINGS);
-        let path = expand(setting, slurm).map_err(|name| refuse(format!("names ${name}, which is not set")))?;
-        return if path.starts_with('/') { Ok(path.into()) } else { Err(refuse("is no absolute path".into())) };
+        let path =
+            expand(setting, slurm).map_err(|name| refuse(format!("names ${name}, which is not set")))?;
+        return if path.starts_with('/') {
+            Ok(path.into())
+        } else {
+            Err(refuse("is no absolute path".into()))
+        };
     }
     let usual = [slurm.variable("SLURM_TMPDIR"), slurm.variable("TMPDIR"), Some("/tmp"), Some("/var/tmp")];
     let is_writable = |path: &&str| rustix::fs::access(*path, Access::WRITE_OK | Access::EXEC_OK).is_ok();
     let writable = usual.into_iter().flatten().filter(|path| path.starts_with('/')).filter(is_writable);
     // Files in memory would count towards the allocation's limit.
     let best = writable.min_by_key(|path| is_in_memory(path));
-    best.map(Into::into).ok_or_else(|| failure("no temporary folder is writable", "set slurm.work_dir in config.json"))
+    best.map(Into::into)
+        .ok_or_else(|| failure("no temporary folder is writable", "set slurm.work_dir in config.json"))
 }
 
 fn is_in_memory(path: &str) -> bool {
@@ -59,7 +65,8 @@ pub struct MemoryKills(Option<PathBuf>);
 impl MemoryKills {
     pub fn find() -> Self {
         let files = crate::memory::memory_cgroups().into_iter();
-        let mut files = files.flat_map(|group| [group.join("memory.events"), group.join("memory.oom_control")]);
+        let mut files =
+            files.flat_map(|group| [group.join("memory.events"), group.join("memory.oom_control")]);
         Self(files.find(|file| Self::read(file).is_some()))
     }
 

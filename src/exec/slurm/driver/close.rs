@@ -31,7 +31,10 @@ impl Driver {
         let slurm = &self.shared.settings.slurm.clone();
         // They go first, or they would start on the nodes that the others give back.
         let has_no_pending = pending.is_empty() || slurm.cancel(&pending).is_ok();
-        let is_clear = self.wait_for_agents() && has_no_pending && !self.submissions.is_in_doubt && self.unwanted.is_empty();
+        let is_clear = self.wait_for_agents()
+            && has_no_pending
+            && !self.submissions.is_in_doubt
+            && self.unwanted.is_empty();
 
         let mut names = std::mem::take(&mut self.abandoned_runs);
         names.extend((!is_clear).then(|| self.folder.job_name()));
@@ -40,7 +43,11 @@ impl Driver {
         });
         names.insert(self.folder.job_name());
         if self.was_cut_short && cancelled.is_ok() {
-            let is_gone = || slurm.queue().is_ok_and(|queue| !queue.iter().any(|job| job.is_shown() && names.contains(&job.name)));
+            let is_gone = || {
+                slurm
+                    .queue()
+                    .is_ok_and(|queue| !queue.iter().any(|job| job.is_shown() && names.contains(&job.name)))
+            };
             wait_until(Duration::from_millis(200), is_gone);
         }
         self.folder.remove();
@@ -58,7 +65,10 @@ impl Driver {
         });
         if let Some(mut step) = self.step.take() {
             // `srun` answers this by killing its tasks.
-            let _ = rustix::process::kill_process(rustix::process::Pid::from_child(&step), rustix::process::Signal::TERM);
+            let _ = rustix::process::kill_process(
+                rustix::process::Pid::from_child(&step),
+                rustix::process::Signal::TERM,
+            );
             let _ = step.wait();
         }
         have_ended || is_own
@@ -69,8 +79,14 @@ impl Driver {
         let name = self.folder.job_name();
         let _ = self.shared.settings.slurm.cancel(&["--state=PENDING".into(), format!("--name={name}")]);
         if !self.placed.is_empty() {
-            let how = if self.step.is_some() { String::new() } else { format!(", and `scancel --name {name}` stops them") };
-            self.shared.tell(&format!("no longer: the running jobs go on. The same command takes their results{how}"));
+            let how = if self.step.is_some() {
+                String::new()
+            } else {
+                format!(", and `scancel --name {name}` stops them")
+            };
+            self.shared.tell(&format!(
+                "no longer: the running jobs go on. The same command takes their results{how}"
+            ));
         }
         Ok(())
     }

@@ -26,7 +26,9 @@ pub enum Ending {
 
 impl Driver {
     pub(super) fn end(&mut self, id: AllocationId, ending: Ending) {
-        let (Some(link), Some(allocation)) = (self.links.remove(&id), self.scheduler.ended(id)) else { return };
+        let (Some(link), Some(allocation)) = (self.links.remove(&id), self.scheduler.ended(id)) else {
+            return;
+        };
         self.folder.close_mailboxes(id, link.reports.offset, link.has_results);
         let name = self.name_of(&link);
         match ending {
@@ -39,7 +41,8 @@ impl Driver {
                 self.failed_to_start(&link, &allocation, &failure(message, help), true);
             }
             Ending::Lost(reason) if link.node.is_none() => {
-                let failure = failure(format!("{name} never started: {reason}"), "`squeue --states=all` may say why");
+                let failure =
+                    failure(format!("{name} never started: {reason}"), "`squeue --states=all` may say why");
                 self.failed_to_start(&link, &allocation, &failure, false);
             }
             _ => allocation.jobs.keys().for_each(|&job| self.lose(job, &allocation, &name, &ending)),
@@ -53,7 +56,13 @@ impl Driver {
     }
 
     /// One bad node is no reason to give up. But a fault of the setup shows in the very first allocation.
-    fn failed_to_start(&mut self, link: &Link, allocation: &Allocation, failure: &JobFailure, may_be_setup: bool) {
+    fn failed_to_start(
+        &mut self,
+        link: &Link,
+        allocation: &Allocation,
+        failure: &JobFailure,
+        may_be_setup: bool,
+    ) {
         let submissions = &mut self.submissions;
         if !submissions.failed.contains(&link.submission) {
             submissions.failed.push(link.submission);
@@ -70,7 +79,8 @@ impl Driver {
         let (now, placed) = (self.now(), allocation.jobs[&job]);
         let Some(Job { attempt, .. }) = self.jobs.get(&job) else { return };
         let (program, ran_ms) = (attempt.spec.program(), now - placed.since);
-        let lost = |reason: &str| JobFailure::unavailable(format!("{name} was lost: {reason}"), Cause::EngineFault);
+        let lost =
+            |reason: &str| JobFailure::unavailable(format!("{name} was lost: {reason}"), Cause::EngineFault);
         let failure = match ending {
             Ending::OutOfMemory => {
                 attempt.limits.failure(Limit::Memory, format!("`{program}` ran out of memory in {name}"))
@@ -80,10 +90,15 @@ impl Driver {
                 lost(&format!("{reason}{}", self.folder.log_tail()))
             }
             Ending::TimeLimit | Ending::Lost(_) | Ending::Failed(_) => {
-                let message = format!("`{program}` was cut off after {} by the time limit of {name}", Limit::Time.show(ran_ms));
+                let message = format!(
+                    "`{program}` was cut off after {} by the time limit of {name}",
+                    Limit::Time.show(ran_ms)
+                );
                 let longer = self.site.rules.after_cut_off(placed.need, ran_ms, allocation.size.time_ms);
                 let help = "no longer allocation can be had: choose another slurm.partition, or raise slurm.max_time";
-                Status::Timeout.because(message).caused_by(longer.map_or(Cause::Cluster(help.into()), Cause::CutOff))
+                Status::Timeout
+                    .because(message)
+                    .caused_by(longer.map_or(Cause::Cluster(help.into()), Cause::CutOff))
             }
             Ending::Closed | Ending::Refused(_) | Ending::Unfit(_) => {
                 return self.scheduler.add(job, placed.need, now);

@@ -104,7 +104,8 @@ impl Driver {
             };
             RunFolder::create(store, &shared.local.settings().host.worker, &setup)
         };
-        let (folder, _lock) = create().cannot(format!("make a folder in the store {}", store.path().display()))?;
+        let (folder, _lock) =
+            create().cannot(format!("make a folder in the store {}", store.path().display()))?;
         Ok(Self {
             scheduler: Scheduler::new(site.rules.clone()),
             orphans: Orphans::new(store.clone()),
@@ -195,7 +196,11 @@ impl Driver {
             Found::Running => {}
             Found::Nothing => {
                 self.adopted.remove(&id);
-                self.scheduler.add(id, self.site.rules.need(&attempt.limits, attempt.placement.time_ms), self.now());
+                self.scheduler.add(
+                    id,
+                    self.site.rules.need(&attempt.limits, attempt.placement.time_ms),
+                    self.now(),
+                );
             }
         }
     }
@@ -204,7 +209,8 @@ impl Driver {
         let Some(job) = self.jobs.remove(&id) else { return };
         self.was_cut_short = true;
         if self.adopted.remove(&id) {
-            self.abandoned_runs.extend(job.attempt.placement.key.and_then(|key| self.orphans.job_name_of(&key)));
+            self.abandoned_runs
+                .extend(job.attempt.placement.key.and_then(|key| self.orphans.job_name_of(&key)));
         } else if !self.scheduler.withdraw(id)
             && !(self.shared.settings.leaves_jobs_running)()
             && let Some(&allocation) = self.placed.get(&id)
@@ -284,7 +290,8 @@ impl Driver {
                 Ok(Some(report)) => report,
                 Err(error) => {
                     self.cancel_later(allocation);
-                    return self.end(allocation, Ending::Lost(format!("its reports cannot be read: {error}")));
+                    return self
+                        .end(allocation, Ending::Lost(format!("its reports cannot be read: {error}")));
                 }
             };
             link.pace.hurry(mailboxes);
@@ -294,7 +301,9 @@ impl Driver {
                 Report::Finished(finished) => self.finished(allocation, *finished),
                 Report::Unfit(failure) => self.end(allocation, Ending::Unfit(failure)),
                 Report::Closed => self.end(allocation, Ending::Closed),
-                Report::Interrupted => self.end(allocation, Ending::Lost("it was cancelled or preempted".into())),
+                Report::Interrupted => {
+                    self.end(allocation, Ending::Lost("it was cancelled or preempted".into()))
+                }
             }
         }
     }
@@ -311,7 +320,10 @@ impl Driver {
             self.submissions.succeeded();
         } else {
             let message = format!("an allocation of {asked} began with {} left", Limit::Time.show(time_left));
-            self.end(allocation, Ending::Unfit(failure(message, "set slurm.max_time to what the site allows")));
+            self.end(
+                allocation,
+                Ending::Unfit(failure(message, "set slurm.max_time to what the site allows")),
+            );
         }
     }
 

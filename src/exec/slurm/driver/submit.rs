@@ -85,7 +85,8 @@ impl Driver {
             Ok(job) => {
                 for (id, link) in self.links.range_mut(allocations.clone()) {
                     let index = id - allocations.start;
-                    link.slurm_job = Some((if count > 1 { format!("{job}_{index}") } else { job.clone() }, now));
+                    link.slurm_job =
+                        Some((if count > 1 { format!("{job}_{index}") } else { job.clone() }, now));
                 }
                 return self.watch.hasten(now);
             }
@@ -100,7 +101,10 @@ impl Driver {
         self.submissions.is_in_doubt |= refusal == Refusal::NoAnswer;
         self.submissions.trouble = Some(failure.message.clone());
         for id in allocations {
-            self.end(id, if refusal == Refusal::Final { Ending::Refused(failure.clone()) } else { Ending::Closed });
+            self.end(
+                id,
+                if refusal == Refusal::Final { Ending::Refused(failure.clone()) } else { Ending::Closed },
+            );
         }
     }
 
@@ -108,7 +112,9 @@ impl Driver {
         let config = &self.shared.settings.config;
         // The last of two options wins, so ours come after the user's.
         let mut options = config.sbatch_options.clone();
-        for (option, value) in [("partition", &config.partition), ("account", &config.account), ("qos", &config.qos)] {
+        for (option, value) in
+            [("partition", &config.partition), ("account", &config.account), ("qos", &config.qos)]
+        {
             options.extend(value.iter().map(|value| format!("--{option}={value}")));
         }
         if let last @ 1.. = allocations.end - allocations.start - 1 {
@@ -122,7 +128,8 @@ impl Driver {
             format!("--output={LOG}"),
         ]);
         // Trying again is for the driver, which knows what has been superseded.
-        let fixed = ["--parsable", "--nodes=1", "--ntasks=1", "--no-requeue", "--open-mode=append", "--export=ALL"];
+        let fixed =
+            ["--parsable", "--nodes=1", "--ntasks=1", "--no-requeue", "--open-mode=append", "--export=ALL"];
         options.extend(fixed.map(String::from));
         let script = ["--chdir".into(), self.folder.path.clone().into(), self.folder.script().into()];
         let agent = self.agent_command(allocations, "SLURM_ARRAY_TASK_ID");

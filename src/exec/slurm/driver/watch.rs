@@ -89,7 +89,8 @@ impl Driver {
             }
             state if job.has_ended() => Ending::Lost(format!("Slurm says {state}")),
             _ if job.is_hopeless() && link.node.is_none() => {
-                let message = format!("Slurm will never start an allocation of {}: {}", link.size, job.reason);
+                let message =
+                    format!("Slurm will never start an allocation of {}: {}", link.size, job.reason);
                 self.cancel_later(allocation);
                 Ending::Refused(failure(message, CHECK_SETTINGS))
             }
@@ -101,7 +102,10 @@ impl Driver {
             "PENDING" => return link.reason = Some(job.reason.clone()),
             _ => {
                 link.reason = None;
-                return job.time_left_ms.into_iter().for_each(|left| self.scheduler.set_time_left(allocation, left, asked_at));
+                return job
+                    .time_left_ms
+                    .into_iter()
+                    .for_each(|left| self.scheduler.set_time_left(allocation, left, asked_at));
             }
         };
         self.end(allocation, ending);
@@ -145,11 +149,17 @@ impl Driver {
             return String::new();
         }
         let mut counts = BTreeMap::new();
-        for reason in self.links.values().filter(|link| link.node.is_none()).filter_map(|link| link.reason.as_ref()) {
+        for reason in
+            self.links.values().filter(|link| link.node.is_none()).filter_map(|link| link.reason.as_ref())
+        {
             *counts.entry(reason.as_str()).or_insert(0) += 1;
         }
         let trouble = self.submissions.trouble.as_ref().or(self.watch.trouble.as_ref());
-        let reasons: Vec<_> = counts.into_iter().map(|(reason, count)| describe(reason, count)).chain(trouble.cloned()).collect();
+        let reasons: Vec<_> = counts
+            .into_iter()
+            .map(|(reason, count)| describe(reason, count))
+            .chain(trouble.cloned())
+            .collect();
         if reasons.is_empty() { String::new() } else { format!("for Slurm: {}", reasons.join("; ")) }
     }
 }

@@ -34,7 +34,10 @@ impl Scheduler {
         // An idle allocation suits none of the waiting jobs. At a ceiling, it makes way for one that does.
         let idle_ms = if is_blocked { 1 } else { self.rules.idle_ms.max(1) };
         for (&id, allocation) in &mut self.allocations {
-            if allocation.jobs.is_empty() && allocation.stage != Stage::Released && now >= allocation.used_at + idle_ms {
+            if allocation.jobs.is_empty()
+                && allocation.stage != Stage::Released
+                && now >= allocation.used_at + idle_ms
+            {
                 allocation.stage = Stage::Released;
                 actions.push(Action::Release(id));
             }
@@ -50,7 +53,8 @@ impl Scheduler {
             }
             return;
         }
-        let has_no_place = |need: &Resources| !self.allocations.values().any(|it| it.suits(*need, &self.rules, now));
+        let has_no_place =
+            |need: &Resources| !self.allocations.values().any(|it| it.suits(*need, &self.rules, now));
         for need in self.waiting.keys().copied().filter(has_no_place).collect::<Vec<_>>() {
             actions.extend(self.take_waiting(need).into_iter().map(Action::Reject));
         }
@@ -92,7 +96,8 @@ impl Scheduler {
     fn choose(&self, first: Shortfall, all: &[Shortfall]) -> Option<(Resources, u64)> {
         let rules = &self.rules;
         let held = self.allocations.len() as u64;
-        let free_cpu = rules.most_cpu_millis - self.allocations.values().map(|it| it.size.cpu_millis).sum::<u64>();
+        let free_cpu =
+            rules.most_cpu_millis - self.allocations.values().map(|it| it.size.cpu_millis).sum::<u64>();
         let (mut size, wanted) =
             if rules.is_large(first.need) { (first.need, first.jobs) } else { self.pack(first.need, all) };
         size.time_ms = rules.length_for(first.need);
@@ -101,7 +106,12 @@ impl Scheduler {
             return None;
         }
         // At most doubling, so that a queue of short jobs is gone before it has claimed the whole cluster.
-        let bounds = [held.max(2), rules.most_allocations as u64 - held, free_cpu / size.cpu_millis, self.longest_array];
+        let bounds = [
+            held.max(2),
+            rules.most_allocations as u64 - held,
+            free_cpu / size.cpu_millis,
+            self.longest_array,
+        ];
         let count = bounds.into_iter().fold(wanted, u64::min);
         (count > 0).then_some((size, count))
     }
@@ -115,10 +125,12 @@ impl Scheduler {
                 total.add(*need, *jobs);
             }
         }
-        let count = total.cpu_millis.div_ceil(pack.cpu_millis).max(total.memory_bytes.div_ceil(pack.memory_bytes));
+        let count =
+            total.cpu_millis.div_ceil(pack.cpu_millis).max(total.memory_bytes.div_ceil(pack.memory_bytes));
         // Jobs that come one at a time must not use up the allowed allocations, with one CPU in each.
         let least_jobs = (self.allocations.len() as u64 + 1).min(pack.holds(first));
-        let share = |total: u64, of_first: u64| total.div_ceil(count).div_ceil(of_first).max(least_jobs) * of_first;
+        let share =
+            |total: u64, of_first: u64| total.div_ceil(count).div_ceil(of_first).max(least_jobs) * of_first;
         let size = Resources {
             cpu_millis: share(total.cpu_millis, first.cpu_millis),
             memory_bytes: share(total.memory_bytes, first.memory_bytes),
@@ -129,7 +141,8 @@ impl Scheduler {
 
     fn submit(&mut self, sizes: &[Resources], purpose: Resources, now: Time, actions: &mut Vec<Action>) {
         let ids = self.next_allocation..self.next_allocation + sizes.len() as u64;
-        self.allocations.extend(ids.clone().zip(sizes).map(|(id, &size)| (id, Allocation::new(size, purpose, now))));
+        self.allocations
+            .extend(ids.clone().zip(sizes).map(|(id, &size)| (id, Allocation::new(size, purpose, now))));
         self.next_allocation = ids.end;
         self.is_submitting = true;
         actions.push(Action::Submit(ids, sizes[0]));

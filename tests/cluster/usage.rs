@@ -1,0 +1,139 @@
+//! A cluster that works: the results are those of one machine, and rex is a good guest.
+
+use std::fs;
+
+use serde_json::{Value, json};
+
+use super::lab::{gate, wait_for};
+use super::{Lab, Scenario, scenarios};
+use crate::support::repository;
+
+pub fn scenarios() -> Vec<Scenario> {
+    scenarios![
+        small_jobs_are_packed_and_give_what_one_machine_gives: 2,
+        allocations_fit_their_jobs: 1,
+        an_idle_allocation_is_given_back: 2,
+        progress_says_why_jobs_are_pending: 1,
+        inside_an_allocation_that_one_is_used: 2,
+        the_driver_can_be_a_job: 1,
+        the_manual_can_be_followed: 1,
+    ]
+}
+
+fn small_jobs_are_packed_and_give_what_one_machine_gives(lab: &Lab) {
+    lab.configure(
+        json!({ "work_dir": null, "max_allocations": 3, "account": "lab", "sbatch_options": ["--nice=5"] }),
+    );
+    lab.workflow(
+        r#"fn main () -> List Hash = map (\n -> S.file "tr 0-9 a-j < $0 > $1" (put_string (show n))) (range 0 40);"#,
+    );
+    // Neither Slurm nor a shell may read anything into the store's path.
+    let rex = "rex --store-path \"it's 100%j \\$HOME\"";
+    let ran = lab
+        .sh(&format!("SQUEUE_FORMAT=%Z SBATCH_WAIT=1 {rex} run main.rex --out out"))
+        .exits(0)
+        .says("40 ran");
+    let here = lab.sh(&format!("{rex} run main.rex --provider native")).exits(0).says("40 cached");
+    assert_eq!(ran.json(), here.json());
+    let last = ran.json()[39].as_str().unwrap().to_owned();
+    assert_eq!(lab.sh(&format!("{rex} store cat {last}")).stdout, "dj");
+    assert!(lab.sh(&format!("{rex} why {last}")).exits(0).stdout.contains("sh.file"));
+
+    let submissions = lab.uses_of("sbatch");
+    assert!(
+        submissions.iter().all(|it| it.contains("--nice=5") && it.contains("--account=lab")),
+        "{submissions:?}"
+    );
+    assert!((1..=3).contains(&lab.allocations().len()) && lab.uses_of("sacct").is_empty());
+    // Beside the objects, there is a record for each job, and a few files in all.
+    let kept = lab.files_in("it's 100%j $HOME/.rex");
+    assert!((40..65).contains(&kept.len()), "{kept:?}");
+
+    let facts = "id -u; ls /shared 2> /dev/null || echo unseen; df --output=fstype /tmp | tail -1; nproc";
+    assert_eq!(lab.run(&format!("S.small {facts:?}")).exits(0).json(), "65532\nunseen\noverlay\n1\n");
+    lab.assert_nothing_is_left();
+}
+
+fn allocations_fit_their_jobs(lab: &Lab) {
+    lab.configure(json!({ "allocation_time": "5min", "max_allocations": 1 }));
+    // Each job waits for the one before, whose allocation is idle by then, and is too short or too small.
+    let workflow = r#"
+        let a = S.small "printf echo",
+            b = S.sized (a + " -n echo") 1.0 "100M" "20min",
+            c = S.sized (b + " $REX_CPUS $REX_MEMORY_MB") 2.0 "3G" "" in
+        (c, S.sized ("echo $REX_CPUS $REX_MEMORY_MB # " + c) 64.0 "1T" "12h")"#;
+    assert_eq!(lab.run(workflow).exits(0).json(), json!(["2 3072\n", "2 3686\n"]));
+    let sizes: Vec<_> = lab.allocations().into_iter().map(|it| it.size).collect();
+    assert_eq!(sizes, ["1 244M 5:00", "1 244M 25:00", "2 3232M 5:00", "2 3846M 1:00:00"]);
+    assert!(lab.sh("rex log").stdout.contains("limits.wall_time_ms was cut from 12 h to 58 min"));
+}
+
+fn an_idle_allocation_is_given_back(lab: &Lab) {
+    lab.configure(json!({ "idle_time": "1s" }));
+    lab.workflow(&format!(r#"map (\script -> S.sized script 2.0 "1G" "") {:?}"#, [gate("a"), gate("b")]));
+    let (driver, a, b) = (lab.start(), lab.gate("a"), lab.gate("b"));
+    a.open("a");
+    wait_for("one allocation is left", || (lab.queue().len() == 1).then_some(()));
+    b.open("b");
+    assert_eq!(driver.end().exits(0).json(), json!(["a", "b"]));
+    wait_for("the queue is empty", || lab.queue().is_empty().then_some(()));
+    assert!(lab.allocations().iter().all(|it| it.state == "COMPLETED"), "{:?}", lab.allocations());
+}
+
+fn progress_says_why_jobs_are_pending(lab: &Lab) {
+    let other =
+        lab.sh(&format!("/usr/bin/sbatch --parsable -p {} -c 2 --wrap 'sleep 600'", lab.name)).exits(0);
+    lab.workflow(r#"S.small "echo at last""#);
+    let driver = lab.start();
+    driver.until_it_says("waiting for Slurm: 1 allocation is pending, as the nodes are busy (Resources)");
+    lab.sh(&format!("scancel {}", other.stdout)).exits(0);
+    assert_eq!(driver.end().exits(0).json(), "at last\n");
+}
+
+fn inside_an_allocation_that_one_is_used(lab: &Lab) {
+    // Four at once need every CPU of both nodes.
+    let names = ["a", "b", "c", "d"];
+    lab.workflow(&format!("map S.small {:?}", names.map(gate)));
+    let inside = |line: &str| lab.sh(&format!("salloc --quiet -p {} -N 2 -c 2 -t 10 {line}", lab.name));
+    std::thread::scope(|scope| {
+        let run = scope.spawn(|| inside("rex run main.rex 2> stderr"));
+        names.map(|name| lab.gate(name)).iter().for_each(|gate| gate.open("x"));
+        assert_eq!(run.join().unwrap().exits(0).json(), json!(["x", "x", "x", "x"]));
+    });
+    lab.workflow(r#"S.sized "true" 1.0 "100M" "30min""#);
+    inside("rex run main.rex").exits(1).says("which the allocation that rex was started in no longer has");
+
+    lab.workflow(r#"S.sized "echo $REX_MEMORY_MB" 1.0 "2G" """#);
+    lab.sh(&format!(
+        "/usr/bin/sbatch --wait -p {} -c 2 --mem 1000M --wrap 'rex run main.rex > result'",
+        lab.name
+    ));
+    assert_eq!(serde_json::from_str::<Value>(&lab.read("result")).ok(), Some("900\n".into()));
+    assert_eq!(lab.uses_of("sbatch"), [""; 0]);
+    lab.assert_nothing_is_left();
+}
+
+fn the_driver_can_be_a_job(lab: &Lab) {
+    lab.workflow(r#"S.small "echo done""#);
+    lab.sh(&format!("/usr/bin/sbatch --wait -p {} --wrap 'rex run main.rex > result'", lab.name));
+    assert_eq!((lab.read("result").trim(), lab.allocations().len()), (r#""done\n""#, 2));
+}
+
+/// Saves the page's files, and types its commands from `rex setup` on.
+fn the_manual_can_be_followed(lab: &Lab) {
+    let page = fs::read_to_string(repository("docs/cluster.md")).unwrap();
+    let mut printed = String::new();
+    for (fence, body) in page.split("```").skip(1).step_by(2).map(|block| block.split_once('\n').unwrap()) {
+        match fence.split_once(' ') {
+            Some((_, "config.json")) => {
+                _ = lab.write("config/rex/config.json", &body.replace("batch", lab.name))
+            }
+            Some((_, file)) => _ = lab.write(file, body),
+            None if fence == "sh" && body.contains("rex doctor") => printed += &lab.sh(body).exits(0).stdout,
+            None => {}
+        }
+    }
+    for line in ["gives a job up to 2 CPUs", "scratch space in /var/tmp", "after it was queued", "\"3\\n\""] {
+        assert!(printed.contains(line), "{line:?} is not in:\n{printed}");
+    }
+}
