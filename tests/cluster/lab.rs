@@ -61,6 +61,7 @@ impl Lab {
             fs::set_permissions(shim, fs::Permissions::from_mode(0o755)).unwrap();
         }
         lab.configure(json!({}));
+        lab.sh("mkdir bin").exits(0);
         lab.sh("rex tools install sh.rex").exits(0);
         lab
     }

@@ -85,7 +85,7 @@ impl Driver {
                 format!(", and `scancel --name {name}` stops them")
             };
             self.shared.tell(&format!(
-                "no longer: the running jobs go on. The same command takes their results{how}"
+                "the running jobs go on: the same command takes their results{how}"
             ));
         }
         Ok(())

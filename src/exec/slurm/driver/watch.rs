@@ -143,7 +143,7 @@ impl Driver {
 
     fn reason_to_wait(&self) -> String {
         if !self.adopted.is_empty() {
-            return "for jobs that an earlier run left running".into();
+            return "waiting for jobs that an earlier run left running".into();
         }
         if !self.scheduler.has_waiting_jobs() {
             return String::new();
@@ -160,7 +160,7 @@ impl Driver {
             .map(|(reason, count)| describe(reason, count))
             .chain(trouble.cloned())
             .collect();
-        if reasons.is_empty() { String::new() } else { format!("for Slurm: {}", reasons.join("; ")) }
+        if reasons.is_empty() { String::new() } else { format!("waiting for Slurm: {}", reasons.join("; ")) }
     }
 }
 

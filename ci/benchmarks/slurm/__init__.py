@@ -1,0 +1,1 @@
+"""The workflows of the cluster benchmarks, and a scripted cluster."""
