@@ -73,7 +73,6 @@ fn scancel_leaves_no_half_result(lab: &Lab) {
     let (driver, _, allocation) = first_try(lab, "trap 'echo half; exit 0' TERM; ");
     lab.ctl(&["user", "ctl", "scancel", &allocation.id]);
     second_try_wins(lab, driver, &lab.gate("a"), "it was cancelled");
-    wait_for("the queue is empty", || lab.queue().is_empty().then_some(()));
     lab.assert_nothing_is_left();
 }
 
@@ -107,7 +106,7 @@ fn refusals_come_at_once(lab: &Lab) {
     let cases = [
         (json!({ "partition": "nowhere" }), "Slurm has no partition \"nowhere\"; its partitions are main"),
         (json!({ "partition": "closed" }), "not permitted to use this partition"),
-        (json!({ "partition": "billed", "account": "mine" }), "ccount"),
+        (json!({ "partition": "billed", "account": "mine" }), "use this partition (billed allows theirs)"),
         (json!({ "sbatch_options": ["--constraint=quantum"] }), "Invalid feature specification"),
         (json!({ "sbatch_options": ["--time=5"] }), "set slurm.allocation_time or max_time instead"),
         (json!({ "sbatch_options": ["--constraint", "avx"] }), "write each as one long option"),

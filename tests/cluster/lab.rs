@@ -158,6 +158,11 @@ impl Lab {
         self.allocations().into_iter().filter(is_shown).collect()
     }
 
+    #[track_caller]
+    pub fn until_the_queue_is_empty(&self) {
+        wait_for("the allocations end", || self.queue().is_empty().then_some(()));
+    }
+
     /// The arguments of each use of one of Slurm's commands.
     pub fn uses_of(&self, command: &str) -> Vec<String> {
         self.read("commands").lines().filter_map(|line| Some(line.strip_prefix(command)?.into())).collect()
@@ -188,6 +193,7 @@ impl Lab {
 
     #[track_caller]
     pub fn assert_nothing_is_left(&self) {
+        self.until_the_queue_is_empty();
         let folders =
             ["store/.rex/cluster", "store/.rex/containers", "store/.rex/tmp", "store/.rex/leases", "scratch"];
         assert_eq!(folders.map(|folder| self.files_in(folder)).concat(), [] as [PathBuf; 0]);

@@ -19,10 +19,6 @@ fn gated_jobs(lab: &Lab, names: &[&str]) {
     lab.workflow(&format!("map S.small {:?}", names.iter().map(|name| gate(name)).collect::<Vec<_>>()));
 }
 
-fn until_the_queue_is_empty(lab: &Lab) {
-    wait_for("the allocations end by themselves", || lab.queue().is_empty().then_some(()));
-}
-
 fn ctrl_c_leaves_nothing_in_the_queue(lab: &Lab) {
     gated_jobs(lab, &["a", "b", "c", "d", "e", "f"]);
     let driver = lab.start();
@@ -62,7 +58,7 @@ fn jobs_outlive(lab: &Lab, signal: &str) {
     b.open("late");
     assert_eq!(second.end().exits(0).says("2 ran").json(), json!(["early", "late"]));
     assert_eq!(lab.uses_of("sbatch").len(), submissions);
-    until_the_queue_is_empty(lab);
+    lab.until_the_queue_is_empty();
     assert_eq!(lab.sh("rex run main.rex").exits(0).says("2 cached").json(), json!(["early", "late"]));
     lab.assert_nothing_is_left();
 }
@@ -106,7 +102,7 @@ fn secrets_are_kept_from_other_users(lab: &Lab) {
     first.signal("KILL");
     first.end();
     gate.open("it is ");
-    until_the_queue_is_empty(lab);
+    lab.until_the_queue_is_empty();
     assert_eq!(lab.ctl(&["user", "ctl", "sh", "-c", &search]).stdout, "");
     assert_eq!(lab.sh("rex run main.rex").exits(0).json(), format!("it is {SECRET}"));
 }

@@ -76,7 +76,7 @@ fn an_idle_allocation_is_given_back(lab: &Lab) {
     wait_for("one allocation is left", || (lab.queue().len() == 1).then_some(()));
     b.open("b");
     assert_eq!(driver.end().exits(0).json(), json!(["a", "b"]));
-    wait_for("the queue is empty", || lab.queue().is_empty().then_some(()));
+    lab.until_the_queue_is_empty();
     assert!(lab.allocations().iter().all(|it| it.state == "COMPLETED"), "{:?}", lab.allocations());
 }
 

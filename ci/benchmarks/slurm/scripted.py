@@ -59,7 +59,7 @@ class ScriptedCluster:
         commands = {
             "sinfo": f"echo 'main*|{nodes}|{cpus}|64000|infinite'",
             "sbatch": 'echo "$*" >> "${0%/*}/submitted"; wc -l < "${0%/*}/submitted"',
-            "squeue": """awk '{ last = $1 ~ /^--array/ ? substr($1, 11) : -1; rest = "|0|RUNNING|59:00|None|rex"
+            "squeue": """awk '{ last = $1 ~ /^--array/ ? substr($1, 11) : -1; rest = "|0|RUNNING|59:00|None"
                 if (last < 0) print NR rest; for (i = 0; i <= last + 0; i++) print NR "_" i rest }' "${0%/*}/submitted" """,
             "scancel": "",
         }

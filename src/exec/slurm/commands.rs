@@ -70,7 +70,6 @@ pub struct Listed {
     pub id: String,
     /// What the job itself finds in `SLURM_JOB_ID`.
     pub own_id: String,
-    pub name: String,
     pub state: String,
     pub time_left_ms: Option<u64>,
     pub reason: String,
@@ -132,22 +131,27 @@ impl Slurm {
             .ok_or_else(|| failure(format!("`sbatch` gave no job ID: {printed:?}"), CHECK_SETTINGS))
     }
 
-    /// All this user's jobs that the controller remembers. That is one request, and needs no accounting database.
-    pub(super) fn queue(&self) -> Result<Vec<Listed>> {
-        self.list(&format!("--user={}", rustix::process::getuid().as_raw()))
+    /// This user's jobs with these names, as far as the controller remembers them. That is one request, and needs no
+    /// accounting database.
+    pub(super) fn queue(&self, names: impl IntoIterator<Item = String>) -> Result<Vec<Listed>> {
+        self.list(&[only_ours(), format!("--name={}", Vec::from_iter(names).join(","))])
     }
 
-    pub(super) fn list(&self, filter: &str) -> Result<Vec<Listed>> {
+    pub(super) fn list(&self, filters: &[String]) -> Result<Vec<Listed>> {
         let options =
-            ["--noheader", "--all", "--array", "--states=all", "--format=%i|%A|%T|%L|%r|%j", filter];
-        Ok(self.ask("squeue", &options)?.lines().filter_map(Listed::parse).collect())
+            ["--noheader", "--all", "--array", "--states=all", "--format=%i|%A|%T|%L|%r"].map(String::from);
+        Ok(self.ask("squeue", &[&options, filters].concat())?.lines().filter_map(Listed::parse).collect())
     }
 
     /// `which` are IDs, or options that select jobs.
     pub(super) fn cancel(&self, which: &[String]) -> Result<()> {
-        let ours = ["--quiet".into(), format!("--user={}", rustix::process::getuid().as_raw())];
+        let ours = ["--quiet".into(), only_ours()];
         self.ask("scancel", &[&ours, which].concat()).map(drop)
     }
+}
+
+fn only_ours() -> String {
+    format!("--user={}", rustix::process::getuid().as_raw())
 }
 
 const ASK_SINFO: &str = "see whether `sinfo` answers";
@@ -182,13 +186,12 @@ impl Refusal {
 
 impl Listed {
     fn parse(line: &str) -> Option<Self> {
-        let [id, own_id, state, left, reason, name] = line.splitn(6, '|').collect::<Vec<_>>()[..] else {
+        let [id, own_id, state, left, reason] = line.splitn(5, '|').collect::<Vec<_>>()[..] else {
             return None;
         };
         Some(Self {
             id: id.into(),
             own_id: own_id.into(),
-            name: name.into(),
             state: state.into(),
             time_left_ms: parse_time(left),
             reason: reason.into(),
@@ -213,7 +216,8 @@ impl Listed {
         let reason = self.reason.as_str();
         let is_over_limit =
             reason.contains("PerJob") || reason.contains("PerNode") || reason.starts_with("QOSMin");
-        let is_not_permitted = reason.contains("not permitted to use this partition");
+        // For an account or a QOS that the partition does not allow, Slurm gives a sentence in place of a code.
+        let is_not_permitted = reason.contains("use this partition");
         self.is_pending() && (HOPELESS_REASONS.contains(&reason) || is_over_limit || is_not_permitted)
     }
 }
@@ -244,7 +248,7 @@ mod tests {
     #[test]
     fn tells_a_wait_from_a_refusal() {
         let is_hopeless =
-            |reason| Listed::parse(&format!("7_1|7|PENDING|1:00|{reason}|a|b")).unwrap().is_hopeless();
+            |reason| Listed::parse(&format!("7_1|7|PENDING|1:00|{reason}")).unwrap().is_hopeless();
         assert!(
             ["PartitionTimeLimit", "QOSMaxWallDurationPerJobLimit", "InvalidQOS"]
                 .into_iter()

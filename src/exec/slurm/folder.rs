@@ -5,7 +5,7 @@
 //!                    ID/bin/            this rex, so that an upgrade cannot change the agents of a run
 //!                       start.sh        the script of every allocation
 //!                       setup.json
-//!                       log             what Slurm and the agents print
+//!                       log             what the agents and `srun` print
 //!                       N.orders        to agent N. It holds secrets, and goes when the allocation ends
 //!                       N.reports       from agent N, which holds its lock while it lives
 //!                       N.reports-SIZE  the same, once the driver has heard all that it will from that agent
@@ -25,6 +25,8 @@ use super::messages::Setup;
 use super::scheduler::AllocationId;
 
 pub const LOG: &str = "log";
+/// Its arguments are an agent's command, whose third word is this folder.
+const SCRIPT: &str = "#!/bin/sh\nexec \"$@\" >>\"$3/log\" 2>&1\n";
 
 #[derive(Clone, Debug)]
 pub struct RunFolder {
@@ -53,7 +55,7 @@ impl RunFolder {
             return Err(io::Error::other("its file system does not keep a folder from other users"));
         }
         rex_sandbox::share_worker(binary, &self.path.join("bin"))?;
-        create(&self.script(), b"#!/bin/sh\nexec \"$@\"\n")?;
+        create(&self.script(), SCRIPT.as_bytes())?;
         create(&self.setup(), &serde_json::to_vec(setup)?)?;
         create(&self.path.join(LOG), b"")
     }
@@ -79,7 +81,11 @@ impl RunFolder {
         self.path.join("start.sh")
     }
 
-    pub fn setup(&self) -> PathBuf {
+    pub fn read_setup(&self) -> io::Result<Setup> {
+        Ok(serde_json::from_slice(&fs::read(self.setup())?)?)
+    }
+
+    fn setup(&self) -> PathBuf {
         self.path.join("setup.json")
     }
 
@@ -113,7 +119,7 @@ impl RunFolder {
         Some((allocation.parse().ok()?, heard.strip_prefix('-').and_then(|size| size.parse().ok())))
     }
 
-    /// The last lines that Slurm and the agents printed, to follow a message.
+    /// The last lines that the agents printed, to follow a message.
     pub fn log_tail(&self) -> String {
         let mut tail = Vec::new();
         if let Ok(mut log) = fs::File::open(self.path.join(LOG)) {

@@ -16,6 +16,8 @@ pub struct Setup {
     pub work_dir: Option<String>,
     /// The driver gives an idle allocation back after this long.
     pub idle_ms: u64,
+    /// False inside the allocation that the driver was started in.
+    pub submits: bool,
 }
 
 #[derive(Serialize, Deserialize)]

@@ -34,6 +34,10 @@ pub enum Found {
 
 struct DeadRun {
     folder: RunFolder,
+    /// Whether it submitted its allocations, which then bear its name.
+    has_submitted: bool,
+    /// Whether `squeue` has been asked for that name. Otherwise, only their locks tell that its agents live.
+    is_watched: bool,
     /// Those that have unfinished jobs.
     agents: Vec<Agent>,
     /// The file and the offset of each report.
@@ -97,7 +101,8 @@ impl Orphans {
             run.agents.retain_mut(|agent| {
                 let is_listed =
                     |job: &Listed| Some(&job.own_id) == agent.slurm_job.as_ref() && !job.has_ended();
-                let is_alive = queue.is_none_or(|queue| queue.iter().any(is_listed));
+                let is_alive =
+                    queue.filter(|_| run.is_watched).is_none_or(|queue| queue.iter().any(is_listed));
                 agent.read(&mut run.results, u64::MAX) && is_alive
             });
         }
@@ -107,9 +112,23 @@ impl Orphans {
         self.runs.iter().map(|run| run.agents.len()).sum()
     }
 
-    /// The name in Slurm of the run that has this job running.
-    pub fn job_name_of(&self, key: &Hash) -> Option<String> {
-        self.runs.iter().find(|run| run.is_running(key)).map(|run| run.folder.job_name())
+    /// The names to ask `squeue` for, so that its answer can be given to [`update`](Self::update).
+    pub fn job_names(&mut self) -> Vec<String> {
+        let mut names = Vec::new();
+        for run in self.runs.iter_mut().filter(|run| run.has_submitted && !run.agents.is_empty()) {
+            run.is_watched = true;
+            names.push(run.folder.job_name());
+        }
+        names
+    }
+
+    /// Stops the run that has this job running, and gives its name in Slurm. An agent ends once its orders are gone.
+    pub fn stop_run_of(&self, key: &Hash) -> Option<String> {
+        let run = self.runs.iter().find(|run| run.is_running(key))?;
+        for agent in &run.agents {
+            let _ = fs::remove_file(agent.reports.path.with_extension("orders"));
+        }
+        Some(run.folder.job_name())
     }
 
     /// Notes which results have been judged, and removes the runs that have nothing more to give.
@@ -170,7 +189,8 @@ impl DeadRun {
                 results.remove(&key);
             }
         }
-        Self { folder, agents, results, taken: Vec::new() }
+        let has_submitted = folder.read_setup().is_ok_and(|setup| setup.submits);
+        Self { folder, has_submitted, is_watched: false, agents, results, taken: Vec::new() }
     }
 
     fn is_running(&self, key: &Hash) -> bool {

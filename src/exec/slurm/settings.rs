@@ -52,6 +52,7 @@ pub struct ClusterConfig {
     pub idle_time: Option<u64>,
     /// It may name variables, which each node fills in.
     pub work_dir: Option<String>,
+    pub ask_for_memory: Option<bool>,
     pub use_own_allocation: Option<bool>,
 }
 

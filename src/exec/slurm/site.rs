@@ -41,10 +41,10 @@ impl Site {
         // An allocation of one CPU was made for the driver alone.
         let is_used = config.use_own_allocation.unwrap_or(cpus.iter().sum::<u64>() > 1) && !cpus.is_empty();
         let mut site = match slurm.variable("SLURM_JOB_ID").filter(|_| is_used) {
-            Some(id) => Self::of_allocation(slurm, id, &cpus)?,
+            Some(id) => Self::of_allocation(slurm, id, &cpus, config)?,
             None => {
                 let partition = config.partition.as_deref().or(slurm.variable("SBATCH_PARTITION"));
-                Self::of_partition(&nodes_of(slurm, partition)?, config)
+                Self::of_partition(&nodes_of(slurm, partition, config)?, config)
             }
         };
         site.rules.most_jobs = jobs.map(NonZeroUsize::get);
@@ -85,7 +85,7 @@ impl Site {
         Self { rules, own_allocation: None, summary, node_memory_bytes: largest.memory_bytes }
     }
 
-    fn of_allocation(slurm: &Slurm, id: &str, cpus: &[u64]) -> Result<Self> {
+    fn of_allocation(slurm: &Slurm, id: &str, cpus: &[u64], config: &ClusterConfig) -> Result<Self> {
         let format = "--Format=JobID:40,TimeLeft:40,tres-alloc:1000";
         let printed = slurm.ask("squeue", &["--noheader", "--all", &format!("--jobs={id}"), format])?;
         let mut lines = printed.lines().map(|line| line.split_whitespace().collect::<Vec<_>>());
@@ -97,10 +97,11 @@ impl Site {
             ));
         };
         let total_memory = given.split(',').find_map(|it| units::parse_size(it.strip_prefix("mem=")?).ok());
+        let total_memory = total_memory.filter(|&bytes| bytes > cpus.len() as u64 * MIB);
         let per_node = slurm.variable("SLURM_MEM_PER_NODE").and_then(|mib| mib.parse::<u32>().ok());
         // A site that does not count memory lets a job use all that its node has.
         let whole_node = || {
-            let nodes = nodes_of(slurm, slurm.variable("SLURM_JOB_PARTITION"))?;
+            let nodes = nodes_of(slurm, slurm.variable("SLURM_JOB_PARTITION"), config)?;
             Result::<_>::Ok(nodes.iter().map(|nodes| nodes.each.memory_bytes).min())
         };
         let per_node = match (per_node.filter(|&mib| mib > 0), total_memory) {
@@ -157,7 +158,7 @@ fn for_jobs(node: Resources) -> Resources {
 }
 
 /// Those of the partitions in a list, or else of the default one. There is at least one.
-fn nodes_of(slurm: &Slurm, wanted: Option<&str>) -> Result<Vec<Nodes>> {
+fn nodes_of(slurm: &Slurm, wanted: Option<&str>, config: &ClusterConfig) -> Result<Vec<Nodes>> {
     let printed = slurm.ask("sinfo", &["--noheader", "--all", "--exact", "--format=%P|%D|%c|%m|%l"])?;
     let (mut found, mut known) = (Vec::new(), Vec::new());
     for line in printed.lines() {
@@ -170,7 +171,13 @@ fn nodes_of(slurm: &Slurm, wanted: Option<&str>) -> Result<Vec<Nodes>> {
         if is_wanted && let (Some(count), Some(cpus), Some(mib)) = (number(count), number(cpus), number(mib))
         {
             let time_ms = parse_time(time).unwrap_or(UNLIMITED).max(MINUTE);
-            let each = Resources { cpu_millis: cpus * 1000, memory_bytes: mib * MIB, time_ms };
+            // Slurm takes a node whose memory it has not been told to have 1 MiB.
+            let unknown = || {
+                let help = "set slurm.max_memory to a node's memory, and slurm.ask_for_memory to false";
+                failure(format!("Slurm does not know how much memory the nodes of {partition} have"), help)
+            };
+            let memory_bytes = if mib > 1 { mib * MIB } else { config.max_memory.ok_or_else(unknown)? };
+            let each = Resources { cpu_millis: cpus * 1000, memory_bytes, time_ms };
             found.push(Nodes { partition: partition.into(), count, each });
         }
     }

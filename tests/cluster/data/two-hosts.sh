@@ -15,7 +15,7 @@ program at <<'END'
 exec unshare --uts --mount sh -c 'hostname "$0" && mount --bind "/run/$0" /run/shared && exec "$@"' "$@"
 END
 program sinfo <<< "echo 'main*|1|1|400|infinite'"
-program squeue <<< "echo '1|1|RUNNING|1:00:00|None|rex'"
+program squeue <<< "echo '1|1|RUNNING|1:00:00|None'"
 program scancel < /dev/null
 program sbatch <<'END'
 until [[ $1 == */start.sh ]]; do shift; done

@@ -66,7 +66,7 @@ pub fn serve(arguments: &[OsString], slurm: &Slurm, signals: AgentSignals) -> io
     let number = |text: Option<&str>| text.and_then(|text| text.parse::<u64>().ok()).unwrap_or_default();
     let allocation = number(first.to_str()) + number(slurm.variable(&variable.to_string_lossy()));
     let folder = RunFolder { path: path.into() };
-    let setup: Setup = serde_json::from_slice(&fs::read(folder.setup())?)?;
+    let setup = folder.read_setup()?;
     // An administrator can start an allocation a second time, and its orders must not be carried out twice.
     if rex_store::current_size(&folder.reports(allocation))? > 0 {
         return Ok(());

@@ -55,7 +55,7 @@ pub fn ends_at(slurm: &Slurm, job: &str) -> Option<u64> {
     if let Some(seconds) = slurm.variable("SLURM_JOB_END_TIME").and_then(|it| it.parse::<u64>().ok()) {
         return Some(seconds.saturating_mul(1000));
     }
-    let (now, listed) = (unix_time(), slurm.list(&format!("--jobs={job}")).ok()?);
+    let (now, listed) = (unix_time(), slurm.list(&[format!("--jobs={job}")]).ok()?);
     Some(now + listed.iter().find(|it| it.own_id == job && !it.is_pending())?.time_left_ms?)
 }
 
@@ -64,7 +64,9 @@ pub struct MemoryKills(Option<PathBuf>);
 
 impl MemoryKills {
     pub fn find() -> Self {
-        let files = crate::memory::memory_cgroups().into_iter();
+        // Where Slurm makes no cgroup for a step, the count would take in other users' jobs.
+        let files =
+            crate::memory::memory_cgroups().into_iter().filter(|it| it.to_string_lossy().contains("/step_"));
         let mut files =
             files.flat_map(|group| [group.join("memory.events"), group.join("memory.oom_control")]);
         Self(files.find(|file| Self::read(file).is_some()))

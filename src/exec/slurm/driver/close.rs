@@ -1,5 +1,6 @@
 //! The end of a run: it leaves nothing in the queue or the store, or else leaves its running jobs to the next run.
 
+use std::collections::BTreeSet;
 use std::sync::mpsc;
 use std::thread;
 use std::time::{Duration, Instant};
@@ -7,6 +8,7 @@ use std::time::{Duration, Instant};
 use rex_job::{Cause, JobFailure, Result, Status};
 
 use super::{Driver, Event};
+use crate::slurm::commands::Listed;
 use crate::slurm::messages::Order;
 
 /// How long agents have to end by themselves, and then how long Slurm has to clear the queue.
@@ -36,18 +38,16 @@ impl Driver {
             && !self.submissions.is_in_doubt
             && self.unwanted.is_empty();
 
-        let mut names = std::mem::take(&mut self.abandoned_runs);
+        let mut names: BTreeSet<_> =
+            self.abandoned_jobs.iter().filter_map(|key| self.orphans.stop_run_of(key)).collect();
         names.extend((!is_clear).then(|| self.folder.job_name()));
         let cancelled = names.iter().try_for_each(|name| {
             slurm.cancel(&[format!("--name={name}")]).map_err(|failure| left_in_queue(name, &failure))
         });
         names.insert(self.folder.job_name());
         if self.was_cut_short && cancelled.is_ok() {
-            let is_gone = || {
-                slurm
-                    .queue()
-                    .is_ok_and(|queue| !queue.iter().any(|job| job.is_shown() && names.contains(&job.name)))
-            };
+            let is_gone =
+                || slurm.queue(names.clone()).is_ok_and(|queue| !queue.iter().any(Listed::is_shown));
             wait_until(Duration::from_millis(200), is_gone);
         }
         self.folder.remove();
@@ -84,9 +84,7 @@ impl Driver {
             } else {
                 format!(", and `scancel --name {name}` stops them")
             };
-            self.shared.tell(&format!(
-                "the running jobs go on: the same command takes their results{how}"
-            ));
+            self.shared.tell(&format!("the running jobs go on: the same command takes their results{how}"));
         }
         Ok(())
     }

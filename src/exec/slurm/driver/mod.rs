@@ -14,7 +14,7 @@ use std::sync::{Arc, mpsc};
 use std::time::{Duration, Instant};
 
 use rex_job::{Attempt, Completed, Context, JobFailure, Limit, Result, lock};
-use rex_store::OwnerLock;
+use rex_store::{Hash, OwnerLock};
 
 use self::ending::Ending;
 use self::watch::Watch;
@@ -85,8 +85,8 @@ pub struct Driver {
     /// Jobs that a dead run started, and that are still running.
     adopted: BTreeSet<JobId>,
     orphans_pace: Pace,
-    /// The names in Slurm of the dead runs whose jobs were waited for and then withdrawn.
-    abandoned_runs: BTreeSet<String>,
+    /// The keys of those that were then withdrawn.
+    abandoned_jobs: Vec<Hash>,
     was_cut_short: bool,
 }
 
@@ -101,6 +101,7 @@ impl Driver {
                 images: std::path::absolute(&settings.images)?,
                 work_dir: settings.config.work_dir.clone(),
                 idle_ms: site.rules.idle_ms,
+                submits: site.own_allocation.is_none(),
             };
             RunFolder::create(store, &shared.local.settings().host.worker, &setup)
         };
@@ -124,7 +125,7 @@ impl Driver {
             unwanted: Vec::new(),
             adopted: BTreeSet::new(),
             orphans_pace: Pace::new(),
-            abandoned_runs: BTreeSet::new(),
+            abandoned_jobs: Vec::new(),
             was_cut_short: false,
         })
     }
@@ -208,13 +209,13 @@ impl Driver {
     fn withdraw(&mut self, id: JobId) {
         let Some(job) = self.jobs.remove(&id) else { return };
         self.was_cut_short = true;
-        if self.adopted.remove(&id) {
-            self.abandoned_runs
-                .extend(job.attempt.placement.key.and_then(|key| self.orphans.job_name_of(&key)));
-        } else if !self.scheduler.withdraw(id)
-            && !(self.shared.settings.leaves_jobs_running)()
-            && let Some(&allocation) = self.placed.get(&id)
-        {
+        let (was_adopted, was_waiting) = (self.adopted.remove(&id), self.scheduler.withdraw(id));
+        if was_waiting || (self.shared.settings.leaves_jobs_running)() {
+            return;
+        }
+        if was_adopted {
+            self.abandoned_jobs.extend(job.attempt.placement.key);
+        } else if let Some(&allocation) = self.placed.get(&id) {
             self.order(allocation, &Order::Cancel { job: id });
         }
     }

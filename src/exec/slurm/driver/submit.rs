@@ -117,21 +117,23 @@ impl Driver {
         {
             options.extend(value.iter().map(|value| format!("--{option}={value}")));
         }
+        if config.ask_for_memory != Some(false) {
+            options.push(format!("--mem={}M", self.site.memory_to_ask(size)));
+        }
         if let last @ 1.. = allocations.end - allocations.start - 1 {
             options.push(format!("--array=0-{last}"));
         }
         options.extend([
             format!("--job-name={}", self.folder.job_name()),
             format!("--cpus-per-task={}", size.cpu_millis / 1000),
-            format!("--mem={}M", self.site.memory_to_ask(size)),
             format!("--time={}", size.time_ms / MINUTE),
-            format!("--output={LOG}"),
         ]);
         // Trying again is for the driver, which knows what has been superseded.
-        let fixed =
-            ["--parsable", "--nodes=1", "--ntasks=1", "--no-requeue", "--open-mode=append", "--export=ALL"];
+        let fixed = ["--parsable", "--nodes=1", "--ntasks=1", "--no-requeue", "--export=ALL"];
         options.extend(fixed.map(String::from));
-        let script = ["--chdir".into(), self.folder.path.clone().into(), self.folder.script().into()];
+        // Slurm would read patterns into the path of the log, so the script opens that itself.
+        options.extend(["--chdir=/", "--output=/dev/null"].map(String::from));
+        let script = [self.folder.script().into()];
         let agent = self.agent_command(allocations, "SLURM_ARRAY_TASK_ID");
         options.into_iter().map(OsString::from).chain(script).chain(agent).collect()
     }

@@ -49,7 +49,8 @@ impl Driver {
         self.watch.last_poll = Some(now);
         self.watch.next_poll = Some(now + USUAL_POLL_MS);
         let (slurm, events) = (self.shared.settings.slurm.clone(), self.events.clone());
-        spawn_blocking(move || drop(events.send(Event::Listed(now, slurm.queue()))));
+        let names = [vec![self.folder.job_name()], self.orphans.job_names()].concat();
+        spawn_blocking(move || drop(events.send(Event::Listed(now, slurm.queue(names)))));
     }
 
     /// A controller that does not answer says nothing about the allocations, which go on without it.

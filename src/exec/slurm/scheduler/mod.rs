@@ -55,6 +55,7 @@ pub struct Allocation {
     pub jobs: BTreeMap<JobId, Placed>,
     stage: Stage,
     free: Resources,
+    asked_at: Time,
     /// When it last had a job, or was wanted for one.
     used_at: Time,
 }
@@ -66,9 +67,12 @@ pub struct Scheduler {
     needs: HashMap<JobId, Resources>,
     allocations: BTreeMap<AllocationId, Allocation>,
     running_jobs: usize,
+    /// Since the last plan.
+    finished_lately: u64,
     /// Whether a job has come, or room has been freed, since jobs were last placed.
     has_changed: bool,
     next_allocation: AllocationId,
+    last_plan: Time,
     next_plan: Time,
     next_submission: Time,
     is_submitting: bool,
@@ -84,8 +88,10 @@ impl Scheduler {
             needs: HashMap::new(),
             allocations: BTreeMap::new(),
             running_jobs: 0,
+            finished_lately: 0,
             has_changed: false,
             next_allocation: 0,
+            last_plan: 0,
             next_plan: 0,
             next_submission: 0,
             is_submitting: false,
@@ -100,7 +106,8 @@ impl Scheduler {
 
     pub fn add(&mut self, job: JobId, need: Resources, now: Time) {
         if self.waiting.is_empty() {
-            self.next_plan = now + GATHER_MS;
+            self.next_submission = self.next_submission.max(now + GATHER_MS);
+            self.next_plan = self.next_plan.min(now + GATHER_MS);
         }
         self.waiting.entry(need).or_default().insert(job);
         self.needs.insert(job, need);
@@ -125,6 +132,7 @@ impl Scheduler {
         allocation.free.add(placed.need, 1);
         allocation.used_at = now;
         self.running_jobs -= 1;
+        self.finished_lately += 1;
         self.has_changed = true;
         true
     }
@@ -172,12 +180,17 @@ impl Scheduler {
     pub fn give_up(&mut self, need: Resources, now: Time) -> BTreeSet<JobId> {
         /// Slurm is not asked again at once for what it has just refused.
         const PAUSE_MS: u64 = 30_000;
-        if self.allocations.values().any(|allocation| allocation.suits(need, &self.rules, now)) {
+        if self.has_a_place(need, now) {
             self.next_submission = now + PAUSE_MS;
             return BTreeSet::new();
         }
         self.next_submission = self.next_submission.min(now + plan::INTERVAL_MS);
         self.take_waiting(need)
+    }
+
+    /// Whether some allocation, pending or running, would take such a job once it has room.
+    fn has_a_place(&self, need: Resources, now: Time) -> bool {
+        self.allocations.values().any(|allocation| allocation.suits(need, &self.rules, now))
     }
 
     fn take_waiting(&mut self, need: Resources) -> BTreeSet<JobId> {
@@ -197,6 +210,8 @@ impl Scheduler {
         if now >= self.next_plan {
             self.next_plan = now + plan::INTERVAL_MS;
             self.plan(now, &mut actions);
+            self.finished_lately = 0;
+            self.last_plan = now;
         }
         actions
     }
@@ -231,7 +246,15 @@ impl Scheduler {
 
 impl Allocation {
     fn new(size: Resources, purpose: Resources, now: Time) -> Self {
-        Self { size, purpose, jobs: BTreeMap::new(), stage: Stage::Pending, free: size, used_at: now }
+        Self {
+            size,
+            purpose,
+            jobs: BTreeMap::new(),
+            stage: Stage::Pending,
+            free: size,
+            asked_at: now,
+            used_at: now,
+        }
     }
 
     /// Whether Slurm is about to end it, or has, for reaching its time limit.

@@ -1,9 +1,11 @@
 //! Grows and shrinks the set of allocations.
 
-use super::{Action, Allocation, Resources, Scheduler, Stage, Time};
+use super::{Action, Allocation, MINUTE, Resources, Scheduler, Stage, Time};
 
 /// Sites ask for one submission a second at most.
 pub const INTERVAL_MS: u64 = 1000;
+/// Slurm takes less than this to start an allocation on a free node.
+const SLOW_START_MS: u64 = 5000;
 
 /// Waiting jobs of one need, for which no pending allocation has room.
 #[derive(Clone, Copy)]
@@ -22,17 +24,29 @@ impl Scheduler {
         }
         let shortfalls = self.shortfalls(now);
         let mut is_blocked = false;
-        if let Some(first) = self.most_urgent(&shortfalls, now) {
+        if let Some(first) = self.most_urgent(&shortfalls, now)
+            && let growth @ 1.. = self.growth(first, now)
+        {
             match self.choose(first, &shortfalls) {
                 Some((size, count)) if now >= self.next_submission => {
-                    self.submit(&vec![size; count as usize], first.need, now, actions);
+                    self.submit(&vec![size; count.min(growth) as usize], first.need, now, actions);
                 }
                 Some(_) if self.next_submission <= self.next_plan => self.next_plan = self.next_submission,
                 _ => is_blocked = true,
             }
         }
         // An idle allocation suits none of the waiting jobs. At a ceiling, it makes way for one that does.
-        let idle_ms = if is_blocked { 1 } else { self.rules.idle_ms.max(1) };
+        // It may also be on the very node that a pending one waits for.
+        let is_kept_waiting = |it: &Allocation| {
+            it.stage == Stage::Pending && it.used_at == now && it.asked_at + SLOW_START_MS <= now
+        };
+        let idle_ms = match is_blocked {
+            true => 1,
+            false if self.allocations.values().any(is_kept_waiting) => {
+                self.rules.idle_ms.clamp(1, SLOW_START_MS)
+            }
+            false => self.rules.idle_ms.max(1),
+        };
         for (&id, allocation) in &mut self.allocations {
             if allocation.jobs.is_empty()
                 && allocation.stage != Stage::Released
@@ -50,11 +64,12 @@ impl Scheduler {
         if self.allocations.is_empty() {
             if now >= self.next_submission {
                 self.submit(&self.rules.own_nodes.clone(), first, now, actions);
+            } else {
+                self.next_plan = self.next_submission;
             }
             return;
         }
-        let has_no_place =
-            |need: &Resources| !self.allocations.values().any(|it| it.suits(*need, &self.rules, now));
+        let has_no_place = |need: &Resources| !self.has_a_place(*need, now);
         for need in self.waiting.keys().copied().filter(has_no_place).collect::<Vec<_>>() {
             actions.extend(self.take_waiting(need).into_iter().map(Action::Reject));
         }
@@ -86,10 +101,29 @@ impl Scheduler {
 
     /// Jobs that no allocation suits come before those that would only run sooner, and then the oldest.
     fn most_urgent(&self, shortfalls: &[Shortfall], now: Time) -> Option<Shortfall> {
-        shortfalls.iter().copied().min_by_key(|Shortfall { need, .. }| {
-            let has_a_place = self.allocations.values().any(|it| it.suits(*need, &self.rules, now));
-            (has_a_place, self.waiting[need].first())
-        })
+        shortfalls
+            .iter()
+            .copied()
+            .min_by_key(|it| (self.has_a_place(it.need, now), self.waiting[&it.need].first()))
+    }
+
+    /// How many more allocations a good guest asks for now.
+    fn growth(&self, first: Shortfall, now: Time) -> u64 {
+        const LEAST: u64 = 2;
+        /// A queue that will be gone so soon is not worth another allocation.
+        const SOON_MS: u64 = 10_000;
+        let pending = self.allocations.values().filter(|it| it.stage == Stage::Pending);
+        let waited_ms = pending.clone().map(|it| now - it.asked_at).max().unwrap_or_default();
+        let (held, pending) = (self.allocations.len() as u64, pending.count() as u64);
+        // As many may be pending as are running. Where the queue is slow, that doubles each minute, so that the
+        // allocations wait side by side and not one after another.
+        let most_pending = (held - pending).max(LEAST) << (waited_ms / MINUTE).min(16);
+        let growth = most_pending.saturating_sub(pending);
+        if !self.has_a_place(first.need, now) {
+            return growth.max(LEAST);
+        }
+        let is_draining = self.needs.len() as u64 * (now - self.last_plan) < self.finished_lately * SOON_MS;
+        if is_draining { 0 } else { growth }
     }
 
     /// The size and the number of the allocations to ask for. `None` if a ceiling allows none.
@@ -105,13 +139,7 @@ impl Scheduler {
         if size.cpu_millis < first.need.cpu_millis {
             return None;
         }
-        // At most doubling, so that a queue of short jobs is gone before it has claimed the whole cluster.
-        let bounds = [
-            held.max(2),
-            rules.most_allocations as u64 - held,
-            free_cpu / size.cpu_millis,
-            self.longest_array,
-        ];
+        let bounds = [rules.most_allocations as u64 - held, free_cpu / size.cpu_millis, self.longest_array];
         let count = bounds.into_iter().fold(wanted, u64::min);
         (count > 0).then_some((size, count))
     }

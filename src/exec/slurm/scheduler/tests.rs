@@ -53,6 +53,8 @@ struct Cluster {
     random: Rng,
     /// The chance that an allocation is lost, in hundredths.
     faults: u32,
+    /// How long an allocation is pending.
+    queue_ms: Range<u64>,
     now: Time,
     agenda: BTreeSet<(Time, Happening)>,
     /// Those that are not done. A job that is tried again keeps its number here.
@@ -71,6 +73,7 @@ impl Cluster {
             rules,
             random: Rng::with_seed(seed),
             faults: 0,
+            queue_ms: 50..900,
             now: 0,
             agenda: BTreeSet::new(),
             jobs: BTreeMap::new(),
@@ -179,7 +182,7 @@ impl Cluster {
                 self.agenda.insert((now + 20, Happening::Answered));
                 for id in ids {
                     self.nodes.insert(id, Node { size, ends_at: None, jobs: BTreeSet::new() });
-                    self.agenda.insert((now + self.random.u64(50..3 * SECOND), Happening::Begins(id)));
+                    self.agenda.insert((now + self.random.u64(self.queue_ms.clone()), Happening::Begins(id)));
                     if self.random.u32(0..100) < self.faults {
                         self.agenda.insert((now + self.random.u64(50..10 * MINUTE), Happening::Ends(id)));
                     }
@@ -214,6 +217,21 @@ fn a_few_small_jobs_share_one_allocation_of_their_size() {
 fn allocations_double_while_jobs_wait() {
     let cluster = Cluster::new(rules(), 0).with_jobs(5000, size(1, 2, 0), MINUTE, 0).run();
     assert_eq!(cluster.asked(), [2, 2, 4, 8, 16, 18].map(|count| (count, size(16, 32, 60))));
+}
+
+#[test]
+fn a_slow_queue_gets_more_allocations_each_minute() {
+    let cluster = Cluster { queue_ms: 200 * SECOND..201 * SECOND, ..Cluster::new(rules(), 0) };
+    let cluster = cluster.with_jobs(5000, size(1, 2, 0), MINUTE, 0).run();
+    let first: Vec<_> =
+        cluster.submissions[..4].iter().map(|&(time, count, _)| (time / MINUTE, count)).collect();
+    assert_eq!(first, [(0, 2), (1, 2), (2, 4), (3, 8)]);
+}
+
+#[test]
+fn a_queue_that_is_nearly_gone_gets_no_more() {
+    let cluster = Cluster::new(rules(), 0).with_jobs(5000, size(1, 2, 0), 20, 0).run();
+    assert!(cluster.most_nodes <= 4, "{:?}", cluster.asked());
 }
 
 #[test]
@@ -252,7 +270,11 @@ fn any_mix_of_jobs_ceilings_and_faults_is_done_within_the_rules() {
             idle_ms: random.u64(0..MINUTE),
             ..rules()
         };
-        let mut cluster = Cluster { faults: random.u32(0..40), ..Cluster::new(rules, seed) };
+        let mut cluster = Cluster {
+            faults: random.u32(0..40),
+            queue_ms: 50..1 << random.u32(6..18),
+            ..Cluster::new(rules, seed)
+        };
         for _ in 0..random.usize(1..8) {
             let takes_ms = 1 << random.u32(4..23);
             let need = Resources {
