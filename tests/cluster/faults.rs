@@ -118,7 +118,10 @@ fn refusals_come_at_once(lab: &Lab) {
     for (settings, message) in cases {
         lab.configure(settings);
         let refused = lab.sh("rex run main.rex").says(message);
-        assert!(refused.status != Some(0) && !refused.stderr.contains("trying again"), "{refused:?}");
+        assert!(
+            matches!(refused.status, Some(1 | 2)) && !refused.stderr.contains("trying again"),
+            "{refused:?}"
+        );
     }
     lab.configure(json!({}));
     lab.sh("PATH=/shared/alice/bin rex run main.rex").exits(1).says("Slurm's `sinfo` is not on PATH");

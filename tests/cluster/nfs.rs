@@ -40,10 +40,10 @@ fn jobs_cross_hosts_and_outlive_their_driver() {
 
 fn locks_of_one_host_are_refused() {
     let script = r#"
-        mkdir /run/c; (cd /; unshare --uts sh -c 'hostname c; mount -t nfs4 -o local_lock=flock 127.0.0.4:/ /run/c')
+        mkdir /run/c; (cd /; unshare --uts sh -c 'hostname c; modprobe -d /run nfsv3; mount -t nfs -o vers=3,nolock 127.0.0.4:/srv /run/c')
         refusal() { ! "$@" 2> /tmp/stderr && grep -o "$words" /tmp/stderr; }
         workflow 'S.small "true"'
-        words='is mounted with local_lock=flock' refusal at c rex run /tmp/main.rex
+        words='is mounted with nolock' refusal at c rex run /tmp/main.rex
         echo c > /tmp/node
         words='on c, .* does not share its locks' refusal at a rex run /tmp/main.rex
 
@@ -58,8 +58,5 @@ fn locks_of_one_host_are_refused() {
         at c rex store gc --older-than 1d > /dev/null
         at c rex store cat $(cat /tmp/hash) | wc -c"#;
     let on_node = "on c, the file system of the store /run/shared/store does not share its locks";
-    assert_eq!(
-        output_of(script),
-        ["is mounted with local_lock=flock", on_node, "may be using it", "1000000"]
-    );
+    assert_eq!(output_of(script), ["is mounted with nolock", on_node, "may be using it", "1000000"]);
 }

@@ -1,4 +1,8 @@
 # A cluster of hosts that each have their own mount of one NFS export, at the same path.
+
+# Only version 3 can be mounted with local locks. Its lock daemon must not keep the others waiting.
+rpc.mountd() { command rpc.mountd; }
+rpc.nfsd() { echo 1 > /proc/sys/fs/nfs/nlm_grace_period; command rpc.nfsd 2; }
 start_nfs
 mkdir /run/data /run/shared /tmp/tools /tmp/scratch
 mount -t hostfs -o "$data" none /run/data
