@@ -138,6 +138,29 @@ fn check_scratch(limits: &Limits, operator: &Policy, is_for_tool: bool) -> Resul
     )))
 }
 
+/// Reads what a job asks for under the name `cpus`, `memory`, `disk` or `time`.
+pub fn parse_want(field: &str, text: &str) -> Result<(Limit, u64), String> {
+    // A bare number is more likely meant as megabytes than as bytes.
+    let size = || match text.parse::<f64>() {
+        Ok(_) => Err("expected a size with its unit, such as 500M or 20G".into()),
+        Err(_) => crate::units::parse_size(text),
+    };
+    let (limit, value) = match field {
+        "cpus" => (Limit::Cpu, Ok((text.parse().unwrap_or(0.0) * 1000.0_f64).ceil() as u64)),
+        "memory" => (Limit::Memory, size()),
+        "disk" => (Limit::Disk, size()),
+        _ => (
+            Limit::Time,
+            crate::units::parse_time(text).map(|time| time.as_millis().try_into().unwrap_or(u64::MAX)),
+        ),
+    };
+    match value {
+        Ok(0) => Err(format!("the job's {field} is {text}, and must be above 0")),
+        Ok(value) => Ok((limit, value)),
+        Err(why) => Err(format!("the job's {field} is {text:?}: {why}")),
+    }
+}
+
 #[cfg(test)]
 mod tests {
     use super::*;
@@ -192,28 +215,5 @@ mod tests {
             grant(&[(Limit::Disk, GIB)], r#""scratch_bytes": 4096"#).limits.scratch(),
             (Limit::Scratch, 4096)
         );
-    }
-}
-
-/// Reads what a job asks for under the name `cpus`, `memory`, `disk` or `time`.
-pub fn parse_want(field: &str, text: &str) -> Result<(Limit, u64), String> {
-    // A bare number is more likely meant as megabytes than as bytes.
-    let size = || match text.parse::<f64>() {
-        Ok(_) => Err("expected a size with its unit, such as 500M or 20G".into()),
-        Err(_) => crate::units::parse_size(text),
-    };
-    let (limit, value) = match field {
-        "cpus" => (Limit::Cpu, Ok((text.parse().unwrap_or(0.0) * 1000.0_f64).ceil() as u64)),
-        "memory" => (Limit::Memory, size()),
-        "disk" => (Limit::Disk, size()),
-        _ => (
-            Limit::Time,
-            crate::units::parse_time(text).map(|time| time.as_millis().try_into().unwrap_or(u64::MAX)),
-        ),
-    };
-    match value {
-        Ok(0) => Err(format!("the job's {field} is {text}, and must be above 0")),
-        Ok(value) => Ok((limit, value)),
-        Err(why) => Err(format!("the job's {field} is {text:?}: {why}")),
     }
 }

@@ -23,7 +23,7 @@ impl Checker<'_> {
         let (mut interface, mut adts) = (Interface { name, docs, ..Interface::default() }, Adts::default());
         for (entry, id) in entries.iter().zip(ids) {
             let signature = self.split_signature(*id);
-            let (mut described, mentioned) = self.describe_signatures(&[signature], |it| it.as_declared());
+            let (mut described, mentioned) = self.describe_signatures(&[signature], |it| it.keeping_params());
             let function = host::Function { docs: entry.docs.clone(), ..described.remove(0) };
             let types = function.params.iter().map(|param| &param.ty).chain([&function.result]);
             if let Some(fault) = unfit(types, &mentioned).filter(|_| !self.failed()) {
@@ -43,7 +43,7 @@ impl Checker<'_> {
                 TypeName::Primitive(_) => continue,
             };
             // One that is not data still serves the files that import this one.
-            let Some((ty, mentioned)) = self.as_data(ty) else { continue };
+            let Some((ty, mentioned)) = self.describe_data(ty) else { continue };
             adts.extend(mentioned.iter().cloned());
             if is_alias {
                 let params = source.params.iter().map(|param| param.text.into()).collect();
@@ -64,8 +64,8 @@ impl Checker<'_> {
         interface
     }
 
-    fn as_data(&mut self, ty: Ty) -> Option<(Type, Adts)> {
-        let mut reflector = Reflector::new(&mut self.types, &self.definitions).as_declared();
+    fn describe_data(&mut self, ty: Ty) -> Option<(Type, Adts)> {
+        let mut reflector = Reflector::new(&mut self.types, &self.definitions).keeping_params();
         let (described, mentioned) = (reflector.describe(ty), reflector.finish());
         let is_data = unfit([&described], &mentioned).is_none();
         is_data.then_some((described, mentioned))

@@ -38,7 +38,7 @@ impl<'a> Reflector<'a> {
 
     /// Describes types as they are declared, for another checker: with their parameters, and with fields in the
     /// order of the source. The machine cannot convert values by such a description.
-    pub fn as_declared(self) -> Self {
+    pub fn keeping_params(self) -> Self {
         Self { keeps_params: true, ..self }
     }
 

@@ -25,7 +25,7 @@ impl<'a> Checker<'a> {
         if self.body.endings.last().is_some_and(|endings| endings.ty == expect.ty) {
             return self.accept_ending(typed, span, expect);
         }
-        if let Some(part) = self.steps.is_some().then(|| self.as_part(typed, span, expect)).flatten() {
+        if let Some(part) = self.steps.is_some().then(|| self.converted_part(typed, span, expect)).flatten() {
             return part;
         }
         let typed = self.failure.and_then(|_| self.with_failure(typed, expect.ty)).unwrap_or(typed);

@@ -112,7 +112,7 @@ impl<'a> Checker<'a> {
     }
 
     /// A value that stands where a path or some words of a script are expected.
-    pub(super) fn as_part(&mut self, typed: Typed, span: Span, expect: Expect) -> Option<Typed> {
+    pub(super) fn converted_part(&mut self, typed: Typed, span: Span, expect: Expect) -> Option<Typed> {
         let role = self.role(expect.ty).filter(|role| self.role(typed.ty) != Some(*role))?;
         match role {
             Role::Script => None,
