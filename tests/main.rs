@@ -4,6 +4,7 @@ mod cache;
 mod cluster;
 mod containers;
 mod docs;
+mod editor;
 mod help;
 mod language;
 mod limits;
@@ -52,6 +53,7 @@ fn selected_trials() -> Vec<Trial> {
         cluster::trials(),
         containers::trials(),
         docs::trials(),
+        editor::trials(),
         help::trials(),
         language::trials(),
         limits::trials(),

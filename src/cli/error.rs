@@ -74,6 +74,10 @@ impl Error {
         }
     }
 
+    pub fn status(&self) -> u8 {
+        self.status
+    }
+
     pub fn is_of_cleanup(&self) -> bool {
         self.is_of_cleanup
     }

@@ -28,9 +28,13 @@ impl<T: AsFd> Write for Patient<T> {
     }
 }
 
+pub fn patient_stdout() -> impl Write {
+    Patient(io::stdout().lock())
+}
+
 /// Writes to standard output. A reader that has gone, as `head` does, ends the command with success.
 pub fn stdout(write: impl FnOnce(&mut dyn Write) -> io::Result<()>) -> Result<()> {
-    let mut out = BufWriter::new(Patient(io::stdout().lock()));
+    let mut out = BufWriter::new(patient_stdout());
     write(&mut out).and_then(|()| out.flush()).map_err(|error| match error.kind() {
         ErrorKind::BrokenPipe => Error::silent(0),
         _ => Error::failed(format!("cannot write to standard output: {error}")),

@@ -20,14 +20,16 @@ pub fn host(config: &Config) -> Host {
     Host::new(bundled::toolbox_here(config))
 }
 
-/// The same for a file, with the `tools/` beside it. A module gets the nearest above it, which is its workflow's.
+/// The same for a file, with the `tools/` of its project.
 pub fn host_for(config: &Config, source: &SourceFile, goal: Goal) -> Host {
+    Host::new(bundled::toolbox(config).with_project(project_of(config, source, goal)))
+}
+
+/// The `tools/` beside a file. A module gets the nearest above it, which is its workflow's.
+pub fn project_of(config: &Config, source: &SourceFile, goal: Goal) -> Option<Project> {
     let mut folders = Path::new(&source.identity).ancestors().skip(1).filter(|_| goal != Goal::Workflow);
     let above = folders.find_map(|folder| Project::in_folder(folder, config.trust_dir()));
-    Host::new(match above {
-        Some(project) => bundled::toolbox(config).with_project(Some(project)),
-        None => bundled::toolbox_for(config, source),
-    })
+    above.or_else(|| Project::of(source, config.trust_dir()))
 }
 
 pub fn read(file: &Path) -> Result<SourceFile> {

@@ -63,11 +63,13 @@ impl Toolbox {
     /// Adds a project's tools, unless the user has named that same folder as the tool directory.
     #[must_use]
     pub fn with_project(self, project: Option<Project>) -> Self {
-        let is_directory = |project: &Project| {
-            self.has_sources && project.folder.canonicalize().ok() == self.directory.canonicalize().ok()
-        };
-        let project = project.filter(|project| !is_directory(project));
-        Self { project, ..self }
+        Self { project: project.filter(|project| !self.holds_sources_in(&project.folder)), ..self }
+    }
+
+    /// Whether `folder` is the tool directory, and source files there are tools.
+    pub fn holds_sources_in(&self, folder: &Path) -> bool {
+        self.has_sources
+            && folder.canonicalize().is_ok_and(|real| self.directory.canonicalize().ok() == Some(real))
     }
 
     pub fn project(&self) -> Option<&Project> {

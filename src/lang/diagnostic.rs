@@ -7,6 +7,8 @@ use annotate_snippets::{AnnotationKind, Level, Renderer, Snippet};
 use serde_json::{Value, json};
 
 use crate::source::{Sources, Span};
+use crate::typed::Constructor;
+use crate::types::Ty;
 
 #[derive(Clone, Debug)]
 pub(crate) struct Diagnostic {
@@ -16,6 +18,17 @@ pub(crate) struct Diagnostic {
     pub labels: Vec<(Span, String)>,
     pub notes: Vec<String>,
     pub help: Option<String>,
+    pub remedies: Vec<Remedy>,
+}
+
+/// What an editor needs, to offer a fix.
+#[derive(Clone, Debug)]
+pub(crate) enum Remedy {
+    Respell(Span, String),
+    Import(String),
+    /// The patterns that are missing, and the variants in them.
+    AddArms(Vec<String>, Vec<Constructor>),
+    Fill(Ty),
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, serde::Serialize)]
@@ -30,7 +43,14 @@ pub(crate) enum Kind {
 
 impl Diagnostic {
     pub fn new(kind: Kind, span: Span, message: impl Into<String>) -> Self {
-        Self { kind, message: message.into(), labels: vec![(span, String::new())], notes: vec![], help: None }
+        Self {
+            kind,
+            message: message.into(),
+            labels: vec![(span, String::new())],
+            notes: vec![],
+            help: None,
+            remedies: vec![],
+        }
     }
 
     pub fn span(&self) -> Span {
@@ -56,6 +76,17 @@ impl Diagnostic {
     pub fn help(mut self, text: impl Into<Option<String>>) -> Self {
         self.help = text.into().or(self.help);
         self
+    }
+
+    pub fn remedy(mut self, remedy: Remedy) -> Self {
+        self.remedies.push(remedy);
+        self
+    }
+
+    /// Asks whether `meant` was meant at `span`, in place of any other help.
+    pub fn respell(self, span: Span, meant: Option<&str>) -> Self {
+        let Some(meant) = meant else { return self };
+        self.help(asking_for(meant)).remedy(Remedy::Respell(span, meant.into()))
     }
 }
 
@@ -161,6 +192,15 @@ fn printable(text: &str) -> String {
 
 /// "did you mean `x`?", for the known name nearest to a misspelt one.
 pub fn did_you_mean<'a>(name: &str, known: impl IntoIterator<Item = &'a str>) -> Option<String> {
+    nearest(name, known).map(asking_for)
+}
+
+fn asking_for(meant: &str) -> String {
+    format!("did you mean `{meant}`?")
+}
+
+/// The known name that a misspelt one is most like, if any is near enough.
+pub(crate) fn nearest<'a>(name: &str, known: impl IntoIterator<Item = &'a str>) -> Option<&'a str> {
     let lower = name.to_lowercase();
     let allowed = name.len().div_ceil(3).min(4).min(name.len().saturating_sub(1));
     known
@@ -169,5 +209,5 @@ pub fn did_you_mean<'a>(name: &str, known: impl IntoIterator<Item = &'a str>) ->
         .map(|known| (strsim::osa_distance(&lower, &known.to_lowercase()), known))
         .filter(|(distance, _)| *distance <= allowed)
         .min()
-        .map(|(_, nearest)| format!("did you mean `{nearest}`?"))
+        .map(|(_, nearest)| nearest)
 }

@@ -18,7 +18,7 @@ mod types;
 mod value;
 mod vm;
 
-pub use analysis::{Analysis, Definition, SymbolKind};
+pub use analysis::{Analysis, Candidate, Definition, Description, Fix, Item, Place, Problem, SymbolKind};
 pub use check::{ItemDocs, ModuleDocs, Steps, Subject, document, standard_modules};
 pub use diagnostic::{Report, did_you_mean};
 pub use program::{Goal, Program, analyse, compile, is_tool_file};

@@ -23,6 +23,8 @@ pub enum Goal {
     Library,
     /// No entry point: a file that is only imported.
     Module,
+    /// A workflow if it has a `main` or a final expression, and otherwise a module. An editor cannot know which.
+    WorkflowOrModule,
 }
 
 /// Whether a file can only be meant as a tool: it has nothing to run, and has a step or imports `std.job`.
@@ -49,8 +51,9 @@ pub fn compile(source: SourceFile, goal: Goal, loader: &mut dyn Loader) -> Resul
 }
 
 /// Checks as `compile` does, and keeps what it learns of each place, whatever errors there are.
-pub fn analyse(source: SourceFile, goal: Goal, loader: &mut dyn Loader) -> Analysis {
-    let (outcome, index) = verify(source, goal, loader, Some(Index::default()));
+/// With a `focus`, which is an offset in `source`, no body is checked but the one around that.
+pub fn analyse(source: SourceFile, goal: Goal, loader: &mut dyn Loader, focus: Option<u32>) -> Analysis {
+    let (outcome, index) = verify(source, goal, loader, Some(Index { focus, ..Index::default() }));
     let (Ok(Program { warnings: report, types, definitions, .. })
     | Err(Rejected { report, types, definitions })) = outcome;
     Analysis::new(report, types, definitions, index.unwrap_or_default())

@@ -54,15 +54,6 @@ impl Sources {
         &file.text[file.range(span)]
     }
 
-    /// The address of a place. A column past the end of its line means that end.
-    pub fn address(&self, place: &Location) -> Option<u32> {
-        let file = self.files.iter().find(|file| file.name == place.file)?;
-        let start = *file.line_starts().get(place.line.checked_sub(1)?)?;
-        let line = file.text[start..].lines().next().unwrap_or_default();
-        let column = line.char_indices().nth(place.column.checked_sub(1)?).map_or(line.len(), |(at, _)| at);
-        Some(file.base + (start + column) as u32)
-    }
-
     pub fn locate(&self, span: Span) -> Location {
         let file = self.file(span);
         let offset = file.range(span).start;

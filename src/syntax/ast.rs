@@ -107,6 +107,8 @@ pub struct Class<'a> {
 
 #[derive(Clone, Copy)]
 pub struct MethodSignature<'a> {
+    /// From the name to the end of the type.
+    pub span: Span,
     pub name: Ident<'a>,
     pub type_params: &'a [Ident<'a>],
     pub ty: Type<'a>,

@@ -29,7 +29,8 @@ pub fn remove(texts: &mut [String]) {
     }
 }
 
-fn common_indentation(texts: &[String]) -> &str {
+/// What the lines of `texts` begin with, but for blank lines and the first.
+pub fn common_indentation(texts: &[String]) -> &str {
     let mut common: Option<&str> = None;
     for (index, text) in texts.iter().enumerate() {
         let mut lines = text.split('\n').skip(1).peekable();

@@ -17,8 +17,9 @@ mod token;
 mod tree;
 
 pub use docs::{docs_above, module_docs};
-pub use lexer::is_reserved;
-pub use parser::parse;
+pub use indentation::common_indentation;
+pub use lexer::{is_reserved, unify_line_ends};
+pub use parser::{parse, precedence};
 pub use span::{Span, SyntaxError};
 pub use token::Token;
 pub use tree::{Element, Node, NodeKind, Tree};

@@ -4,6 +4,7 @@
 
 use std::ops::Range;
 
+use crate::ast::is_capitalised;
 use crate::{Span, SyntaxError, Token, limits, parser};
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -166,7 +167,38 @@ impl Tree {
     }
 }
 
+impl<'t> Element<'t> {
+    pub fn node(self) -> Option<Node<'t>> {
+        if let Self::Node(node) = self { Some(node) } else { None }
+    }
+
+    pub fn token(self) -> Option<Token> {
+        if let Self::Token(token, _) = self { Some(token) } else { None }
+    }
+
+    pub fn span(self) -> Span {
+        let (Self::Node(Node { span, .. }) | Self::Token(_, span)) = self;
+        span
+    }
+}
+
 impl<'t> Node<'t> {
+    pub fn text(self) -> &'t str {
+        self.tree.text(self.span)
+    }
+
+    /// Whether the two are one argument when they stand side by side in a call, as in `f Point { x = 1 }`.
+    pub fn takes_fields(self, next: Self) -> bool {
+        let name =
+            self.children().next_back().filter(|_| matches!(self.kind, NodeKind::Name | NodeKind::Project));
+        next.kind == NodeKind::Fields && name.is_some_and(|name| is_capitalised(self.tree.text(name.span())))
+    }
+
+    /// The children that are not tokens.
+    pub fn nodes(self) -> impl DoubleEndedIterator<Item = Self> {
+        self.children().filter_map(Element::node)
+    }
+
     pub fn children(self) -> impl DoubleEndedIterator<Item = Element<'t>> {
         self.children.iter().map(|entry| self.tree.element(entry))
     }

@@ -1,7 +1,7 @@
 //! Types and definitions by position, as an editor asks for them.
 
 use libtest_mimic::Trial;
-use rex_lang::{Analysis, Location, SymbolKind};
+use rex_lang::{Analysis, Definition, SymbolKind};
 
 use super::machine::{analyse, compile};
 use super::properties::damaged_programs;
@@ -16,37 +16,40 @@ pub fn trials() -> Vec<Trial> {
 }
 
 /// The place of the `^` in `marked`, which without it stands once in `text`.
-fn place(text: &str, marked: &str) -> Location {
+fn place(text: &str, marked: &str) -> u32 {
     let plain = marked.replace('^', "");
     assert_eq!(text.matches(&plain).count(), 1, "{plain}");
-    let before = &text[..text.find(&plain).unwrap() + marked.find('^').unwrap()];
-    let column = before.rsplit('\n').next().unwrap().chars().count() + 1;
-    Location { file: "main.rex".into(), line: before.matches('\n').count() + 1, column }
+    (text.find(&plain).unwrap() + marked.find('^').unwrap()) as u32
 }
 
 fn typed(analysis: &mut Analysis, text: &str, marked: &str) -> String {
-    let (span, ty) = analysis.type_at(&place(text, marked)).unwrap_or_else(|| panic!("{marked}"));
-    format!("{}: {ty}", analysis.text(span))
+    let (span, ty) = analysis.type_at(place(text, marked)).unwrap_or_else(|| panic!("{marked}"));
+    format!("{}: {ty}", &text[span.start as usize..span.end as usize])
+}
+
+fn defined<'a>(analysis: &'a Analysis, text: &str, marked: &str) -> Definition<'a> {
+    let (_, item) = analysis.names_at(place(text, marked)).next().unwrap_or_else(|| panic!("{marked}"));
+    analysis.definition(item).unwrap()
 }
 
 fn each_place_has_its_type() {
     let cases = [
         ("fn ^twice", "twice: (i64 -> i64) -> i64 -> i64"),
-        ("^kept <-", "kept: List { reads: i64, sample: String }"),
+        ("^kept <-", "kept: List Row"),
         ("(good, ^poor)", "poor: List a"),
         ("case (^g, p)", "g: u64"),
         ("n * ^2", "2: i64"),
         ("\\{limits.^label}", "limits.label: String"),
         ("ordered (.^reads)", "reads: i64"),
         ("\"é\", reads = ^7", "7: i64"),
-        ("^length groups", "length: Dict (List { reads: i64, sample: String }) -> u64"),
+        ("^length groups", "length: Dict (List Row) -> u64"),
     ];
     for text in [SAMPLE.to_owned(), SAMPLE.replace('\n', "\r\n")] {
         let mut analysis = analyse(&text);
         cases
             .iter()
-            .for_each(|(marked, expected)| assert_eq!(typed(&mut analysis, &text, marked), *expected));
-        assert_eq!(analysis.type_at(&place(&text, "^Refuses")), None);
+            .for_each(|(marked, expected)| assert_eq!(typed(&mut analysis, SAMPLE, marked), *expected));
+        assert_eq!(analysis.type_at(place(SAMPLE, "^Refuses")), None);
     }
 }
 
@@ -67,12 +70,8 @@ fn each_name_leads_to_its_definition() {
         ("^weight = ", "^weight :", SymbolKind::Method),
     ];
     for (mention, declared, kind) in own {
-        let definition =
-            analysis.definition_at(&place(SAMPLE, mention)).unwrap_or_else(|| panic!("{mention}"));
-        assert_eq!(
-            (analysis.locate(definition.site.unwrap()), definition.kind),
-            (place(SAMPLE, declared), kind)
-        );
+        let definition = defined(&analysis, SAMPLE, mention);
+        assert_eq!((definition.site.unwrap().span.start, definition.kind), (place(SAMPLE, declared), kind));
     }
     let foreign = [
         ("|> ^ordered", "std.list", "sort_by"),
@@ -82,30 +81,31 @@ fn each_name_leads_to_its_definition() {
         ("^T.pad_left", "std.text", ""),
     ];
     for (mention, file, name) in foreign {
-        let site = analysis.definition_at(&place(SAMPLE, mention)).and_then(|it| it.site).unwrap();
-        assert_eq!((&*analysis.locate(site).file, analysis.text(site)), (file, name));
+        let site = defined(&analysis, SAMPLE, mention).site.unwrap();
+        assert_eq!((site.file, &site.text[site.span.start as usize..site.span.end as usize]), (file, name));
     }
     let text = "import host as H; type A = X | Y; type B = X; (H.echo 1, X is B)";
     let analysis = analyse(text);
-    let echo = analysis.definition_at(&place(text, "H.^echo")).unwrap();
-    assert_eq!((&*echo.module, &*echo.name, echo.site), ("host", "echo", None));
-    let shared = analysis.definition_at(&place(text, "^X is")).and_then(|it| it.site).unwrap();
-    assert_eq!(analysis.locate(shared), place(text, "B = ^X"));
+    let echo = defined(&analysis, text, "H.^echo");
+    assert_eq!((echo.module, echo.name, echo.site), ("host", "echo", None));
+    assert_eq!(defined(&analysis, text, "^X is").site.unwrap().span.start, place(text, "B = ^X"));
 }
 
 fn references_respect_scope() {
     let text = "let n = 1, m = -n, f = \\n -> n + m in (f n, \"\\{n}\")";
     let analysis = analyse(text);
     let columns = |marked| -> Vec<_> {
-        analysis.references(&place(text, marked)).into_iter().map(|it| analysis.locate(it).column).collect()
+        let (_, wanted) = analysis.names_at(place(text, marked)).next().unwrap();
+        analysis.names().filter(|(_, item)| *item == wanted).map(|(span, _)| span.start + 1).collect()
     };
     assert_eq!((columns("let ^n"), columns("^n + m")), (vec![5, 17, 42, 48], vec![25, 30]));
-    let names: Vec<_> = analysis.names().map(|(span, _)| analysis.text(span)).collect();
-    assert_eq!(names.concat(), "nmnfnn+mfnn");
+    let names: String =
+        analysis.names().map(|(span, _)| &text[span.start as usize..span.end as usize]).collect();
+    assert_eq!(names, "nmnfnn+mfnn");
 }
 
 fn a_damaged_part_is_still_understood() {
-    let row = "row: { reads: i64, sample: String }";
+    let row = "row: Row";
     let edits = [
         ("' ' row.sample", "' ' row.", "' ' ^row."),
         ("' ' row.sample)", "' ' (row.", "(^row."),
@@ -117,7 +117,7 @@ fn a_damaged_part_is_still_understood() {
         let mut analysis = analyse(&text);
         assert_eq!(analysis.report().to_json().as_array().unwrap().len(), 1, "{}", analysis.report());
         assert_eq!(typed(&mut analysis, &text, marked), row);
-        assert_eq!(analysis.definition_at(&place(&text, marked)).unwrap().kind, SymbolKind::Local);
+        assert_eq!(defined(&analysis, &text, marked).kind, SymbolKind::Local);
         assert_eq!(typed(&mut analysis, &text, "^first = "), "first: u64");
     }
 }
@@ -128,10 +128,10 @@ fn its_report_is_that_of_compiling() {
         let compiled = compile(&text).map_or_else(|report| report, |program| program.warnings().clone());
         let mut analysis = analyse(&text);
         assert_eq!(analysis.report().to_json(), compiled.to_json(), "{text}");
-        for span in analysis.names().map(|(span, _)| span).take(20).collect::<Vec<_>>() {
-            let place = analysis.locate(span);
-            assert!(analysis.references(&place).contains(&span), "{text}");
-            analysis.type_at(&place);
+        for (span, item) in analysis.names().take(20).collect::<Vec<_>>() {
+            assert!(analysis.names_at(span.start).any(|name| name == (span, item)), "{text}");
+            assert!(!analysis.describe(item, span.start).declaration.is_empty(), "{text}");
         }
+        (0..analysis.problems().count()).for_each(|problem| drop(analysis.fixes(problem)));
     }
 }

@@ -53,7 +53,7 @@ pub fn compile(text: &str) -> Result<Program, Report> {
 }
 
 pub fn analyse(text: &str) -> Analysis {
-    rex_lang::analyse(source(text), Goal::Workflow, &mut Echo)
+    rex_lang::analyse(source(text), Goal::Workflow, &mut Echo, None)
 }
 
 /// Runs to the result as JSON, or to the first error. Whenever the machine waits, `choose` takes some

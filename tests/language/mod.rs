@@ -3,6 +3,7 @@
 mod analysis;
 mod conformance;
 mod fallible;
+mod formatting;
 mod generator;
 mod host;
 mod limits;
@@ -20,6 +21,7 @@ pub fn trials() -> Vec<Trial> {
         analysis::trials,
         conformance::trials,
         fallible::trials,
+        formatting::trials,
         host::trials,
         limits::trials,
         parallelism::trials,

@@ -1,12 +1,15 @@
 //! The command line of `rex`: global options here, and one file for each command.
 
 mod check;
+mod completions;
 mod doc;
 mod doctor;
 mod eval;
+mod fmt;
 mod image;
 mod job;
 mod log;
+mod lsp;
 mod new;
 mod run;
 mod setup;
@@ -48,6 +51,7 @@ commands! {
     eval => Eval,
     check => Check,
     doc => Doc,
+    fmt => Fmt,
     store => Store,
     log => Log,
     why => Why,
@@ -56,6 +60,8 @@ commands! {
     doctor => Doctor,
     image => Image,
     job => Job,
+    lsp => Lsp,
+    completions => Completions,
 }
 
 /// Runs typed workflows whose steps are real programs in locked-down containers.
@@ -79,7 +85,7 @@ struct Rex {
 }
 
 pub fn run(arguments: &[String]) -> Result {
-    let arguments = with_help_last(arguments.iter().map(String::as_str).collect());
+    let arguments = with_help_last(with_dash_as_path(arguments.iter().map(String::as_str).collect()));
     let rex = match Rex::from_args(&["rex"], &arguments) {
         Ok(rex) => rex,
         Err(exit) if exit.status.is_ok() => return help(exit.output.trim_end(), &arguments),
@@ -102,6 +108,24 @@ fn help(general: &str, arguments: &[&str]) -> Result {
         }
         _ => output::line(general).map(|()| 0.into()),
     }
+}
+
+/// What `rex COMMAND... --help` prints.
+fn help_text(command: &[&str]) -> String {
+    Rex::from_args(&["rex"], &[command, &["--help"]].concat())
+        .err()
+        .map(|exit| exit.output)
+        .unwrap_or_default()
+}
+
+/// Lets `rex fmt` have a `-` among its paths.
+fn with_dash_as_path(mut arguments: Vec<&str>) -> Vec<&str> {
+    // Each global option has a value.
+    let command = (0..arguments.len()).step_by(2).find(|at| !arguments[*at].starts_with("--"));
+    if let Some(at) = command.filter(|at| arguments[*at] == "fmt") {
+        arguments[at..].iter_mut().filter(|it| **it == "-").for_each(|dash| *dash = fmt::STANDARD_INPUT);
+    }
+    arguments
 }
 
 /// Turns `help run` into `run --help`. argh would hand `run` the word "help", and `run` would take it for a file.

@@ -116,6 +116,11 @@ impl Config {
         Some(self.config_dir()?.join("trusted"))
     }
 
+    /// For files that can be made again.
+    pub fn cache_dir(&self) -> Option<PathBuf> {
+        self.base_dir("XDG_CACHE_HOME", ".cache")
+    }
+
     /// The provider that the user has named, if any.
     pub fn provider(&self) -> Result<Option<ProviderKind>, JobFailure> {
         let parse = |name: &str, source: &str| {

@@ -14,8 +14,10 @@ mod wrapper;
 use std::fs::File;
 use std::io::Read;
 use std::path::{Path, PathBuf};
+use std::sync::Arc;
 
 use rex_job::{ImageId, Policy};
+use rex_lang::host::{AsEdited, Interface, SourceFile};
 
 use crate::source::{LARGEST_SOURCE, read_text};
 use crate::{Link, Project, Run, ToolSetup};
@@ -127,6 +129,22 @@ impl Script {
             Language::Python => Ok(Link::module(python::module(self)?, setup)),
             Language::Rex => wrapper::link(self, setup),
         }
+    }
+
+    /// What a workflow would import, if each file had the text that `as_edited` gives it. Nothing is run.
+    pub fn interface_as_edited(&self, as_edited: AsEdited<'_>) -> Result<Arc<Interface>, EngineError> {
+        let script = Self { source: as_edited(self.source_file()).text, skipped: 0, ..self.clone() };
+        script.recipe()?;
+        match self.language {
+            Language::Python => Ok(python::module(&script)?.interface().clone()),
+            Language::Rex => wrapper::interface(&script, as_edited).map(Arc::new),
+        }
+    }
+
+    fn source_file(&self) -> SourceFile {
+        // A blank line stands for the `#!` line, so that line numbers are the file's.
+        let text = "\n".repeat(self.skipped) + &self.source;
+        SourceFile { identity: self.path.to_string_lossy().into(), name: self.file.clone(), text }
     }
 
     /// Refuses a tool that is not trusted. It blocks.

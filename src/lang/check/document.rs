@@ -121,9 +121,7 @@ impl Checker<'_> {
             .filter_map(|it| if let Origin::Host(it) = &it.origin { Some(it) } else { None });
         let adts: Adts = hosted.flat_map(|it| it.adts.iter().cloned()).collect();
         let function = |it: &host::Function| {
-            let described = it.params.iter().filter(|param| !param.docs.is_empty());
-            let docs =
-                described.fold(it.docs.clone(), |docs, it| format!("{docs}\n`{}`: {}", it.name, it.docs));
+            let docs = function_docs(it);
             ItemDocs { name: it.name.to_string(), members: vec![], declaration: it.to_string(), docs }
         };
         let adt = |it: &host::Adt| {
@@ -140,18 +138,30 @@ impl Checker<'_> {
                 docs: docs.trim().into(),
             }
         };
-        let alias = |it: &host::Alias| {
-            let head = it.params.iter().fold(it.name.to_string(), |head, param| format!("{head} {param}"));
-            let declaration = format!("type {head} = {};", it.ty);
-            ItemDocs { name: it.name.to_string(), members: vec![], declaration, docs: it.docs.clone() }
+        let alias = |it: &host::Alias| ItemDocs {
+            name: it.name.to_string(),
+            members: vec![],
+            declaration: alias_source(it),
+            docs: it.docs.clone(),
         };
         let types = interface.adts.iter().map(adt).chain(interface.aliases.iter().map(alias));
         interface.functions.iter().map(function).chain(types).collect()
     }
 }
 
+/// The docs of a host's function, and then those of its parameters.
+pub fn function_docs(function: &host::Function) -> String {
+    let described = function.params.iter().filter(|param| !param.docs.is_empty());
+    described.fold(function.docs.clone(), |docs, it| format!("{docs}\n`{}`: {}", it.name, it.docs))
+}
+
+pub fn alias_source(alias: &host::Alias) -> String {
+    let head = alias.params.iter().fold(alias.name.to_string(), |head, param| format!("{head} {param}"));
+    format!("type {head} = {};", alias.ty)
+}
+
 /// A host's type as it would be declared in Rex, with its docs as comments.
-fn adt_source(adt: &host::Adt) -> String {
+pub fn adt_source(adt: &host::Adt) -> String {
     let comment = |docs: &str, indent: &str| {
         docs.lines().map(|line| format!("\n{indent}/// {line}")).collect::<String>()
     };

@@ -27,6 +27,9 @@ pub struct Entries {
 
 impl<'a> Checker<'a> {
     pub(super) fn check_entries(&mut self, root: ModuleId, goal: Goal) -> Option<Entries> {
+        self.module = root;
+        let runs = self.own_function("main").is_some() || self.modules[root].file.result.is_some();
+        let goal = if goal == Goal::WorkflowOrModule && runs { Goal::Workflow } else { goal };
         for module in (0..self.modules.len()).filter(|it| *it != root || goal != Goal::Workflow) {
             // With a syntax error, what looks like an expression may be a misspelt declaration.
             if let Some(result) =
@@ -36,11 +39,10 @@ impl<'a> Checker<'a> {
                 self.report(Diagnostic::new(Kind::Module, result.span, message));
             }
         }
-        self.module = root;
         let functions = match goal {
             Goal::Workflow => self.main().into_iter().collect(),
             Goal::Library => self.public_functions(),
-            Goal::Module => vec![],
+            Goal::Module | Goal::WorkflowOrModule => vec![],
         };
         let defaults = self.own_function("main").map(|main| self.check_defaults(main)).unwrap_or_default();
         self.check_bodies();

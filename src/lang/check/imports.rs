@@ -9,7 +9,7 @@ use rustc_hash::FxHashMap;
 
 use super::Checker;
 use super::scope::{Item, Module, ModuleId, Namespace, Origin, TypeName, Value};
-use crate::diagnostic::{Diagnostic, Kind, did_you_mean};
+use crate::diagnostic::{Diagnostic, Kind, Remedy, nearest};
 use crate::source::Span;
 use crate::typed::ClassId;
 
@@ -148,6 +148,7 @@ impl<'a> Checker<'a> {
             module_error(name.span, message)
                 .label(here, "this has it")
                 .label(there, "and so has this")
+                .remedy(Remedy::Import(name.text.into()))
                 .help(help),
         );
     }
@@ -160,13 +161,15 @@ impl<'a> Checker<'a> {
         let text = name.text;
         let declared =
             own.values.contains_key(text) || own.types.contains_key(text) || own.classes.contains_key(text);
-        let help = match origin {
-            Origin::File(_) if declared && !exported.contains(&text) => Some("declare it with `pub`".into()),
-            Origin::File(_) => did_you_mean(text, exported.iter().copied()),
-            _ => did_you_mean(text, exported.iter().copied())
-                .or(Some(format!("`rex doc {id}` lists what it has"))),
-        };
-        self.report(module_error(name.span, format!("`{id}` does not export `{text}`")).help(help));
+        let fault = module_error(name.span, format!("`{id}` does not export `{text}`"));
+        let meant = nearest(text, exported.iter().copied());
+        self.report(match origin {
+            Origin::File(_) if declared && !exported.contains(&text) => {
+                fault.help("declare it with `pub`".to_string())
+            }
+            Origin::File(_) => fault.respell(name.span, meant),
+            _ => fault.help(format!("`rex doc {id}` lists what it has")).respell(name.span, meant),
+        });
     }
 }
 

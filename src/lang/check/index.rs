@@ -1,12 +1,12 @@
 //! Notes for an `Analysis`. Without one, each of these returns at once.
 
-use rex_syntax::ast::{Ident, Path};
+use rex_syntax::ast::{Expr, ExprKind, Ident, Path};
 
 use super::Checker;
 use super::scope::{ModuleId, Origin, TypeName, Value};
-use crate::analysis::{Definition, FieldMention, Symbol};
+use crate::analysis::{Defined, FieldMention, Slot, Symbol};
 use crate::source::Span;
-use crate::typed::{ClassId, Constructor};
+use crate::typed::{AdtId, ClassId, Constructor, LocalId};
 use crate::types::{Con, Ty};
 
 impl<'a> Checker<'a> {
@@ -31,13 +31,47 @@ impl<'a> Checker<'a> {
 
     fn define_symbol(&mut self, symbol: Symbol, name: &str, module: ModuleId, site: Option<Span>) {
         let Some(index) = &mut self.index else { return };
-        let module = self.modules[module].name.clone();
-        index.defined.entry(symbol).or_insert(Definition {
-            name: name.into(),
-            kind: symbol.kind(),
-            module,
-            site,
-        });
+        index.defined.entry(symbol).or_insert_with(|| Defined { name: name.into(), module, site });
+    }
+
+    pub(super) fn is_out_of_focus(&self, body: Span) -> bool {
+        let address =
+            self.index.as_ref().and_then(|index| Some(self.modules[index.root].span.start + index.focus?));
+        address.is_some_and(|address| !body.contains(Span::at(address)))
+    }
+
+    pub(super) fn note_binding(&mut self, local: LocalId) {
+        let Some(index) = &mut self.index else { return };
+        index.bindings.push((local, self.body.innermost));
+        self.body.innermost = Some(index.bindings.len() - 1);
+    }
+
+    pub(super) fn note_expectation(&mut self, expr: &Expr<'a>, expected: Option<Ty>) {
+        match expr.kind {
+            ExprKind::Name(_) | ExprKind::Hole | ExprKind::Project(..) => self.note_slot(expr.span, expected),
+            // Inference meets these braces before their type, which it never learns while a field is missing.
+            ExprKind::Apply(Expr { kind: ExprKind::Name("Ok" | "Some"), .. }, [held], _) => {
+                let Some((Con::Adt(AdtId::RESULT | AdtId::OPTION), args)) =
+                    expected.and_then(|it| self.types.as_con(it))
+                else {
+                    return;
+                };
+                let held = if let ExprKind::Damaged(Some(part)) = held.kind { part } else { held };
+                if let (ExprKind::Fields(fields), Some(&record)) = (held.kind, self.types.items(args).last())
+                {
+                    self.note_fields(fields.iter().map(|(name, _)| *name), record, None);
+                }
+            }
+            _ => {}
+        }
+    }
+
+    pub(super) fn note_slot(&mut self, span: Span, expected: Option<Ty>) {
+        if self.notes_places()
+            && let Some(index) = &mut self.index
+        {
+            index.slots.push(Slot { span, innermost: self.body.innermost, expected });
+        }
     }
 
     #[inline]
@@ -87,6 +121,7 @@ impl<'a> Checker<'a> {
         for name in names {
             let position = self.definitions[shape].binary_search_by(|field| (**field).cmp(name.text));
             self.note_definition(name, position.ok().map(|at| Symbol::Field(shape, at)));
+            self.note_fields([name].into_iter(), record, None);
         }
     }
 

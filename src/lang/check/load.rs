@@ -5,7 +5,7 @@ use std::sync::Arc;
 
 use super::Checker;
 use super::scope::{Module, ModuleId, Origin};
-use crate::diagnostic::{Diagnostic, Kind, did_you_mean};
+use crate::diagnostic::{Diagnostic, Kind, nearest};
 use crate::host::{self, Interface, ModuleSource, SourceFile};
 use crate::limits;
 use crate::source::Span;
@@ -35,9 +35,8 @@ impl<'a> Checker<'a> {
             return *module;
         }
         let too_long = source.text.len() > limits::SOURCE_BYTES || self.sources.end() > u32::MAX / 4;
-        let text = if too_long { "" } else { source.text.trim_start_matches('\u{feff}') };
         // Every kind of line end ends a comment, and is a line feed in a string.
-        let unified = text.replace("\r\n", "\n").replace('\r', "\n");
+        let unified = rex_syntax::unify_line_ends(if too_long { "" } else { &source.text });
         let text = &*self.arena.alloc_str(&unified);
         let base = self.sources.add(source.name.clone(), unified.into(), false).base;
         let start = Span { start: base, end: base };
@@ -128,25 +127,21 @@ impl<'a> Checker<'a> {
             Ok(Some(ModuleSource::Host(interface))) => {
                 return Some(self.add_module(id, id, Origin::Host(interface), File::default(), span));
             }
-            Ok(None) => Diagnostic::new(Kind::Module, span, format!("there is no module `{id}`"))
-                .help(self.nearest(id)),
+            Ok(None) => self.no_such_module(id, span),
             Err(message) => refusal(span, &message),
         };
         self.report(failure);
         None
     }
 
-    fn nearest(&self, id: &str) -> String {
+    fn no_such_module(&self, id: &str, span: Span) -> Diagnostic {
         let from_host = self.loader.known_modules();
         let known =
             || super::standard_modules().map(|id| -> &str { id }).chain(from_host.iter().map(String::as_str));
         let same_ending = known().find(|known| known.rsplit('.').next() == id.rsplit('.').next());
-        same_ending
-            .map(|known| format!("did you mean `{known}`?"))
-            .or_else(|| did_you_mean(id, known()))
-            .unwrap_or_else(|| {
-                format!("`rex doc` lists the modules; a file is imported as `./{}`", id.replace('.', "/"))
-            })
+        Diagnostic::new(Kind::Module, span, format!("there is no module `{id}`"))
+            .help(format!("`rex doc` lists the modules; a file is imported as `./{}`", id.replace('.', "/")))
+            .respell(span, same_ending.or_else(|| nearest(id, known())))
     }
 }
 

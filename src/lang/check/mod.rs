@@ -13,6 +13,7 @@ mod exports;
 mod imports;
 mod index;
 mod load;
+mod outline;
 mod scope;
 mod steps;
 
@@ -20,6 +21,7 @@ use bumpalo::Bump;
 use rustc_hash::FxHashMap;
 
 pub use document::{ItemDocs, ModuleDocs, Subject, document, standard_modules};
+pub(crate) use document::{adt_source, alias_source, function_docs};
 pub use entry::Entries;
 pub use steps::Steps;
 
@@ -50,8 +52,12 @@ pub fn check(source: SourceFile, goal: Goal, loader: &mut dyn Loader, index: Opt
     let arena = Bump::with_capacity(64 << 10);
     let mut checker = Checker { index, ..Checker::new(&arena, loader) };
     let root = checker.add_file(source, Span::default());
+    if let Some(index) = &mut checker.index {
+        index.root = root;
+    }
     checker.declare_all();
     let entries = checker.check_entries(root, goal).filter(|_| !checker.failed());
+    checker.note_modules(root);
     let Checker { sources, diagnostics, types, definitions, needs_specialising, index, .. } = checker;
     Checked { sources, diagnostics, types, definitions, entries, needs_specialising, index }
 }

@@ -6,7 +6,7 @@ use rustc_hash::{FxHashMap, FxHashSet};
 
 use super::{Checker, error, listed};
 use crate::analysis::Symbol;
-use crate::diagnostic::did_you_mean;
+use crate::diagnostic::{Diagnostic, Remedy, nearest};
 use crate::host::{Interface, Name, Primitive, SourceFile};
 use crate::source::Span;
 use crate::typed::{AdtId, ClassId, Constructor, FunctionId, MethodId};
@@ -187,9 +187,10 @@ impl<'a> Checker<'a> {
             }
             (_, alias) => {
                 let aliases = self.modules[self.module].aliases.keys().copied();
-                let help = alias.is_none().then(|| did_you_mean(path[0].text, aliases)).flatten();
+                let meant = alias.is_none().then(|| nearest(path[0].text, aliases)).flatten();
                 let message = format!("unknown {} `{}`", T::NOUN, self.sources.text(path_span(path)));
-                self.report(error(path_span(path), message).help(help));
+                let fault = error(path_span(path), message).respell(path[0].span, meant);
+                self.report(fault.remedy(Remedy::Import(path[0].text.into())));
                 None
             }
         }
@@ -201,17 +202,21 @@ impl<'a> Checker<'a> {
             self.note_damage();
             return None;
         }
-        let help = if self.report_is_full() { None } else { self.suggest::<T>(name.text) };
-        self.report(error(name.span, format!("unknown {} `{}`", T::NOUN, name.text)).help(help));
+        let fault = error(name.span, format!("unknown {} `{}`", T::NOUN, name.text));
+        self.report(if self.report_is_full() { fault } else { self.suggest::<T>(fault, name) });
         None
     }
 
-    fn suggest<T: Namespace<'a> + 'a>(&self, name: &str) -> Option<String> {
-        let module = &self.modules[self.module];
+    fn suggest<T: Namespace<'a> + 'a>(
+        &self,
+        fault: Diagnostic,
+        Ident { text: name, span }: Ident<'_>,
+    ) -> Diagnostic {
+        let (module, fault) = (&self.modules[self.module], fault.remedy(Remedy::Import(name.into())));
         let through_alias =
             module.aliases.iter().filter(|(_, (from, _))| self.export::<T>(*from, name).is_some());
         if let Some(alias) = through_alias.map(|(alias, _)| alias).min() {
-            return Some(format!("did you mean `{alias}.{name}`?"));
+            return fault.respell(span, Some(&format!("{alias}.{name}")));
         }
         let is_value = T::NOUN == Value::NOUN;
         let owner =
@@ -219,17 +224,17 @@ impl<'a> Checker<'a> {
         let owner = owner.map(|it| &*self.modules[it].name).filter(|id| !id.ends_with(".rex"));
         let keyword = if is_value { "fn" } else { T::NOUN };
         if let Some(id) = owner.or_else(|| super::document::built_in_with(keyword, name)) {
-            return Some(format!("add `import {id} ({name});`"));
+            return fault.help(format!("add `import {id} ({name});`"));
         }
         let declared = T::names(&module.own).keys().chain(T::names(&module.imported).keys()).copied();
         let nearby: Vec<_> = match is_value {
             true => self.body.names_in_scope().chain(module.aliases.keys().copied()).collect(),
             false => self.type_variables.iter().map(|(name, _)| *name).collect(),
         };
-        did_you_mean(name, declared.chain(self.exported::<T>(PRELUDE)).chain(nearby)).or_else(|| {
-            let is_variable = T::NOUN == TypeName::NOUN && name.len() == 1;
-            is_variable.then(|| format!("a type variable is declared first, as in `fn f<{name}> ...`"))
-        })
+        let is_variable = T::NOUN == TypeName::NOUN && name.len() == 1;
+        fault
+            .help(is_variable.then(|| format!("a type variable is declared first, as in `fn f<{name}> ...`")))
+            .respell(span, nearest(name, declared.chain(self.exported::<T>(PRELUDE)).chain(nearby)))
     }
 
     /// The variant that `Type.Variant` or `Alias.Type.Variant` means. `None` if the path has another form.
@@ -251,9 +256,9 @@ impl<'a> Checker<'a> {
         if let Some(Value::Function(_) | Value::Method(_)) = also_value {
             return None;
         }
-        let help = did_you_mean(name.text, names()).unwrap_or_else(|| format!("it has {}", listed(names())));
+        let help = format!("it has {}", listed(names()));
         let message = format!("`{}` has no variant `{}`", self.definitions[adt].name.name, name.text);
-        self.report(error(name.span, message).help(help));
+        self.report(error(name.span, message).help(help).respell(name.span, nearest(name.text, names())));
         Some(None)
     }
 

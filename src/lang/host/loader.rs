@@ -34,6 +34,33 @@ pub trait ToolLoader {
     fn check_request(&self, field: &str, text: &str) -> Result<(), String>;
 }
 
+/// Gives a file the text that it has in an editor, saved or not.
+pub type AsEdited<'a> = &'a dyn Fn(SourceFile) -> SourceFile;
+
+/// Another loader, with each file as an editor has it.
+pub struct EditedLoader<'a> {
+    pub saved: &'a mut dyn Loader,
+    pub as_edited: AsEdited<'a>,
+}
+
+impl Loader for EditedLoader<'_> {
+    fn module(&mut self, id: &str) -> Result<Option<ModuleSource>, String> {
+        self.saved.module(id)
+    }
+
+    fn file(&mut self, importer: &SourceFile, relative: &str) -> Result<SourceFile, String> {
+        self.saved.file(importer, relative).map(self.as_edited)
+    }
+
+    fn known_modules(&self) -> Vec<String> {
+        self.saved.known_modules()
+    }
+
+    fn tool(&self) -> Option<&dyn ToolLoader> {
+        self.saved.tool()
+    }
+}
+
 pub enum ModuleSource {
     /// Functions that the host runs when the machine asks it to.
     Host(Arc<Interface>),

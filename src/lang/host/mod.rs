@@ -14,6 +14,6 @@ mod time;
 pub use self::glob::Glob;
 pub use data::Data;
 pub use interface::{Adt, Adts, Alias, Field, Function, Interface, Name, Primitive, Type, TypeName, Variant};
-pub use loader::{Loader, ModuleSource, SourceFile, ToolLoader};
+pub use loader::{AsEdited, EditedLoader, Loader, ModuleSource, SourceFile, ToolLoader};
 pub use place::{Step, place};
 pub use time::DateTime;

@@ -12,6 +12,22 @@ pub fn option<a> (value: a) -> Flag where ScriptValue a = Flag (part value);
 /// A file or folder from beside the tool file. The path is a literal: `asset "plot.R"`.
 pub declare fn asset (path: String) -> File;
 
+// What an editor shows of the body of a step.
+type Body = {
+    /// The script. Bash runs it with `-euo pipefail`, in an empty folder.
+    run: Script,
+    /// The result's shape, with a path or a glob for each of its files. Left out, the result is standard output.
+    out: Path,
+    /// How many processors it asks for. The script finds what was granted in `$REX_CPUS`.
+    cpus: i64,
+    /// How much memory it asks for, such as `"6G"`. The script finds what was granted in `$REX_MEMORY_MB`.
+    memory: String,
+    /// How much disk space it asks for, such as `"100G"`.
+    disk: String,
+    /// How long it may take, such as `"12h"`.
+    time: String,
+};
+
 type Flag = Flag Part;
 
 // A path or a glob in `out`.

@@ -3,7 +3,10 @@
 use rustc_hash::FxHashMap;
 
 use super::{Bound, Con, Node, Ty, Types};
-use crate::typed::{AdtId, Definitions};
+use crate::host::Name;
+use crate::typed::{AdtId, Definitions, ShapeId};
+
+pub type Aliases = FxHashMap<ShapeId, Vec<(Name, Ty)>>;
 
 /// Prints the types of one message, so that a variable has one name throughout.
 pub struct Printer<'a> {
@@ -12,6 +15,8 @@ pub struct Printer<'a> {
     variables: FxHashMap<Ty, String>,
     /// Puts the module before each declared type, for two types that would otherwise look the same.
     pub qualified: bool,
+    /// Names to show in place of the record types that they stand for.
+    pub aliases: Option<&'a Aliases>,
 }
 
 #[derive(Clone, Copy, PartialEq, PartialOrd)]
@@ -25,7 +30,7 @@ const LONGEST: usize = 400;
 
 impl<'a> Printer<'a> {
     pub fn new(types: &'a mut Types, definitions: &'a Definitions) -> Self {
-        Self { types, definitions, variables: FxHashMap::default(), qualified: false }
+        Self { types, definitions, variables: FxHashMap::default(), qualified: false, aliases: None }
     }
 
     pub fn print(&mut self, ty: Ty) -> String {
@@ -94,6 +99,7 @@ impl<'a> Printer<'a> {
                 self.listed(out, "(", &args, |_| String::new(), if args.len() == 1 { ",)" } else { ")" })
             }
             (Con::Record(_), []) => out.push_str("{}"),
+            (Con::Record(shape), _) if let Some(name) = self.alias(shape, ty) => out.push_str(name),
             (Con::Record(shape), _) => {
                 let names = &self.definitions[shape];
                 self.listed(out, "{ ", &args, |at| format!("{}: ", as_key(&names[at])), " }");
@@ -107,6 +113,12 @@ impl<'a> Printer<'a> {
             }
             _ => out.push('_'),
         }
+    }
+
+    /// A record type with several names is written out, since any one of them might mislead.
+    fn alias(&mut self, shape: ShapeId, record: Ty) -> Option<&'a str> {
+        let mut names = self.aliases?.get(&shape)?.iter().filter(|(_, ty)| self.types.same(*ty, record));
+        names.next().filter(|_| names.next().is_none()).map(|(name, _)| &**name)
     }
 
     fn variable(&mut self, out: &mut String, ty: Ty, bound: Bound) {

@@ -5,7 +5,7 @@ mod instances;
 mod reflect;
 mod unify;
 
-pub use display::Printer;
+pub use display::{Aliases, Printer};
 pub use instances::{Fit, Selection, primitive_has, structural_parts};
 pub use reflect::Reflector;
 pub use unify::{Mismatch, Variance};

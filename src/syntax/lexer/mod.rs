@@ -166,6 +166,12 @@ fn line_length(rest: &str) -> usize {
     rest[..line].find('\r').unwrap_or(line)
 }
 
+/// `text` as it is checked: with no byte-order mark, and with a line feed for every kind of line end.
+pub fn unify_line_ends(text: &str) -> String {
+    let text = text.trim_start_matches('\u{feff}');
+    if text.contains('\r') { text.replace("\r\n", "\n").replace('\r', "\n") } else { text.into() }
+}
+
 /// Whether `text` is a keyword, and so cannot be a name.
 pub fn is_reserved(text: &str) -> bool {
     word(text) != Token::Name

@@ -117,9 +117,9 @@ impl<'a> Parser<'a> {
         let methods = self.methods(|parser| {
             let (first, name, type_params) = (parser.at, parser.name_or_operator(), parser.type_params());
             parser.expect(Token::Colon, "`:` and the method's type");
-            let ty = parser.ty();
+            let (ty, span) = (parser.ty(), name.span.to(parser.previous()));
             parser.end_method(first);
-            Some(MethodSignature { name, type_params, ty })
+            Some(MethodSignature { span, name, type_params, ty })
         });
         Class { name, params, supers, methods }
     }

@@ -42,20 +42,9 @@ impl<'a> Parser<'a> {
         crate::grow_stack(|| self.operators(level))
     }
 
-    /// How tightly the next token binds as an operator, and how tightly its right operand must.
     fn precedence(&self) -> Option<(u8, u8)> {
-        match self.peek() {
-            Token::Pipe => Some((0, 1)),
-            Token::Cons => Some((1, 1)),
-            Token::Operator => Some(match self.current().text {
-                "||" => (2, 3),
-                "&&" => (3, 4),
-                "+" | "-" => (5, 6),
-                "*" | "/" | "%" => (6, 7),
-                _ => (4, 4),
-            }),
-            _ => None,
-        }
+        let is_operator = matches!(self.peek(), Token::Pipe | Token::Cons | Token::Operator);
+        is_operator.then(|| precedence(self.current().text))
     }
 
     fn operators(&mut self, loosest: u8) -> Expr<'a> {
@@ -314,6 +303,19 @@ impl<'a> Parser<'a> {
             (_, true) => (pattern, self.damaged(body)),
             _ => (pattern, body),
         }
+    }
+}
+
+/// How tightly an operator binds, and how tightly its right operand must.
+pub fn precedence(operator: &str) -> (u8, u8) {
+    match operator {
+        "|>" => (0, 1),
+        "::" => (1, 1),
+        "||" => (2, 3),
+        "&&" => (3, 4),
+        "+" | "-" => (5, 6),
+        "*" | "/" | "%" => (6, 7),
+        _ => (4, 4),
     }
 }
 

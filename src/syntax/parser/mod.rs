@@ -14,6 +14,8 @@ mod types;
 
 use bumpalo::Bump;
 
+pub use expressions::precedence;
+
 use crate::ast::{File, Ident, Path};
 use crate::lexer::{Tokens, tokenize};
 use crate::{NodeKind, Span, SyntaxError, Token, limits};

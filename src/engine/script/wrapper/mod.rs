@@ -10,7 +10,7 @@ mod job;
 use std::sync::{Arc, OnceLock};
 
 use rex::engine::EngineError;
-use rex_lang::host::{Data, Interface, SourceFile};
+use rex_lang::host::{AsEdited, Data, EditedLoader, Interface, Loader};
 use rex_lang::{Goal, Program};
 use smol::channel::{Receiver, Sender, bounded, unbounded};
 
@@ -68,6 +68,20 @@ pub(super) fn link(
     }))
 }
 
+pub(super) fn interface(script: &Script, as_edited: AsEdited<'_>) -> Result<Interface, EngineError> {
+    let mut loader = EditedLoader { saved: &mut ToolImports::new(&script.name)?, as_edited };
+    compile(script, &mut loader).map(|(_, interface)| interface)
+}
+
+fn compile(script: &Script, loader: &mut dyn Loader) -> Result<(Program, Interface), EngineError> {
+    let program = rex_lang::compile(script.source_file(), Goal::Library, loader).map_err(|report| {
+        EngineError::new(format!("the tool `{}` does not compile\n{report}", script.name))
+    })?;
+    let interface = exports::interface(&program, script)
+        .map_err(|fault| EngineError::new(format!("{} cannot be a tool: {fault}", script.file)))?;
+    Ok((program, interface))
+}
+
 struct Wrapper {
     program: Program,
     imports: ToolImports,
@@ -76,17 +90,7 @@ struct Wrapper {
 impl Wrapper {
     fn compile(script: &Script) -> Result<(Self, Interface), EngineError> {
         let mut imports = ToolImports::new(&script.name)?;
-        // A blank line stands for the `#!` line, so that line numbers are the file's.
-        let source = SourceFile {
-            identity: script.path.to_string_lossy().into(),
-            name: script.file.clone(),
-            text: "\n".repeat(script.skipped) + &script.source,
-        };
-        let program = rex_lang::compile(source, Goal::Library, &mut imports).map_err(|report| {
-            EngineError::new(format!("the tool `{}` does not compile\n{report}", script.name))
-        })?;
-        let interface = exports::interface(&program, script)
-            .map_err(|fault| EngineError::new(format!("{} cannot be a tool: {fault}", script.file)))?;
+        let (program, interface) = compile(script, &mut imports)?;
         Ok((Self { program, imports }, interface))
     }
 

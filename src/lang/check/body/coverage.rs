@@ -6,7 +6,7 @@
 use std::rc::Rc;
 
 use crate::check::{Checker, error, listed};
-use crate::diagnostic::{Diagnostic, Kind};
+use crate::diagnostic::{Diagnostic, Kind, Remedy};
 use crate::source::Span;
 use crate::typed::{AdtId, Constructor, Definitions, Literal, Pattern, ShapeId};
 use rex_syntax::ast;
@@ -29,7 +29,7 @@ impl Checker<'_> {
             let names = variants.iter().map(|it| &*it.name).zip(["[]", "_ :: _"].into_iter().cycle());
             let names = names.map(|(name, as_list)| if *adt == AdtId::LIST { as_list } else { name });
             let missing: Vec<_> =
-                names.zip(covered).filter(|(_, covered)| !covered).map(|(name, _)| name).collect();
+                names.zip(&covered).filter(|(_, covered)| !**covered).map(|(name, _)| name).collect();
             if !missing.is_empty() {
                 let help = if what == "pattern" {
                     "use `match`"
@@ -37,7 +37,13 @@ impl Checker<'_> {
                     "add an arm for each, or `case _ -> ...;`"
                 };
                 let message = format!("this {what} does not cover {}", listed(missing));
-                return self.report(error(span, message).help(help.to_string()));
+                let mut search = Search { definitions: &self.definitions, steps_left: 0, written: vec![] };
+                let arms = (0..variants.len()).filter(|tag| !covered[*tag]).map(|tag| {
+                    let form = Form::Variant(Constructor { adt: *adt, tag: tag as u16 });
+                    search.write(form, vec!["_".into(); variants[tag].args.len()])
+                });
+                let remedy = Remedy::AddArms(arms.collect(), search.written);
+                return self.report(error(span, message).help(help.to_string()).remedy(remedy));
             }
         }
         if self.modules[self.module].is_built_in() {
@@ -45,12 +51,13 @@ impl Checker<'_> {
         }
         let rows =
             arms.iter().map(|(_, pattern)| Row::default().with(std::iter::once(Some(*pattern)))).collect();
-        let mut search = Search { definitions: &self.definitions, steps_left: 20_000 + 20 * arms.len() };
+        let mut search =
+            Search { definitions: &self.definitions, steps_left: 20_000 + 20 * arms.len(), written: vec![] };
         if let Some(value) = search.unmatched(rows, 1).and_then(|mut values| values.pop()) {
             let message = format!("this {what} does not cover `{value}`");
-            self.report(
-                Diagnostic::new(Kind::Warning, span, message).note("such a value would stop the run"),
-            );
+            let warning =
+                Diagnostic::new(Kind::Warning, span, message).note("such a value would stop the run");
+            self.report(warning.remedy(Remedy::AddArms(vec![value], search.written)));
         }
     }
 }
@@ -83,6 +90,8 @@ struct Search<'d> {
     definitions: &'d Definitions,
     /// The search is exponential at worst. It only warns, so it may give up.
     steps_left: usize,
+    /// The variants in the values that it has written.
+    written: Vec<Constructor>,
 }
 
 impl Search<'_> {
@@ -142,7 +151,7 @@ impl Search<'_> {
         Some(values)
     }
 
-    fn write(&self, form: Form, parts: Vec<String>) -> String {
+    fn write(&mut self, form: Form, parts: Vec<String>) -> String {
         let atom = |it: &String| {
             if it.contains(' ') && !it.starts_with(['(', '{', '[']) { format!("({it})") } else { it.clone() }
         };
@@ -159,6 +168,7 @@ impl Search<'_> {
             (Form::Variant(Constructor::EMPTY), _) => "[]".into(),
             (Form::Variant(Constructor::CONS), [head, tail]) => format!("{} :: {tail}", atom(head)),
             (Form::Variant(it), _) => {
+                self.written.push(it);
                 parts.iter().fold(self.definitions[it].name.to_string(), |text, it| text + " " + &atom(it))
             }
         }

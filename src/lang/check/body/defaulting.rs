@@ -3,6 +3,7 @@
 use rustc_hash::FxHashSet;
 
 use crate::check::{Checker, error};
+use crate::diagnostic::Remedy;
 use crate::source::Span;
 use crate::typed::{Constraint, InstanceId};
 use crate::types::{Bound, Fit, Node, Ty, Variance};
@@ -23,7 +24,7 @@ impl Checker<'_> {
         for (ty, span) in std::mem::take(&mut self.body.holes) {
             let message = format!("this hole needs {}", self.printer().noun(ty));
             let here = format!("`{}` goes here", self.print(ty));
-            self.report(error(span, message).here(here));
+            self.report(error(span, message).here(here).remedy(Remedy::Fill(ty)));
         }
         for (literal, span) in std::mem::take(&mut self.body.literals) {
             self.check_literal(&literal, span);

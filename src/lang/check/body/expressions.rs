@@ -56,6 +56,9 @@ impl<'a> Checker<'a> {
     /// `expect` only guides. The caller compares it with the type that comes back.
     pub(super) fn expr(&mut self, expr: &'a Expr<'a>, expect: Option<Expect>) -> Typed {
         let span = expr.span;
+        if self.index.is_some() {
+            self.note_expectation(expr, expect.map(|it| it.ty));
+        }
         let typed = crate::grow_stack(|| match expr.kind {
             _ if self.steps.is_some()
                 && let Some(typed) = self.step_form(expr, expect) =>

@@ -28,7 +28,7 @@ use rustc_hash::FxHashMap;
 
 use self::mismatch::{Expect, Why};
 use super::{Checker, error};
-use crate::analysis::Symbol;
+use crate::analysis::{BindingId, Symbol};
 use crate::diagnostic::Diagnostic;
 use crate::limits;
 use crate::source::Span;
@@ -81,7 +81,8 @@ pub struct State<'a> {
     endings: Vec<fallible::Endings>,
     /// Part of the body is missing, so what it leaves undecided is no fault.
     pub is_damaged: bool,
-    /// Kept only for an `Analysis`.
+    /// These two are kept only for an `Analysis`.
+    pub innermost: Option<BindingId>,
     damaged_parts: Vec<DamagedPart<'a>>,
 }
 
@@ -90,6 +91,7 @@ struct DamagedPart<'a> {
     expr: &'a ast::Expr<'a>,
     expect: Option<Expect>,
     scope: FxHashMap<&'a str, Binding>,
+    innermost: Option<BindingId>,
     type_variables: Vec<(&'a str, Ty)>,
 }
 
@@ -105,6 +107,11 @@ impl<'a> Checker<'a> {
         self.unchecked.reverse();
         while let Some(id) = self.unchecked.pop() {
             let Some(source) = self.declared.bodies.remove(&id) else { continue };
+            if self.is_out_of_focus(source.expr.span) {
+                // A program with a body that was never checked must not be compiled.
+                self.note_damage();
+                continue;
+            }
             (self.module, self.type_variables) = (source.module, source.type_variables);
             let why = if source.is_method {
                 Why::Method(source.declared_at)
@@ -177,7 +184,8 @@ impl<'a> Checker<'a> {
             part.filter(|_| self.index.is_some() && self.body.damaged_parts.len() < limits::ERRORS)
         {
             let (scope, type_variables) = (self.body.scope.clone(), self.type_variables.clone());
-            self.body.damaged_parts.push(DamagedPart { expr, expect, scope, type_variables });
+            let innermost = self.body.innermost;
+            self.body.damaged_parts.push(DamagedPart { expr, expect, scope, innermost, type_variables });
         }
         self.note_damage();
         self.invalid(span)
@@ -185,13 +193,14 @@ impl<'a> Checker<'a> {
 
     /// Finds types and names inside the damaged parts. That comes last, so that it misleads nothing else.
     fn explore_damaged_parts(&mut self) {
-        for DamagedPart { expr, expect, scope, type_variables } in
+        for DamagedPart { expr, expect, scope, innermost, type_variables } in
             std::mem::take(&mut self.body.damaged_parts)
         {
-            (self.body.scope, self.type_variables) = (scope, type_variables);
+            (self.body.scope, self.body.innermost, self.type_variables) = (scope, innermost, type_variables);
             let explore = |checker: &mut Self| checker.body(vec![], expr.span, |it| it.expr(expr, expect));
             crate::grow_stack(|| self.muted(explore));
             self.body.scope.clear();
+            self.body.innermost = None;
         }
     }
 
@@ -236,6 +245,7 @@ impl<'a> Checker<'a> {
             let Local { span, ty, .. } = self.definitions[local];
             self.note_definition(ast::Ident { text: name, span }, Symbol::Local(local));
             self.note_type(span, ty);
+            self.note_binding(local);
         }
         let hidden = self.body.scope.insert(name, Binding { local, variant });
         self.body.hidden.push((name, hidden));
@@ -243,8 +253,9 @@ impl<'a> Checker<'a> {
 
     /// Runs `inner`, and then forgets the names that it bound.
     fn scoped<T>(&mut self, inner: impl FnOnce(&mut Self) -> T) -> T {
-        let outer = self.body.hidden.len();
+        let (outer, innermost) = (self.body.hidden.len(), self.body.innermost);
         let result = inner(self);
+        self.body.innermost = innermost;
         for (name, hidden) in self.body.hidden.drain(outer..).rev() {
             match hidden {
                 Some(binding) => self.body.scope.insert(name, binding),

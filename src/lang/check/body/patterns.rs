@@ -46,6 +46,9 @@ impl<'a> Checker<'a> {
 
     fn pattern(&mut self, pattern: &'a ast::Pattern<'a>, expect: Expect) -> Pattern {
         let span = pattern.span;
+        if self.index.is_some() && matches!(pattern.kind, Syntax::Bind(_) | Syntax::Variant(..)) {
+            self.note_slot(span, Some(expect.ty));
+        }
         crate::grow_stack(|| match pattern.kind {
             Syntax::Wildcard => Pattern::Wildcard,
             Syntax::Bind(name) => {

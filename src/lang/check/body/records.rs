@@ -3,7 +3,7 @@
 use super::{Expect, Typed, Why};
 use crate::check::scope::Value;
 use crate::check::{Checker, error, listed};
-use crate::diagnostic::{Diagnostic, did_you_mean};
+use crate::diagnostic::{Diagnostic, nearest};
 use crate::source::Span;
 use crate::typed::{AdtId, ExprId, ExprKind, Label, ShapeId};
 use crate::types::{Args, Bound, Con, Ty};
@@ -80,7 +80,9 @@ impl<'a> Checker<'a> {
     pub(super) fn no_such_field(&self, shape: ShapeId, name: &str, span: Span, owner: &str) -> Diagnostic {
         let names = || self.definitions[shape].iter().map(|name| &**name);
         let all = || names().next().map(|_| format!("it has {}", listed(names())));
-        error(span, format!("{owner} has no field `{name}`")).help(did_you_mean(name, names()).or_else(all))
+        error(span, format!("{owner} has no field `{name}`"))
+            .help(all())
+            .respell(span, nearest(name, names()))
     }
 
     /// `C { some fields }`, which takes the others from the type's default.

@@ -5,9 +5,9 @@ use rex_syntax::ast::{Expr, ExprKind as Syntax, Fields, Ident, Literal as Writte
 use super::scripts::UnsettledScript;
 use super::{Expect, Typed, Why};
 use crate::check::load::refusal;
-use crate::check::scope::{Origin, Value};
+use crate::check::scope::{Origin, TypeName, Value};
 use crate::check::{Checker, error};
-use crate::diagnostic::{Diagnostic, Kind, did_you_mean};
+use crate::diagnostic::{Diagnostic, Kind, nearest};
 use crate::source::Span;
 use crate::typed::{AdtId, Body, Constructor, ExprId, ExprKind, FunctionId, LocalId};
 use crate::types::{Con, Ty};
@@ -84,6 +84,7 @@ impl<'a> Checker<'a> {
         let (id, mut types, result) = library.declared[step.index].clone();
         let errors = self.errors;
         self.forbid_repeats("field", fields.iter().map(|(name, _)| *name));
+        self.note_step_fields(fields);
         let (script, unit) = (self.types.adt(script, &[]), self.types.con(Con::Tuple, &[]));
         let (mut run, mut out, mut requests) = (None, None, vec![]);
         for (name, value) in fields {
@@ -99,9 +100,9 @@ impl<'a> Checker<'a> {
                 }
                 "cpus" | "memory" | "disk" | "time" => requests.push(self.request(*name, value)),
                 unknown => {
-                    let help = did_you_mean(unknown, FIELDS)
-                        .unwrap_or_else(|| format!("its fields are {}", crate::check::listed(FIELDS)));
-                    self.report(error(name.span, format!("a step has no field `{unknown}`")).help(help));
+                    let help = format!("its fields are {}", crate::check::listed(FIELDS));
+                    let fault = error(name.span, format!("a step has no field `{unknown}`")).help(help);
+                    self.report(fault.respell(name.span, nearest(unknown, FIELDS)));
                 }
             }
         }
@@ -125,6 +126,14 @@ impl<'a> Checker<'a> {
         let mut args: Vec<_> = step.params.iter().map(|local| self.mention(*local, span).id).collect();
         args.extend([run, out, self.node(span, ExprKind::List(requests.into()), Ty::UNKNOWN).id]);
         self.node(span, ExprKind::Apply(callee, args.into()), step.outcome)
+    }
+
+    fn note_step_fields(&mut self, fields: Fields<'a>) {
+        let Some(library) = self.steps.as_ref().filter(|_| self.index.is_some()) else { return };
+        if let TypeName::Alias(body) = self.modules[library.module].own.types["Body"].target {
+            let (_, ty) = self.alias_type(body, Span::default());
+            self.note_fields(fields.iter().map(|(name, _)| *name), ty, None);
+        }
     }
 
     /// `(NAME, VALUE)`, both as text.

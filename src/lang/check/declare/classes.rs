@@ -4,7 +4,7 @@ use std::sync::Arc;
 
 use crate::check::scope::{PRELUDE, Value};
 use crate::check::{Checker, error, listed};
-use crate::diagnostic::did_you_mean;
+use crate::diagnostic::nearest;
 use crate::host::Primitive;
 use crate::source::Span;
 use crate::typed::{
@@ -151,7 +151,9 @@ impl<'a> Checker<'a> {
         let names = || names.iter().map(|name| &**name);
         for body in source.methods.iter().filter(|body| names().all(|name| name != body.name.text)) {
             let message = format!("`{class}` has no method `{}`", body.name.text);
-            self.report(error(body.name.span, message).help(did_you_mean(body.name.text, names())));
+            self.report(
+                error(body.name.span, message).respell(body.name.span, nearest(body.name.text, names())),
+            );
         }
         let missing: Vec<_> =
             names().filter(|name| source.methods.iter().all(|it| it.name.text != *name)).collect();

@@ -1,0 +1,173 @@
+//! What the checker learnt of each place in a file, for an editor's questions.
+//!
+//! Offsets and spans count bytes of that file, after `rex_syntax::unify_line_ends`.
+
+mod candidates;
+mod describe;
+mod index;
+mod problems;
+
+pub use candidates::Candidate;
+pub use describe::Description;
+pub(crate) use index::{BindingId, Defined, FieldMention, Index, IndexedModule, Slot, Symbol};
+pub use problems::{Fix, Problem};
+
+use crate::diagnostic::Report;
+use crate::host::Name;
+use crate::source::Span;
+use crate::typed::{Definitions, ShapeId};
+use crate::types::{Con, Printer, Ty, Types};
+
+/// Made by [`analyse`](crate::analyse). It covers damaged parts too.
+pub struct Analysis {
+    report: Report,
+    types: Types,
+    definitions: Definitions,
+    index: Index,
+    /// The addresses of the analysed file.
+    file: Span,
+}
+
+/// What a name stands for, in one analysis.
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub struct Item(Symbol);
+
+/// Where an item comes from.
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub struct Definition<'a> {
+    pub name: &'a str,
+    pub kind: SymbolKind,
+    /// A module's ID, or a file's name.
+    pub module: &'a str,
+    /// The name in its declaration, or the start of a module. What the host declares has none.
+    pub site: Option<Place<'a>>,
+}
+
+/// A span of any file of the program.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub struct Place<'a> {
+    pub file: &'a str,
+    /// All of that file.
+    pub text: &'a str,
+    pub span: Span,
+    pub is_built_in: bool,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+pub enum SymbolKind {
+    Local,
+    Function,
+    Method,
+    Variant,
+    Field,
+    Type,
+    TypeVariable,
+    Class,
+    Module,
+}
+
+impl Item {
+    pub fn kind(self) -> SymbolKind {
+        self.0.kind()
+    }
+}
+
+impl Analysis {
+    pub(crate) fn new(report: Report, types: Types, definitions: Definitions, index: Index) -> Self {
+        let root = report.sources.file(index.modules[index.root].span);
+        let file = Span { start: root.base, end: root.base + root.text.len() as u32 };
+        let mut analysis = Self { report, types, definitions, index, file };
+        analysis.index.fields.retain(|field| file.contains(field.span));
+        for at in 0..analysis.index.fields.len() {
+            let FieldMention { span, owner, variant, ref name } = analysis.index.fields[at];
+            let name = name.clone();
+            let Some(shape) = analysis.shape_of(owner, variant) else { continue };
+            if let Ok(position) = analysis.definitions[shape].binary_search(&name) {
+                analysis.index.mentions.push((span, Symbol::Field(shape, position)));
+            }
+        }
+        let Index { mentions, defined, .. } = &mut analysis.index;
+        mentions.retain(|(span, symbol)| file.contains(*span) && defined.contains_key(symbol));
+        mentions.sort_by_key(|(span, _)| *span);
+        mentions.dedup();
+        analysis
+    }
+
+    /// Its errors and warnings: the same that `compile` gives.
+    pub fn report(&self) -> &Report {
+        &self.report
+    }
+
+    /// The smallest expression or bound name of known type that holds the byte at `offset`, and that type.
+    pub fn type_at(&mut self, offset: u32) -> Option<(Span, String)> {
+        let (span, ty) = self.smallest_typed(offset)?;
+        Some((self.relative(span), self.print(ty)))
+    }
+
+    /// Every name that has a meaning, in order. In `{ a }` the value comes before the field.
+    pub fn names(&self) -> impl Iterator<Item = (Span, Item)> {
+        self.index.mentions.iter().map(|(span, symbol)| (self.relative(*span), Item(*symbol)))
+    }
+
+    /// The name that holds the byte at `offset`, once for each of its meanings.
+    pub fn names_at(&self, offset: u32) -> impl Iterator<Item = (Span, Item)> {
+        let (address, mentions) = (self.file.start + offset, &self.index.mentions);
+        let from = &mentions[mentions.partition_point(|(span, _)| span.end <= address)..];
+        let here = from.iter().take_while(move |(span, _)| span.start <= address);
+        here.map(|(span, symbol)| (self.relative(*span), Item(*symbol)))
+    }
+
+    /// A field that no type declares has none.
+    pub fn definition(&self, item: Item) -> Option<Definition<'_>> {
+        let Defined { name, module, site } = self.index.defined.get(&item.0)?;
+        let module = &self.index.modules[*module].name;
+        Some(Definition { name, kind: item.kind(), module, site: site.map(|site| self.place(site)) })
+    }
+
+    /// What tells an item from others of its name and module: a variant's type, or all the fields of a field's record.
+    pub fn owner(&self, item: Item) -> &[Name] {
+        match item.0 {
+            Symbol::Variant(constructor) => {
+                std::slice::from_ref(&self.definitions[constructor.adt].name.name)
+            }
+            Symbol::Field(shape, _) => &self.definitions[shape],
+            _ => &[],
+        }
+    }
+
+    fn place(&self, span: Span) -> Place<'_> {
+        let file = self.report.sources.file(span);
+        let range = file.range(span);
+        let span = Span { start: range.start as u32, end: range.end as u32 };
+        Place { file: &file.name, text: &file.text, span, is_built_in: file.built_in }
+    }
+
+    fn relative(&self, span: Span) -> Span {
+        Span { start: span.start - self.file.start, end: span.end - self.file.start }
+    }
+
+    fn byte(&self, offset: u32) -> Span {
+        Span { start: self.file.start + offset, end: self.file.start + offset + 1 }
+    }
+
+    fn smallest_typed(&mut self, offset: u32) -> Option<(Span, Ty)> {
+        let byte = self.byte(offset);
+        let around =
+            self.index.types.iter().filter(|(span, ty)| span.contains(byte) && !self.types.is_error(*ty));
+        around.min_by_key(|(span, _)| span.end - span.start).copied()
+    }
+
+    fn shape_of(&mut self, owner: Ty, variant: Option<u16>) -> Option<ShapeId> {
+        match self.types.as_con(owner)? {
+            (Con::Record(shape), _) => Some(shape),
+            (Con::Adt(adt), _) => self.definitions.record_variant(adt, variant)?.shape,
+            _ => None,
+        }
+    }
+
+    fn print(&mut self, ty: Ty) -> String {
+        let mut printer = Printer::new(&mut self.types, &self.definitions);
+        printer.aliases = Some(&self.index.aliases);
+        printer.print(ty)
+    }
+}

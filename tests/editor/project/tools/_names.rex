@@ -1,0 +1,1 @@
+pub fn stem_of (sample: String) -> String = "lane_" + sample;
