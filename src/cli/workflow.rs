@@ -39,7 +39,13 @@ pub fn read(file: &Path) -> Result<SourceFile> {
 /// Compiles a workflow, and shows its warnings.
 pub fn compile(config: &Config, source: SourceFile) -> Result<Workflow> {
     let host = host_for(config, &source, Goal::Workflow);
-    let workflow = host.compile(source, Goal::Workflow).map_err(|it| Error::in_source(REJECTED, it))?;
+    let workflow = host.compile(source.clone(), Goal::Workflow).map_err(|report| {
+        if rex_lang::is_tool_file(&source.text) {
+            let hint = "run a workflow that imports it, as `import tools.NAME;`".to_owned();
+            return Error::rejected(format!("{} is a tool, not a workflow", source.name)).hint(hint);
+        }
+        Error::in_source(REJECTED, report)
+    })?;
     output::diagnostics(workflow.program.warnings());
     Ok(workflow)
 }

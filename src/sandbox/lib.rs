@@ -16,6 +16,7 @@ pub use plan::WorkerPlan;
 pub use provider::{ContainerDir, ContainerSpec, Finding, Host, Provider, ProviderKind, State};
 pub use remove::remove_tree;
 use rex_job::layout;
+pub use worker::files::is_program;
 
 /// If this process was started as a container's worker, or as the keeper of a native one, does that and exits.
 ///

@@ -37,7 +37,11 @@ pub(crate) fn empty_folder(folder: &Path, spared: Option<&CStr>) -> io::Result<(
                     }
                 }
             }
-            unlinkat(&top, name, AtFlags::REMOVEDIR)?;
+            match unlinkat(&top, name, AtFlags::REMOVEDIR) {
+                // It holds a mount.
+                Err(Errno::NOTEMPTY) => {}
+                removed => removed?,
+            }
         }
         if moved == moved_before {
             return Ok(());
@@ -59,6 +63,8 @@ fn unlink_files(folder: &OwnedFd) -> io::Result<Vec<std::ffi::CString>> {
                 let _ = chmodat(folder, name, Mode::RWXU, AtFlags::empty());
                 folders.push(name.into());
             }
+            // A large input is mounted here until the container ends, and then the host removes its place.
+            Err(Errno::BUSY) => {}
             unlinked => unlinked?,
         }
     }

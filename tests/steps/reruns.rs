@@ -8,9 +8,10 @@ use crate::support::{Outcome, Sandbox, suite};
 
 pub fn trials() -> Vec<Trial> {
     suite![
-        "steps": the_key_holds_all_that_a_job_is_given, a_missing_output_is_not_cached, a_changed_asset_is_noticed,
-        jobs_are_named_by_what_differs, a_step_takes_thousands_of_files, why_shows_the_script,
-    ]
+           "steps": the_key_holds_all_that_a_job_is_given, a_missing_output_is_not_cached, a_changed_asset_is_noticed,
+           jobs_are_named_by_what_differs, a_step_takes_thousands_of_files, why_shows_the_script, why_tells_equal_files_apart, a_shorter_list_outdates_its_files,
+    an_empty_result_is_remarked,
+       ]
 }
 
 const JSON: [&str; 2] = ["--progress", "json"];
@@ -106,4 +107,34 @@ fn why_shows_the_script() {
         why.contains("  script   echo plain '<plain>' \"it's\"\n  script   cat /tmp/files/file/in.txt\n"),
         "{why}"
     );
+}
+
+fn why_tells_equal_files_apart() {
+    let sandbox = Sandbox::new();
+    let tool = r#"pub step make (id: String) -> File = { run = "touch \{id}.txt", out = "\{id}.txt" };"#;
+    run(&sandbox, tool, r#"map T.make ["A", "B", "C"]"#, &["--out", "out"]).exits(0);
+    for id in ["A", "B", "C"] {
+        let why = sandbox.rex(&["why", &format!("out/{id}.txt")]).exits(0).stdout;
+        assert!(why.contains(&format!("step 1: t.make {id} at")) && !why.contains("same bytes"), "{why}");
+    }
+    let why = sandbox.rex(&["why", &crate::support::hash_of("")]).exits(0).stdout;
+    assert!(why.contains("2 other jobs of that run gave the same bytes"), "{why}");
+    sandbox.rex(&["why", "nowhere.txt"]).exits(2).says("neither a file nor a hash");
+}
+
+fn a_shorter_list_outdates_its_files() {
+    let sandbox = Sandbox::new();
+    let tool = r#"pub step split (n: i64) -> { parts: List File, all: File } =
+        { run = "mkdir all; touch $(seq -f all/p%g \{n})", out = { parts = "all/*", all = "all" } };"#;
+    run(&sandbox, tool, "T.split 2", &["--out", "out"]).exits(0);
+    sandbox.write("out/parts/mine", "");
+    run(&sandbox, tool, "T.split 1", &["--out", "out"]).exits(1).says("p2");
+    run(&sandbox, tool, "T.split 1", &["--out", "out", "--force"]).exits(0);
+    let left = Outcome::of(&mut sandbox.shell("find out -type f | sort")).stdout;
+    assert_eq!(left, "out/all/p1\nout/parts/mine\nout/parts/p1\n");
+}
+
+fn an_empty_result_is_remarked() {
+    let tool = r#"pub step forgets () -> File = { run = "echo a >a.txt" };"#;
+    run(&Sandbox::new(), tool, "T.forgets", &[]).exits(0).says("forgets.out is empty");
 }

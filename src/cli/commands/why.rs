@@ -30,7 +30,9 @@ impl Command {
     pub fn run(self, config: &Config) -> Result {
         let store = config.store()?;
         let hash = self.object(&store)?;
-        let trace = history::trace(&store, hash)?;
+        let file = Some(Path::new(&self.hash)).filter(|path| path.is_file());
+        let name = file.and_then(|file| file.file_name()?.to_str());
+        let trace = history::trace(&store, hash, name)?;
         if !trace.objects.iter().any(Source::is_known) {
             let hint = match store.contains(&hash)? {
                 true => "it was stored by `rex store import`, or by a workflow's own code",
@@ -44,6 +46,13 @@ impl Command {
         }
         output::stdout(|out| {
             writeln!(out, "{hash} {}", origin(&trace.objects[0], trace.objects.len() > 1))?;
+            if trace.other_makers > 0 {
+                writeln!(
+                    out,
+                    "{} of that run gave the same bytes",
+                    units::count(trace.other_makers, "other job")
+                )?;
+            }
             sources(out, "holds", &trace.objects[1..])?;
             trace.steps.iter().try_for_each(|it| step(out, it))
         })?;
@@ -56,6 +65,17 @@ impl Command {
             return Err(Error::rejected(format!("{} is a folder", self.hash))
                 .hint("ask about a file in it".to_owned()));
         } else if !path.is_file() {
+            if !self
+                .hash
+                .split('/')
+                .next()
+                .is_some_and(|first| first.bytes().all(|it| it.is_ascii_hexdigit()))
+            {
+                return Err(Error::rejected(format!(
+                    "{} is neither a file nor a hash",
+                    one_line(&self.hash)
+                )));
+            }
             return Ok(store.hash_at(&self.hash)?);
         }
         let hashed =

@@ -1,7 +1,8 @@
 //! Where an object came from.
 //!
 //! The logs are read backwards, once. Each object that is still unexplained is put down to the
-//! latest job before its use that made it, or to the import that brought it.
+//! latest job before its use that made it, or to the import that brought it. Where a run has the same bytes
+//! under several names, the name decides.
 
 use std::collections::{HashMap, HashSet};
 
@@ -16,6 +17,8 @@ pub struct Trace {
     pub objects: Vec<Source>,
     /// Each job comes before those that it depends on.
     pub steps: Vec<Step>,
+    /// How many other jobs of the first step's run gave the same bytes, and could as well be meant.
+    pub other_makers: usize,
 }
 
 #[derive(Debug, Serialize)]
@@ -55,8 +58,13 @@ impl Source {
     }
 }
 
-pub fn trace(store: &Store, hash: Hash) -> Result<Trace> {
-    let object = Object { name: ".".into(), hash, kind: store.kind_of(&hash).unwrap_or(EntryKind::Blob) };
+/// `name` is that of the file with these bytes, if it has one.
+pub fn trace(store: &Store, hash: Hash, name: Option<&str>) -> Result<Trace> {
+    let object = Object {
+        name: name.unwrap_or(".").into(),
+        hash,
+        kind: store.kind_of(&hash).unwrap_or(EntryKind::Blob),
+    };
     let whole = Tracer::follow(store, vec![object.clone()])?;
     if whole.objects[0].is_known() || object.kind == EntryKind::Blob {
         return Ok(whole);
@@ -73,12 +81,19 @@ struct Tracer<'a> {
     unexplained: HashMap<Hash, Vec<Place>>,
     /// The steps that the cache answered, by key, until the job that ran is found.
     hits: HashMap<String, Vec<usize>>,
+    /// The last part of each name that an object has in the run being searched.
+    names: HashMap<Hash, HashSet<String>>,
 }
 
 impl<'a> Tracer<'a> {
     fn follow(store: &'a Store, objects: Vec<Object>) -> Result<Trace> {
-        let mut tracer =
-            Self { store, trace: Trace::default(), unexplained: HashMap::new(), hits: HashMap::new() };
+        let mut tracer = Self {
+            store,
+            trace: Trace::default(),
+            unexplained: HashMap::new(),
+            hits: HashMap::new(),
+            names: HashMap::new(),
+        };
         tracer.trace.objects = tracer.ask(None, objects);
         for id in store.run_logs().list()?.iter().rev() {
             if tracer.unexplained.is_empty() && tracer.hits.is_empty() {
@@ -99,20 +114,46 @@ impl<'a> Tracer<'a> {
             .collect()
     }
 
-    fn explain(&mut self, hash: &Hash, tell: impl Fn(&mut Source)) {
-        for (step, index) in self.unexplained.remove(hash).unwrap_or_default() {
-            tell(
-                &mut step.map_or(&mut self.trace.objects, |step| &mut self.trace.steps[step].sources)[index],
-            );
+    fn source(&mut self, (step, index): Place) -> &mut Source {
+        &mut step.map_or(&mut self.trace.objects, |step| &mut self.trace.steps[step].sources)[index]
+    }
+
+    /// Takes the unexplained places that `found` explains: all with its bytes, but those that have a namesake elsewhere.
+    fn take_places(&mut self, found: &Object) -> Vec<Place> {
+        let Some(mut places) = self.unexplained.remove(&found.hash) else { return vec![] };
+        let taken = places.extract_if(.., |place| {
+            let wanted = self.source(*place).object.clone();
+            self.may_be(&wanted, found)
+        });
+        let taken = taken.collect();
+        if !places.is_empty() {
+            self.unexplained.insert(found.hash, places);
         }
+        taken
+    }
+
+    fn may_be(&self, wanted: &Object, found: &Object) -> bool {
+        let name = last_part(wanted);
+        let has_namesake = || self.names.get(&wanted.hash).is_some_and(|names| names.contains(name));
+        wanted.hash == found.hash && (name == last_part(found) || !has_namesake())
     }
 
     fn search(&mut self, mut run: LoggedRun) {
         let imports =
             run.imports.iter().map(|it| Object { name: it.path.clone(), hash: it.hash, kind: it.kind });
         let imports: Vec<_> = imports.flat_map(|import| import.with_contents(self.store)).collect();
-        let outputs = run.jobs.iter().flat_map(|job| &job.outputs);
-        let given: HashSet<_> = outputs.chain(&imports).map(|object| object.hash).collect();
+        self.names.clear();
+        for object in run.jobs.iter().flat_map(made_by).chain(&imports) {
+            self.names.entry(object.hash).or_default().insert(last_part(object).into());
+        }
+        if self.trace.steps.is_empty() {
+            let asked = &self.trace.objects[0].object;
+            let makers = run.jobs.iter().filter(|job| made_by(job).any(|made| self.may_be(asked, made)));
+            self.trace.other_makers =
+                HashSet::<_>::from_iter(makers.map(|job| &job.key)).len().saturating_sub(1);
+        }
+        let given =
+            run.jobs.iter().flat_map(|job| &job.outputs).chain(&imports).map(|object| object.hash).collect();
         while let Some(job) = run.jobs.pop() {
             if job.outcome == Outcome::Ran {
                 for step in job.key.as_ref().and_then(|key| self.hits.remove(key)).unwrap_or_default() {
@@ -122,25 +163,26 @@ impl<'a> Tracer<'a> {
             self.consider(job, &run, &given);
         }
         for import in imports {
-            self.explain(&import.hash, |source| source.imported = Some(import.name.clone()));
+            for place in self.take_places(&import) {
+                self.source(place).imported = Some(import.name.clone());
+            }
         }
     }
 
-    /// Makes a step of `job` if it made something unexplained. To pass an input through is not to make it.
+    /// Makes a step of `job` if it made something unexplained.
     fn consider(&mut self, mut job: JobReport, run: &LoggedRun, given: &HashSet<Hash>) {
-        let mut made = std::mem::take(&mut job.outputs);
-        made.retain(|it| {
-            self.unexplained.contains_key(&it.hash) && job.inputs.iter().all(|input| input.hash != it.hash)
-        });
-        if made.is_empty() {
+        let (index, mut is_step) = (self.trace.steps.len(), false);
+        for made in made_by(&job) {
+            for place in self.take_places(made) {
+                let source = self.source(place);
+                (source.step, source.output) = (Some(index + 1), Some(made.name.clone()));
+                is_step = true;
+            }
+        }
+        if !is_step {
             return;
         }
-        let index = self.trace.steps.len();
-        for Object { name, hash, .. } in made {
-            self.explain(&hash, |source| {
-                (source.step, source.output) = (Some(index + 1), Some(name.clone()))
-            });
-        }
+        job.outputs.clear();
         if let (Outcome::Cached, Some(key)) = (job.outcome, &job.key) {
             self.hits.entry(key.clone()).or_default().push(index);
         }
@@ -153,4 +195,14 @@ impl<'a> Tracer<'a> {
         let (run, workflow, time) = (id.clone(), workflow.clone(), time.clone());
         self.trace.steps.push(Step { step: index + 1, run, workflow, time, ran_in: None, job, sources });
     }
+}
+
+/// To pass an input through is not to make it.
+fn made_by(job: &JobReport) -> impl Iterator<Item = &Object> {
+    let inputs: HashSet<_> = job.inputs.iter().map(|input| input.hash).collect();
+    job.outputs.iter().filter(move |output| !inputs.contains(&output.hash))
+}
+
+fn last_part(object: &Object) -> &str {
+    object.name.rsplit('/').next().unwrap_or_default()
 }

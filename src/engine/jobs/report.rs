@@ -1,6 +1,6 @@
 //! What the run's log and its observer are told of a job.
 
-use rex_job::{JobOutput, Result, Status};
+use rex_job::{JobOutput, Output, OutputKind, Result, Status};
 use rex_store::EntryKind;
 
 use super::CachedJob;
@@ -60,7 +60,8 @@ impl CachedJob {
 
     fn outputs(&self, output: &JobOutput) -> Vec<Object> {
         let names = output.outputs.iter().flat_map(|(&slot, hashes)| {
-            let name = &self.spec.outputs[slot].name;
+            let Output { name, kind, path } = &self.spec.outputs[slot];
+            let name = path.as_ref().filter(|_| *kind != OutputKind::Glob).unwrap_or(name);
             (1..=hashes.len())
                 .map(move |place| if hashes.len() == 1 { name.clone() } else { format!("{name}#{place}") })
         });

@@ -16,6 +16,8 @@ pub struct Files {
     pub placed: BTreeMap<PathBuf, Placed>,
     /// The folders of items that are an `Err` or a `None`.
     pub emptied: Vec<PathBuf>,
+    /// The folders that hold a whole list, or are a `File` themselves. What they no longer hold is outdated.
+    pub whole: Vec<PathBuf>,
     /// Each file of a record, after the single file that the record has before it.
     pub sequels: Vec<(PathBuf, PathBuf)>,
 }
@@ -69,7 +71,12 @@ impl<'a> Search<'a> {
             (Data::Option(Some(inner)), Type::Option(ty))
             | (Data::Result(Ok(inner)), Type::Result(ty, _))
             | (Data::Result(Err(inner)), Type::Result(_, ty)) => self.visit(inner, ty, folder),
-            (Data::List(items), Type::List(ty)) => self.numbered(items, std::iter::repeat(&**ty), folder),
+            (Data::List(items), Type::List(ty)) => {
+                if ty.is_file() && folder != Path::new("") {
+                    self.files.whole.push(folder.into());
+                }
+                self.numbered(items, std::iter::repeat(&**ty), folder)
+            }
             (Data::Tuple(items), Type::Tuple(types)) => self.numbered(items, types.iter(), folder),
             (Data::Dict(entries), Type::Dict(ty)) if self.adts.may_hold_files(ty) => {
                 self.dict(entries, ty, folder)
@@ -107,6 +114,7 @@ impl<'a> Search<'a> {
             Some(_) => {}
             None => _ = self.files.placed.insert(path.clone(), Placed { entry, place }),
         }
+        self.files.whole.extend(file.is_folder().then(|| path.clone()));
         self.found.push(path);
         Ok(())
     }

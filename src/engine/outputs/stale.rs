@@ -50,7 +50,8 @@ impl Written {
         let mut stale = Leaves::new();
         for (ty, files) in &self.by_type {
             if ty.ends_with(NAMED) {
-                for folder in &named.emptied {
+                let whole = named.whole.iter().filter(|_| ty.strip_suffix(NAMED) == Some(&self.own_type));
+                for folder in named.emptied.iter().chain(whole) {
                     let inside =
                         files.range(folder.clone()..).take_while(|(path, _)| path.starts_with(folder));
                     stale.extend(inside.map(|(path, entry)| (path.clone(), *entry)));

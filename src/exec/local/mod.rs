@@ -7,6 +7,7 @@ mod admission;
 mod choice;
 mod expected;
 mod explain;
+mod large_files;
 mod pool;
 mod reply;
 mod run_folder;

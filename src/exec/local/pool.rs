@@ -21,6 +21,13 @@ const MOST_SPARES: usize = 8;
 /// How many spares of one kind any provider may have for jobs that are known to be waiting.
 const FOR_WAITING_JOBS: usize = 2;
 
+/// Is given a container's folders before it is created, and says which large files it is to mount.
+type Stage<'a> = &'a mut dyn FnMut(&ContainerDir) -> Result<Vec<String>>;
+
+fn no_large_files(_: &ContainerDir) -> Result<Vec<String>> {
+    Ok(Vec::new())
+}
+
 pub struct Pool {
     pub provider: Arc<dyn Provider>,
     pub folder: RunFolder,
@@ -106,19 +113,30 @@ impl Pool {
     /// A container that has had no job.
     pub fn take(self: &Arc<Self>, spec: &ContainerSpec) -> Result<Container> {
         let spare = self.swap_spare(spec)?.filter(|spare| spare.since.elapsed() < SPARE_LIFE);
-        let container =
-            spare.and_then(|spare| spare.created.recv().ok()).unwrap_or_else(|| self.create(spec, false));
+        let container = spare
+            .and_then(|spare| spare.created.recv().ok())
+            .unwrap_or_else(|| self.create(spec, false, &mut no_large_files));
         // The probe explains a failure better than the creation can.
         self.probe(spec.limits.enforcement)?;
         container
     }
 
+    /// A container that cannot be made ahead, since it mounts files of its job. `stage` puts them in place.
+    pub fn make_to_measure(self: &Arc<Self>, spec: &ContainerSpec, stage: Stage) -> Result<Container> {
+        drop(self.wait_for_removals()?);
+        let container = self.create(spec, false, stage);
+        self.probe(spec.limits.enforcement)?;
+        container
+    }
+
+    fn wait_for_removals(&self) -> Result<MutexGuard<'_, State>> {
+        let state = self.wait_while(|state| state.removing > self.backlog);
+        if state.unremoved > 0 { Err(cleanup_failed(state.unremoved)) } else { Ok(state) }
+    }
+
     /// Takes the oldest spare of this kind, if there is one, and has more made.
     fn swap_spare(self: &Arc<Self>, spec: &ContainerSpec) -> Result<Option<Spare>> {
-        let mut state = self.wait_while(|state| state.removing > self.backlog);
-        if state.unremoved > 0 {
-            return Err(cleanup_failed(state.unremoved));
-        }
+        let mut state = self.wait_for_removals()?;
         let earlier =
             state.recent.iter().position(|kind| kind.spec == *spec).and_then(|at| state.recent.remove(at));
         let waiting = self.expected.count(spec);
@@ -147,32 +165,38 @@ impl Pool {
         drop(oldest);
         for sender in orders {
             let (pool, spec) = (self.clone(), spec.clone());
-            spawn_blocking(move || drop(sender.send(pool.create(&spec, is_for_queue))));
+            spawn_blocking(move || drop(sender.send(pool.create(&spec, is_for_queue, &mut no_large_files))));
         }
         Ok(taken)
     }
 
     /// `is_awaited` says that it is a spare for which a job is waiting.
-    fn create(self: &Arc<Self>, spec: &ContainerSpec, is_awaited: bool) -> Result<Container> {
+    fn create(self: &Arc<Self>, spec: &ContainerSpec, is_awaited: bool, stage: Stage) -> Result<Container> {
         let was_relocated = self.folder.is_relocated();
-        match self.try_create(spec, is_awaited) {
+        match self.try_create(spec, is_awaited, stage) {
             // A daemon cannot enter a private store on NFS that squashes root. It can enter a local folder.
             Err(failure)
                 if failure.cause() == Some(&Cause::Lacks(Feature::LocalDaemon)) && !was_relocated =>
             {
                 self.folder.relocate().cannot("make a work folder outside the store")?;
-                self.try_create(spec, is_awaited)
+                self.try_create(spec, is_awaited, stage)
             }
             created => created,
         }
     }
 
-    fn try_create(self: &Arc<Self>, spec: &ContainerSpec, is_awaited: bool) -> Result<Container> {
+    fn try_create(
+        self: &Arc<Self>,
+        spec: &ContainerSpec,
+        is_awaited: bool,
+        stage: Stage,
+    ) -> Result<Container> {
         // From here on, even a creation that fails is followed by a removal.
         let mut container =
             Container { dir: self.folder.next_dir(), process: None, tracked: Some(self.track()?) };
         self.folder.prepare(&container.dir, spec, &*self.provider).cannot("make the job's folders")?;
-        self.provider.create(&container.dir, spec)?;
+        let large_files = stage(&container.dir)?;
+        self.provider.create(&container.dir, &ContainerSpec { large_files, ..spec.clone() })?;
         if self.provider.starts_early(is_awaited) && self.probe(spec.limits.enforcement).is_ok() {
             container.process = Some(self.provider.start(&container.dir)?);
         }

@@ -8,7 +8,8 @@ use std::thread;
 use std::time::{Duration, Instant};
 
 use rex_job::{
-    Attempt, Cancel, Cause, Completed, Context, JobFailure, Limit, Limits, ResolvedImage, Result, Status,
+    Attempt, Cancel, Cause, Completed, Context, Input, JobFailure, Limit, Limits, ResolvedImage, Result,
+    Status,
 };
 use rex_process::{Process, sleep};
 use rex_sandbox::protocol::{self, Refusal, Request};
@@ -17,6 +18,7 @@ use rex_store::{Staged, Store};
 use smol::io::AsyncReadExt;
 
 use super::explain::{explain, limit_reached};
+use super::large_files;
 use super::pool::{Container, Pool};
 use super::reply::{self, BadReply, Receiver};
 
@@ -38,16 +40,12 @@ pub fn supervise(
     let keep_files = attempt.limits.disk_bytes.is_some() && pool.provider.shares_files();
     let request = request(attempt, cpus, keep_files)?;
 
-    let mut container = pool.take(&spec)?;
+    let (mut container, staged) = container_with_inputs(pool, store, attempt, &spec)?;
     if spec.has_own_cpus() {
         let list: Vec<_> = cpus.iter().map(usize::to_string).collect();
         write_in_place(&container.dir.cpu_list(), &(list.join(",") + "\n"))
             .cannot("list the job's processors")?;
     }
-    let inputs = container.dir.bundle.join("inputs");
-    let staged =
-        attempt.spec.inputs.iter().map(|input| store.stage(input.kind, &input.hash, &inputs, &input.name));
-    let staged = staged.collect::<Result<Vec<_>, _>>()?;
 
     let batch = store.batch();
     let scratch = keep_files.then(|| container.dir.scratch.clone());
@@ -64,6 +62,30 @@ pub fn supervise(
     })
 }
 
+fn container_with_inputs(
+    pool: &Arc<Pool>,
+    store: &Store,
+    attempt: &Attempt,
+    spec: &ContainerSpec,
+) -> Result<(Container, Vec<Staged>)> {
+    let stage = |dir: &ContainerDir| {
+        let folder = dir.bundle.join("inputs");
+        let stage_one = |input: &Input| store.stage(input.kind, &input.hash, &folder, &input.name);
+        attempt.spec.inputs.iter().map(stage_one).collect::<Result<Vec<_>, _>>()
+    };
+    if !large_files::are_likely(store, attempt)? {
+        let container = pool.take(spec)?;
+        let staged = stage(&container.dir)?;
+        return Ok((container, staged));
+    }
+    let mut staged = Vec::new();
+    let container = pool.make_to_measure(spec, &mut |dir| {
+        staged = stage(dir)?;
+        large_files::prepare(dir).cannot("make room for the job's files")
+    })?;
+    Ok((container, staged))
+}
+
 /// ext4 flushes a file that is truncated and then written, which takes longer than a small job does.
 fn write_in_place(empty_file: &std::path::Path, text: &str) -> io::Result<()> {
     io::Write::write_all(&mut fs::File::options().write(true).open(empty_file)?, text.as_bytes())
@@ -73,7 +95,7 @@ pub fn container_spec(image: &ResolvedImage, limits: &Limits) -> ContainerSpec {
     // The worker enforces these, so jobs that differ only in them can use each other's spares.
     let limits =
         Limits { wall_time_ms: 0, max_input_bytes: 0, max_output_bytes: 0, max_log_bytes: None, ..*limits };
-    ContainerSpec { image: image.id.clone(), platform: image.platform, limits }
+    ContainerSpec { image: image.id.clone(), platform: image.platform, limits, large_files: vec![] }
 }
 
 /// The one frame that the worker receives.

@@ -12,7 +12,7 @@ use std::sync::Arc;
 use std::time::Duration;
 
 use rex_image::{ImageStore, UnpackedImages};
-use rex_job::{Enforcement, Feature, ImageId, JobFailure, Limits, OciPlatform, Result, Status};
+use rex_job::{Enforcement, Feature, ImageId, JobFailure, Limits, OciPlatform, Result, Status, layout};
 use rex_process::Process;
 use serde::{Deserialize, Serialize};
 
@@ -175,17 +175,31 @@ impl ContainerDir {
     pub fn cpu_list(&self) -> PathBuf {
         self.bundle.with_file_name("cpus")
     }
+
+    /// Where the job's named files are staged.
+    pub fn staged_files(&self) -> PathBuf {
+        self.bundle.join("inputs").join(layout::FILES_INPUT)
+    }
 }
 
-/// All that must be known to create a container, which is nothing about its job.
+/// All that must be known to create a container. For most jobs that is nothing about the job itself.
 #[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
 pub struct ContainerSpec {
     pub image: ImageId,
     pub platform: OciPlatform,
     pub limits: Limits,
+    /// The named files that are mounted, and not copied, by their paths beneath the folder of files.
+    #[serde(default)]
+    pub large_files: Vec<String>,
 }
 
 impl ContainerSpec {
+    /// The source and the target of each mount of a large file. They are read-only, and come after `/tmp`.
+    fn file_mounts(&self, dir: &ContainerDir) -> impl Iterator<Item = (PathBuf, String)> {
+        let staged = dir.staged_files();
+        self.large_files.iter().map(move |path| (staged.join(path), format!("{}/{path}", layout::FILES)))
+    }
+
     /// Whether the job is kept to some of the processors, and told only of those.
     pub fn has_own_cpus(&self) -> bool {
         self.limits.enforcement == Enforcement::Best
@@ -201,7 +215,7 @@ impl ContainerSpec {
     }
 
     fn cpu_quota(&self) -> u64 {
-        self.limits.cpu_millis * rex_job::layout::CPU_PERIOD / 1000
+        self.limits.cpu_millis * layout::CPU_PERIOD / 1000
     }
 }
 

@@ -11,7 +11,7 @@ use rustix::fs::{Access, access};
 use rustix::process::{Resource, Rlimit, getrlimit, setrlimit};
 use rustix::thread::{CpuSet, sched_getaffinity, sched_setaffinity};
 
-use super::mirror::mirror;
+use super::files;
 use super::outputs::place_of;
 use crate::protocol::Request;
 
@@ -41,7 +41,7 @@ pub fn prepare(request: &Request) -> io::Result<Command> {
         fs::create_dir(folder)?;
     }
     if plan.job.inputs.iter().any(|input| Path::new(&input.name).starts_with(layout::FILES_INPUT)) {
-        mirror(&Path::new(layout::INPUTS).join(layout::FILES_INPUT), Path::new(layout::FILES))?;
+        files::copy_missing(&Path::new(layout::INPUTS).join(layout::FILES_INPUT), Path::new(layout::FILES))?;
     }
     for (index, text) in secrets.files.iter().enumerate() {
         fs::write(layout::private_file(index), text)?;

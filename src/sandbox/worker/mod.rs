@@ -4,7 +4,7 @@
 pub(crate) mod cgroup;
 mod command;
 mod controls;
-mod mirror;
+pub(crate) mod files;
 mod outputs;
 mod program;
 mod streams;

@@ -5,6 +5,8 @@ use std::fs;
 use std::os::unix::fs::MetadataExt;
 use std::path::{Path, PathBuf};
 
+use rex_job::layout;
+
 use crate::{field, read};
 
 /// Of a file system, in bytes.
@@ -37,13 +39,19 @@ pub fn bytes_beneath(folder: &str) -> u64 {
             if found.is_dir() {
                 folders.push(entry.path());
                 bytes += found.blocks() * 512;
-            } else {
+            } else if !is_mounted_input(&entry.path(), &found) {
                 // Each of a file's names has its share.
                 bytes += found.blocks() * 512 / found.nlink().max(1);
             }
         }
     }
     bytes
+}
+
+fn is_mounted_input(path: &Path, found: &fs::Metadata) -> bool {
+    let Ok(name) = path.strip_prefix(layout::FILES) else { return false };
+    let staged = Path::new(layout::INPUTS).join(layout::FILES_INPUT).join(name).metadata();
+    staged.is_ok_and(|staged| (staged.dev(), staged.ino()) == (found.dev(), found.ino()))
 }
 
 /// The space taken by files that are open and have no name, among those whose last name began with `prefix`.

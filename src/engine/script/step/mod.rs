@@ -123,7 +123,6 @@ impl Plan {
 }
 
 fn process_failed(job: &StepJob, output: &JobOutput) -> Fault {
-    const NOT_FOUND: i32 = 127;
     let stderr = text::escaped(&output.stderr);
     let (said, place) = job.lines.split_place(&stderr);
     let ending = match (output.exit_code, output.signal) {
@@ -134,10 +133,18 @@ fn process_failed(job: &StepJob, output: &JobOutput) -> Fault {
         Some(place) => format!("the script {ending} at {place}\n"),
         None => format!("the script at {} {ending}\n", job.lines.first()),
     };
-    message += &tail(&job.readable(said), 40);
-    if output.exit_code == Some(NOT_FOUND) {
-        message +=
-            "\nhelp: a comment in the tool file names its Debian packages: `// rex-packages: samtools`";
+    message += &tail(&job.readable(&said), 40);
+    let help = match output.exit_code {
+        Some(127) => {
+            "a program comes from a comment `// rex-packages: NAME`, and a file beside the tool from `asset`"
+        }
+        Some(141) => {
+            "a reader such as `head` closed its pipe early; write `head <(COMMAND)`, or `COMMAND | sed -n 1,5p`"
+        }
+        _ => "",
+    };
+    if !help.is_empty() {
+        message = format!("{}\nhelp: {help}", message.trim_end());
     }
     Fault::new(FailureKind::ProcessFailed, output.exit_code, message.trim_end().into())
 }

@@ -102,7 +102,13 @@ impl Shape {
     fn read(&self, output: &JobOutput, adts: &Adts, state: &State) -> Outcome<Data> {
         match self {
             Self::StdoutFile(name) => {
-                let file = slot_file(output, 0, name).map(File::into_rex);
+                let file = slot_file(output, 0, name);
+                if file.as_ref().is_some_and(|file| file.content == blake3::hash(b"")) {
+                    state.warn(format_args!(
+                        "{name} is empty, as the script printed nothing; `out` names a file that it writes"
+                    ));
+                }
+                let file = file.map(File::into_rex);
                 file.ok_or_else(|| {
                     Fault::unexpected("the script removed the file that holds its standard output")
                 })

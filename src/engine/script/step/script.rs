@@ -14,18 +14,19 @@ use rex_lang::script::{self, Rendered, ScriptError, Value};
 
 use crate::script::staging::Staging;
 
-/// A step's files are links, which these programs would otherwise describe or store in place of the files.
-const FOLLOW_LINKS: &str = r#"tar() { TAR_OPTIONS=--dereference command tar "$@"; }
-find() { command find -L "$@"; }
-stat() { command stat -L "$@"; }
-du() { command du -L "$@"; }
-file() { command file -L "$@"; }
-"#;
-/// Makes bash say at which line a script failed. Other shells cannot, and could not even read the function.
-const REPORT_LINE: &str = r#"[ -z "${BASH_VERSION-}" ] || eval '
-_rex_failed() { [ $BASH_SUBSHELL != 0 ] || echo "$0: line $1: the script failed here" >&2; }
-exit() { set -- "${1-$?}"; [ "$1" = 0 ] || _rex_failed $BASH_LINENO; builtin exit "$1"; }
-trap "_rex_failed \$LINENO" ERR'
+/// Makes bash say at which line a script failed. It also fails the script for a command inside `<( )` or `$( )`,
+/// which `-e` would let pass with its output cut short, unless a reader cut it off (status 141).
+/// Other shells can do neither, and could not even read this.
+const PREAMBLE: &str = r#"[ -z "${BASH_VERSION-}" ] || eval '
+set -E; shopt -s inherit_errexit 2>/dev/null || true
+_rex_failed() {
+    [[ $- == *e* && ($BASH_SUBSHELL == 0 || $2 != 141) ]] || return 0
+    echo "$0: line $1: the script failed here" >&2
+    [[ $BASH_SUBSHELL == 0 ]] || { echo "$2" >"$0.status"; kill -s USR1 $$; }
+}
+exit() { set -- "${1-$?}"; [[ $1 == 0 || $BASH_SUBSHELL != 0 ]] || _rex_failed $BASH_LINENO "$1"; builtin exit "$1"; }
+trap "_rex_failed \$LINENO \$?" ERR
+trap "builtin exit \$(<\"\$0.status\")" USR1'
 "#;
 const FAILED: &str = "the script failed here";
 
@@ -84,7 +85,7 @@ pub fn render(parts: &[Part], staging: &mut Staging, uses_stdout: bool) -> Outco
         Flat { staging, parts: vec![], lines: vec![], holes: vec![], here: None, starts_line: true };
     flat.add_all(parts)?;
     let Rendered { values, script } = script::render(&flat.parts).map_err(|error| flat.refusal(error))?;
-    let mut text = format!("{FOLLOW_LINKS}{REPORT_LINE}");
+    let mut text = PREAMBLE.to_owned();
     if !uses_stdout {
         // Then what a program prints is a log, which may be of any length.
         text += "exec >&2\n";
@@ -188,12 +189,20 @@ impl Lines {
         stderr.split_inclusive('\n').map(translate).collect()
     }
 
-    /// What a failed script printed before the trap did, and where it failed if that is known.
-    pub fn split_place<'t>(&self, stderr: &'t str) -> (&'t str, Option<&Place>) {
-        let stderr = stderr.trim_end();
-        let last = stderr.lines().next_back().and_then(|line| self.parse(line));
-        let place = last.map(|(_, place, _)| place);
-        let trap = stderr.rfind(layout::SCRIPT).filter(|_| stderr.ends_with(FAILED));
-        (&stderr[..trap.unwrap_or(stderr.len())], place)
+    /// What a failed script printed, less the lines of the trap, and where it failed if that is known.
+    pub fn split_place(&self, stderr: &str) -> (String, Option<&Place>) {
+        let (mut said, mut place) = (String::new(), None);
+        for line in stderr.lines() {
+            match self.parse(line) {
+                Some((before, found, rest)) if rest.trim() == FAILED => {
+                    place = place.or(Some(found));
+                    said += before;
+                }
+                _ => said.extend([line, "\n"]),
+            }
+        }
+        // The shell's own last words, as for a variable that is not set, come with no trap.
+        let last = stderr.trim_end().lines().next_back().and_then(|line| self.parse(line));
+        (said, place.or(last.map(|(_, place, _)| place)))
     }
 }

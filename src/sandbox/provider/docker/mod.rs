@@ -187,6 +187,7 @@ fn mounts(dir: &ContainerDir, spec: &ContainerSpec) -> std::io::Result<Vec<OsStr
     if spec.shows_cpu_list() {
         mounts.push(bind(&dir.cpu_list(), CPU_LIST, Access::ReadOnly));
     }
+    mounts.extend(spec.file_mounts(dir).map(|(source, target)| bind(&source, &target, Access::ReadOnly)));
     Ok(mounts)
 }
 
@@ -203,10 +204,13 @@ fn bind(source: &Path, target: &str, access: Access) -> OsString {
         let mode = if access == Access::ReadOnly { "ro" } else { "rw" };
         [b"--volume=", source, format!(":{target}:{mode},z").as_bytes()].concat()
     } else {
-        // One CSV record, in which the path may hold commas and quotes.
+        // One CSV record, in which the paths may hold commas and quotes.
         let quoted = source.split(|&byte| byte == b'"').collect::<Vec<_>>().join(&b"\"\""[..]);
-        let rest =
-            format!("\",target={target},readonly={},bind-propagation=rprivate", access == Access::ReadOnly);
+        let target = target.replace('"', "\"\"");
+        let rest = format!(
+            "\",\"target={target}\",readonly={},bind-propagation=rprivate",
+            access == Access::ReadOnly
+        );
         [b"--mount=type=bind,\"source=", &quoted[..], rest.as_bytes()].concat()
     };
     OsString::from_vec(argument)

@@ -35,6 +35,9 @@ pub fn enter_root(order: &Order) -> io::Result<()> {
         let options = format!("mode=1777,size={}", limits.mount_size(limits.scratch_bytes));
         mount_new("tmpfs", layout::SCRATCH, scratch, &options)?;
     }
+    for (source, target) in spec.file_mounts(dir) {
+        bind(&source, &inside(&target), NO_PROGRAMS | READ)?;
+    }
     mount_dev(limits.mount_size(limits.shared_memory_bytes))?;
     // The kernel allows a new `/proc` or `/sys` only while the host's own is in sight, so before the pivot.
     mount_new("proc", "/proc", NO_PROGRAMS, "")?;

@@ -64,7 +64,7 @@ fn mounts(dir: &ContainerDir, spec: &ContainerSpec) -> serde_json::Result<Vec<Va
         json!({ "destination": destination, "type": kind, "source": source, "options": options })
     };
     let mount = |destination, kind: &str, options: &str| entry(destination, kind, kind.into(), options);
-    let bind = |destination, source, options: &str| {
+    let bind = |destination: &str, source, options: &str| {
         entry(destination, "bind", source, &format!("bind,rprivate,{options}"))
     };
     let limits = &spec.limits;
@@ -86,6 +86,9 @@ fn mounts(dir: &ContainerDir, spec: &ContainerSpec) -> serde_json::Result<Vec<Va
     ];
     if spec.shows_cpu_list() {
         mounts.push(bind(CPU_LIST, to_value(dir.cpu_list())?, "ro,nosuid,nodev"));
+    }
+    for (source, target) in spec.file_mounts(dir) {
+        mounts.push(bind(&target, to_value(source)?, "ro,nosuid,nodev"));
     }
     Ok(mounts)
 }
