@@ -119,7 +119,7 @@ fn why_tells_equal_files_apart() {
     }
     let why = sandbox.rex(&["why", &crate::support::hash_of("")]).exits(0).stdout;
     assert!(why.contains("2 other jobs of that run gave the same bytes"), "{why}");
-    sandbox.rex(&["why", "nowhere.txt"]).exits(2).says("neither a file nor a hash");
+    sandbox.rex(&["why", "nowhere.txt"]).exits(1).says("neither a file nor a hash");
 }
 
 fn a_shorter_list_outdates_its_files() {

@@ -71,10 +71,7 @@ impl Command {
                 .next()
                 .is_some_and(|first| first.bytes().all(|it| it.is_ascii_hexdigit()))
             {
-                return Err(Error::rejected(format!(
-                    "{} is neither a file nor a hash",
-                    one_line(&self.hash)
-                )));
+                return Err(Error::failed(format!("{} is neither a file nor a hash", one_line(&self.hash))));
             }
             return Ok(store.hash_at(&self.hash)?);
         }
