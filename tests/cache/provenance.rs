@@ -161,7 +161,7 @@ fn why_says_when_it_does_not_know() {
     lab.write("file", "plain");
     lab.rex(&["why", "file"]).exits(1).says("no logged run made").says("does not have it either");
     lab.rex(&["why", &lab.import("file")]).exits(1).says("rex store import");
-    lab.rex(&["why", "absent.pdf"]).exits(1).says("names no object");
+    lab.rex(&["why", "absent.pdf"]).exits(1).says("neither a file nor a hash");
 }
 
 fn a_dry_run_goes_through_hits_and_runs_nothing() {
