@@ -6,6 +6,7 @@ mod conformance;
 mod doctor;
 mod frames;
 pub mod images;
+mod large_files;
 mod library;
 mod lifecycle;
 mod native;
@@ -37,6 +38,7 @@ pub fn trials() -> Vec<Trial> {
         doctor::trials(),
         frames::trials(),
         images::trials(),
+        large_files::trials(),
         library::trials(),
         lifecycle::trials(),
         native::trials(),

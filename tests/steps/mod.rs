@@ -1,7 +1,6 @@
 //! Steps, run in real containers. What the checker says of them is in `language/transcripts/steps.txt`.
 
 mod example;
-mod large;
 mod limits;
 mod reruns;
 mod values;
@@ -19,7 +18,7 @@ pub fn trials() -> Vec<Trial> {
         with_provider(command).args(["--progress", "none"]);
     });
     images::needed(
-        [cases, example::trials(), large::trials(), limits::trials(), reruns::trials(), values::trials()]
+        [cases, example::trials(), limits::trials(), reruns::trials(), values::trials()]
             .into_iter()
             .flatten()
             .collect(),

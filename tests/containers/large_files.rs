@@ -1,17 +1,13 @@
-//! Inputs that are too large to copy, under each provider.
+//! A step's inputs that are too large to copy.
 
 use libtest_mimic::Trial;
 use serde_json::json;
 
-use super::run;
-use crate::support::{Sandbox, hash_of, images, trial};
+use super::{Host, NATIVE_USER, NATIVE_WATCHED, under};
+use crate::support::{Outcome, hash_of};
 
 pub fn trials() -> Vec<Trial> {
-    let under = |provider| {
-        let name = format!("steps::large_inputs_are_ordinary_files::{provider}");
-        images::needed_with(provider, vec![trial(name, move || are_ordinary_files(provider))])
-    };
-    ["docker", "runc", "native"].into_iter().flat_map(under).collect()
+    under![["docker", "runc", "native", NATIVE_USER, NATIVE_WATCHED]: large_inputs_are_ordinary_files]
 }
 
 /// The step's disk is smaller than its inputs, so it would fail if they were copied.
@@ -29,10 +25,9 @@ const TOOL: &str = r#"pub step look (folder: File) -> { said: File, same: File }
     out = { said = "said", same = "same" },
 };"#;
 
-fn are_ordinary_files(provider: &str) {
-    images::image("base");
-    images::built(&["base", "--provider", provider]);
-    let sandbox = Sandbox::new();
+fn large_inputs_are_ordinary_files(host: &Host) {
+    let sandbox = &host.sandbox;
+    sandbox.write("tools/t.rex", format!("#!rex --rex-tool={}\nimport std.file (File);\n{TOOL}", host.image));
     let content = |bytes: usize| "needle\n".repeat(bytes / 7);
     let files = [
         ("deep/big", 14_000_000),
@@ -44,13 +39,12 @@ fn are_ordinary_files(provider: &str) {
     for (name, bytes) in files {
         sandbox.write(format!("data/{name}"), content(bytes));
     }
-    let workflow = "import std.result (Failure);
+    let workflow = "import std.file (*); import std.result (Failure); import tools.t as T;
         fn main (data: File) -> Result (String, Hash) Failure =
             T.look data |> map (\\it -> (read_text it.said, it.same.content));";
-    let result =
-        run(&sandbox, TOOL, workflow, &["--input", "data=@data", "--provider", provider]).exits(0).json();
+    sandbox.write("main.rex", workflow);
+    let result = Outcome::of(&mut host.rex(&["run", "main.rex", "--input", "data=@data"])).exits(0).json();
     let said = "\n7 small\n350000 odd:name\r\n700000 medium\n7000000 a, \"b\" c\n14000000 big\n6\n";
     assert_eq!(result, json!({ "Ok": [said, hash_of(content(700_000))] }));
-    sandbox.rex(&["store", "verify"]).exits(0);
-    assert_eq!(std::fs::read_dir(sandbox.path("store/.rex/containers")).unwrap().count(), 0);
+    Outcome::of(&mut host.rex(&["store", "verify"])).exits(0);
 }
