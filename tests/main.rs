@@ -13,6 +13,7 @@ mod ordinary_files;
 mod own_tools;
 mod packages;
 mod run;
+mod software;
 mod steps;
 mod store;
 mod support;
@@ -60,6 +61,7 @@ fn selected_trials() -> Vec<Trial> {
         mutations::trials(),
         ordinary_files::trials(),
         packages::trials(),
+        software::trials(),
         steps::trials(),
         store::trials(),
         tables::trials(),

@@ -34,17 +34,29 @@ pub fn executor(config: &Config, store: &Store) -> Result<LocalExecutor> {
 pub struct ImageWork {
     provider: Arc<dyn Provider>,
     unpacked: UnpackedImages,
+    builder: rex_builder::Settings,
 }
 
 impl ImageWork {
     /// Those of the provider that a run would use.
     pub fn new(config: &Config, chosen: Option<ProviderKind>) -> Result<Self> {
         // Images need no store.
-        Self::of(&executor(&config.with_provider(chosen), &Store::new(""))?).map_err(for_operator)
+        let mut work =
+            Self::of(&executor(&config.with_provider(chosen), &Store::new(""))?).map_err(for_operator)?;
+        work.builder = rex_builder::Settings {
+            variables: config.variables.all(),
+            home: std::env::home_dir(),
+            mirror: config.debian_mirror(),
+            base: config.base_image(),
+            ..work.builder
+        };
+        Ok(work)
     }
 
     pub fn of(executor: &LocalExecutor) -> rex_job::Result<Self> {
-        Ok(Self { provider: executor.provider()?, unpacked: executor.settings().host.images.clone() })
+        let host = &executor.settings().host;
+        let builder = rex_builder::Settings { worker: host.worker.clone(), ..Default::default() };
+        Ok(Self { provider: executor.provider()?, unpacked: host.images.clone(), builder })
     }
 
     pub fn provider(&self) -> ProviderKind {
@@ -66,8 +78,14 @@ impl ImageWork {
         work: impl FnOnce(&Images) -> rex_job::Result<T>,
     ) -> rex_job::Result<T> {
         let (provider, store) = (&self.provider().to_string(), self.provider.images());
-        let result =
-            work(&Images { provider, store, unpacked: &self.unpacked, progress, cancel: signals::token() });
+        let result = work(&Images {
+            provider,
+            store,
+            unpacked: &self.unpacked,
+            builder: &self.builder,
+            progress,
+            cancel: signals::token(),
+        });
         // That the daemon is down explains more than what it therefore failed to do.
         result.map_err(|failure| {
             if failure.is_transient() { self.provider.answers().err().unwrap_or(failure) } else { failure }

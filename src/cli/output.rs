@@ -82,3 +82,13 @@ pub fn diagnostics(report: &Report) {
 pub fn colour() -> bool {
     io::stderr().is_terminal() && std::env::var_os("NO_COLOR").is_none_or(|value| value.is_empty())
 }
+
+/// Refuses to write over what is at `path`, unless that is a regular file and `--force` was given.
+pub fn check_replaceable(path: &std::path::Path, force: bool) -> Result<()> {
+    let hint = match path.symlink_metadata() {
+        Ok(found) if !found.is_file() => "it is not a regular file; choose another name",
+        Ok(_) if !force => "pass --force to replace it",
+        _ => return Ok(()),
+    };
+    Err(Error::rejected(format!("{} exists", path.display())).hint(hint.to_owned()))
+}

@@ -1,5 +1,6 @@
 //! The folder `tools/` beside a workflow, and the record that the user trusts it.
 
+use std::ffi::OsStr;
 use std::fs;
 use std::io;
 use std::os::unix::ffi::OsStrExt;
@@ -7,9 +8,10 @@ use std::os::unix::fs::MetadataExt;
 use std::path::{Path, PathBuf};
 
 use rex::engine::EngineError;
+use rex_image::Lock;
 use rex_lang::host::SourceFile;
 
-use crate::source::beside;
+use crate::source::{LARGEST_SOURCE, beside, read_text};
 
 const FOLDER: &str = "tools";
 
@@ -42,6 +44,37 @@ impl Project {
     /// The command that trusts the folder and builds its images, as it would be typed.
     pub fn setup_command(&self) -> String {
         format!("rex setup {}", rex_job::shell_path(&self.target))
+    }
+
+    pub fn lock_path(&self) -> PathBuf {
+        self.folder.join(Lock::FILE)
+    }
+
+    /// An empty one, if the project has none.
+    pub fn lock(&self) -> Result<Lock, EngineError> {
+        let path = self.lock_path();
+        let refuse = |fault: &str| {
+            EngineError::new(format!("cannot use {}: {fault}", path.display()))
+                .hint(format!("mend it, or remove it and run `{}`", self.setup_command()))
+        };
+        match path.symlink_metadata() {
+            Err(_) => Ok(Lock::default()),
+            Ok(found) if !found.is_file() => Err(refuse("it is not a regular file")),
+            Ok(_) => Lock::parse(&read_text(&path, LARGEST_SOURCE)?).map_err(|fault| refuse(&fault)),
+        }
+    }
+
+    /// The projects that the user has trusted, and that are still there.
+    pub fn all_trusted(records: PathBuf) -> io::Result<Vec<Self>> {
+        let mut projects = Vec::new();
+        for record in fs::read_dir(&records).into_iter().flatten() {
+            let bytes = fs::read(record?.path())?;
+            let folder = Path::new(OsStr::from_bytes(bytes.strip_suffix(b"\n").unwrap_or(&bytes)));
+            let target = folder.with_file_name("");
+            projects.push(Self { folder: folder.into(), target, records: Some(records.clone()) });
+        }
+        projects.retain(Self::is_trusted);
+        Ok(projects)
     }
 
     pub(crate) fn has_workflow(&self) -> bool {

@@ -21,6 +21,14 @@ impl Variables {
         self.0.get(OsStr::new(name)).map(OsString::as_os_str).filter(|value| !value.is_empty())
     }
 
+    /// All that are UTF-8.
+    pub fn all(&self) -> BTreeMap<String, String> {
+        self.0
+            .iter()
+            .filter_map(|(name, value)| Some((name.to_str()?.into(), value.to_str()?.into())))
+            .collect()
+    }
+
     /// The values of those that are set, for a job that is allowed them.
     pub fn for_job(&self, allowed: &BTreeSet<String>) -> Result<BTreeMap<String, String>> {
         let set = allowed.iter().filter_map(|name| Some((name, self.0.get(OsStr::new(name))?)));

@@ -41,7 +41,15 @@ impl Section {
         Ok(Self { length: file.metadata()?.len(), file: file.into(), offset: 0, cancel: cancel.clone() })
     }
 
-    pub fn reader(&self) -> impl Read + use<> {
+    /// `length` bytes of it, from `start` on.
+    pub fn part(&self, start: u64, length: u64) -> io::Result<Self> {
+        if start.checked_add(length).is_none_or(|end| end > self.length) {
+            return Err(io::Error::other("it is cut short"));
+        }
+        Ok(Self { offset: self.offset + start, length, ..self.clone() })
+    }
+
+    pub fn reader(&self) -> impl io::BufRead + use<> {
         BufReader::with_capacity(1 << 20, self.clone())
     }
 
@@ -106,7 +114,9 @@ impl ImageArchive {
 }
 
 fn foreign() -> io::Error {
-    io::Error::other("it holds an image that `rex image build` did not make; adopt that with `--from`")
+    io::Error::other(
+        "it holds an image that `rex image build` did not make; adopt that with `rex image build NAME --from FILE`",
+    )
 }
 
 #[derive(Serialize, Deserialize)]

@@ -15,6 +15,13 @@ pub const NAME_LABEL: &str = "org.rex.image.name";
 pub const RECIPE_LABEL: &str = "org.rex.image.recipe";
 /// Marks an image that a user shaped, which `rex setup` leaves alone.
 pub const CUSTOM_LABEL: &str = "org.rex.image.custom";
+/// The variables that jobs get, as a JSON object. An image's `Env` is not used, since every engine adds to that.
+pub const VARIABLES_LABEL: &str = "org.rex.image.variables";
+/// What a recipe's image holds, as in a lock.
+pub const VERSIONS_LABEL: &str = "org.rex.image.versions";
+
+/// The variables that describe a job's own container, whatever its image says.
+const NOT_KEPT: [&str; 3] = ["HOME", "HOSTNAME", "TMPDIR"];
 
 /// The fields of `docker image inspect` that matter here.
 #[derive(Debug, Deserialize)]
@@ -34,6 +41,7 @@ pub struct ImageFacts {
 #[derive(Clone, Debug, Default, Deserialize)]
 #[serde(rename_all = "PascalCase")]
 pub struct Settings {
+    env: Option<Vec<String>>,
     labels: Option<BTreeMap<String, String>>,
     volumes: Option<BTreeMap<String, IgnoredAny>>,
 }
@@ -64,6 +72,21 @@ impl ImageFacts {
         self.config.as_ref()?.labels.as_ref()?.get(name).map(String::as_str)
     }
 
+    /// The variables that its jobs get.
+    pub fn variables(&self) -> BTreeMap<String, String> {
+        self.label(VARIABLES_LABEL).and_then(|json| serde_json::from_str(json).ok()).unwrap_or_default()
+    }
+
+    /// Those that an image made from this one is to have: they, and its `ENV`.
+    pub fn declared_variables(&self) -> BTreeMap<String, String> {
+        let declared = self.config.iter().flat_map(|config| config.env.iter().flatten());
+        let pairs = declared.filter(|pair| !pair.contains('\0')).filter_map(|pair| pair.split_once('='));
+        let mut variables: BTreeMap<_, _> = pairs.map(|(name, value)| (name.into(), value.into())).collect();
+        variables.extend(self.variables());
+        variables.retain(|name: &String, _| !name.is_empty() && !NOT_KEPT.contains(&&**name));
+        variables
+    }
+
     /// Refuses an image that is not the one asked for, or that cannot run jobs.
     pub fn accept(&self, wanted: &OciImage) -> Result<ResolvedImage> {
         let refuse = |fault: String, cause: fn(OciImage) -> Cause| {
@@ -83,7 +106,8 @@ impl ImageFacts {
         } else if volumes.is_some_and(|volumes| !volumes.is_empty()) {
             refuse("declares volumes, which would be writable".into(), Cause::ImageNotOurs)
         } else {
-            Ok(ResolvedImage { id: self.id.clone(), platform, layers: self.root.layers.clone() })
+            let (layers, variables) = (self.root.layers.clone(), self.variables());
+            Ok(ResolvedImage { id: self.id.clone(), platform, layers, variables })
         }
     }
 }

@@ -5,15 +5,12 @@ use std::io;
 use std::os::unix::fs::PermissionsExt;
 use std::path::Path;
 
-use rex_job::layout::WORKER_PROTOCOL;
 use rex_job::{Cancel, Cause, Context, ImageId, OciImage, OciPlatform, Result, Status};
 use serde::Serialize;
-use serde_json::{Value, json};
 
-use crate::archive::{self, ImageArchive, Section};
-use crate::facts::{CUSTOM_LABEL, ImageFacts, NAME_LABEL, PROTOCOL_LABEL, RECIPE_LABEL};
-use crate::rootfs::Builder;
-use crate::{DockerImages, ImageStore, Recipe, Source, UnpackedImages};
+use crate::archive::{self, ImageArchive};
+use crate::facts::{CUSTOM_LABEL, ImageFacts};
+use crate::{Builder, ImageStore, UnpackedImages};
 
 pub struct Images<'a> {
     /// The provider's name, for `progress`.
@@ -21,19 +18,10 @@ pub struct Images<'a> {
     pub store: &'a dyn ImageStore,
     /// It holds locks and temporary files, whichever store the provider has.
     pub unpacked: &'a UnpackedImages,
+    pub builder: &'a dyn Builder,
     /// Is told of each step as it begins.
     pub progress: &'a dyn Fn(&str),
     pub cancel: &'a Cancel,
-}
-
-/// An order for the image `rex-tool-NAME:local`.
-#[derive(Clone, Copy, Debug)]
-pub struct Build<'a> {
-    pub name: &'a str,
-    pub recipe: &'a Recipe,
-    pub source: Source<'a>,
-    /// The user shaped this image, so an order for the stock one is met by it too.
-    pub custom: bool,
 }
 
 #[derive(Clone, Debug, Serialize)]
@@ -46,88 +34,34 @@ pub struct Listing {
     pub custom: bool,
 }
 
-impl<'a> Build<'a> {
-    pub fn new(name: &'a str, recipe: &'a Recipe) -> Self {
-        Self { name, recipe, source: Source::default(), custom: false }
-    }
-
-    fn is_met_by(&self, image: &ImageFacts) -> bool {
-        image.label(RECIPE_LABEL) == Some(&self.recipe.digest())
-            || (!self.custom && image.label(CUSTOM_LABEL).is_some())
-    }
-}
-
 impl Images<'_> {
-    /// Whether the image is here and was built from this recipe.
-    pub fn is_current(&self, build: &Build) -> Result<bool> {
-        Ok(find(self.store, build.name)?.is_some_and(|image| build.is_met_by(&image)))
-    }
-
-    /// Builds the image only if it is absent or its recipe has changed. If the other provider has it,
-    /// that one is copied, so that the two share cached jobs.
-    pub fn ensure(&self, build: &Build) -> Result<ImageId> {
-        OciImage::check_name(build.name)?;
-        let _one_builder = self.unpacked.lock(build.name)?;
-        if let Some(image) = find(self.store, build.name)?.filter(|image| build.is_met_by(image)) {
-            return Ok(image.id);
-        }
-        let (other, holder): (&dyn ImageStore, _) = if self.store.is_unpacked() {
-            (&DockerImages, "docker")
-        } else {
-            (self.unpacked, "runc and native")
-        };
-        if let Ok(Some(image)) = find(other, build.name)
-            && build.is_met_by(&image)
-        {
-            (self.progress)(&format!("copying it from {holder}"));
-            return self.load(&other.save(&image, self.unpacked.temporary_file()?, self.cancel)?);
-        }
-        (self.progress)(match find(self.store, build.name)? {
-            Some(_) => "its image is from another recipe; building it again, which takes minutes",
-            None => "building its image, which takes minutes",
-        });
-        self.build(build)
-    }
-
-    /// Builds the image from today's packages.
-    pub fn build(&self, build: &Build) -> Result<ImageId> {
-        OciImage::check_name(build.name)?;
-        build.recipe.validate()?;
-        let layer = self.builder().build(build.recipe, build.source)?;
-        let mut labels = json!({ RECIPE_LABEL: build.recipe.digest() });
-        if build.custom {
-            labels[CUSTOM_LABEL] = "true".into();
-        }
-        self.make(build.name, layer, OciPlatform::native_linux().architecture(), labels)
-    }
-
-    /// Copies the files of a local Docker image, leaving out its volumes, entry point and environment.
-    pub fn adopt(&self, name: &str, image: &str) -> Result<ImageId> {
-        OciImage::check_name(name)?;
-        (self.progress)(&format!("copying the files of {image}"));
-        let (layer, architecture) = self.builder().copy(image)?;
-        self.make(name, layer, &architecture, json!({ CUSTOM_LABEL: "true" }))
-    }
-
-    fn builder(&self) -> Builder<'_> {
-        Builder { unpacked: self.unpacked, progress: self.progress, cancel: self.cancel }
-    }
-
-    fn make(&self, name: &str, layer: File, architecture: &str, mut labels: Value) -> Result<ImageId> {
-        labels[NAME_LABEL] = name.into();
-        labels[PROTOCOL_LABEL] = WORKER_PROTOCOL.into();
-        let archive = Section::whole(layer, self.cancel)
-            .and_then(|layer| ImageArchive::new(layer, architecture, labels));
-        let archive = archive.cannot("pack the image")?;
-        archive.facts.accept(&OciImage::local(name))?;
-        self.load(&archive)
-    }
-
-    fn load(&self, archive: &ImageArchive) -> Result<ImageId> {
+    pub fn load(&self, archive: &ImageArchive) -> Result<ImageId> {
+        archive.facts.accept(&OciImage::local(&archive.name))?;
         (self.progress)(&format!("loading {} into {}", archive.name, self.provider));
         self.store.load(archive, self.unpacked.temporary_file()?, self.cancel)?;
         // Docker's containerd store gives an image another ID than the one that it came with.
-        Ok(self.get(&archive.name)?.id)
+        let id = self.get(&archive.name)?.id;
+        if !self.store.is_unpacked() {
+            self.unpacked.note_in_docker(&id)?;
+        }
+        Ok(id)
+    }
+
+    /// Whether this user brought the image here. Others may share the Docker daemon.
+    pub fn is_own(&self, id: &ImageId) -> bool {
+        self.store.is_unpacked() || self.unpacked.is_noted_in_docker(id)
+    }
+
+    /// The image called `name`, checked against its digests.
+    pub fn save(&self, name: &str) -> Result<ImageArchive> {
+        (self.progress)(&format!("reading {name}"));
+        let archive = self.store.save(&self.get(name)?, self.unpacked.temporary_file()?, self.cancel)?;
+        if archive.name != name {
+            let error =
+                Status::InvalidInput.because(format!("the image {name} was built as {}", archive.name));
+            return Err(error.caused_by(Cause::ImageNotOurs(OciImage::local(name))));
+        }
+        Ok(archive)
     }
 
     fn get(&self, name: &str) -> Result<ImageFacts> {
@@ -166,29 +100,12 @@ impl Images<'_> {
 
     /// Writes the images to one file, which has its name only once it is whole, checked and on disk.
     pub fn export(&self, names: &[&str], path: &Path) -> Result<()> {
-        let mut archives = Vec::new();
-        for &name in names {
-            (self.progress)(&format!("reading {name}"));
-            let archive = self.store.save(&self.get(name)?, self.unpacked.temporary_file()?, self.cancel)?;
-            if archive.name != name {
-                let error =
-                    Status::InvalidInput.because(format!("the image {name} was built as {}", archive.name));
-                return Err(error.caused_by(Cause::ImageNotOurs(OciImage::local(name))));
-            }
-            archives.push(archive);
-        }
+        let archives = names.iter().map(|name| self.save(name)).collect::<Result<Vec<_>>>()?;
         (self.progress)(&format!("writing and checking {}", path.display()));
-        let write = || {
-            let folder = std::path::absolute(path)?.with_file_name("");
-            let file =
-                tempfile::Builder::new().permissions(Permissions::from_mode(0o666)).tempfile_in(&folder)?;
-            archive::write(&Vec::from_iter(&archives), file.as_file())?;
-            file.as_file().sync_all()?;
-            archive::read(file.reopen()?, self.cancel)?;
-            file.persist(path)?;
-            File::open(folder)?.sync_all()
-        };
-        write().cannot(format!("write {}", path.display()))
+        write_whole(path, |file| {
+            archive::write(&Vec::from_iter(&archives), file)?;
+            archive::read(file.try_clone()?, self.cancel).map(drop)
+        })
     }
 
     /// Loads every image in a file, after checking them all.
@@ -209,7 +126,21 @@ impl Images<'_> {
     }
 }
 
-fn find(store: &dyn ImageStore, name: &str) -> Result<Option<ImageFacts>> {
+/// Has `write` fill a file, which takes the place of `path` only once it is whole and on disk.
+pub fn write_whole(path: &Path, write: impl FnOnce(&File) -> io::Result<()>) -> Result<()> {
+    let replace = || {
+        let folder = std::path::absolute(path)?.with_file_name("");
+        let file =
+            tempfile::Builder::new().permissions(Permissions::from_mode(0o666)).tempfile_in(&folder)?;
+        write(file.as_file())?;
+        file.as_file().sync_all()?;
+        file.persist(path)?;
+        File::open(folder)?.sync_all()
+    };
+    replace().cannot(format!("write {}", path.display()))
+}
+
+pub(crate) fn find(store: &dyn ImageStore, name: &str) -> Result<Option<ImageFacts>> {
     OciImage::check_name(name)?;
     store.inspect(&OciImage::local(name).reference)
 }

@@ -86,9 +86,14 @@ pub enum Cause {
     NotAnImageName,
     NotAPackage,
     NotAnImageArchive,
+    NotAPack,
     NoBootstrapper,
     BaseImageMissing,
     PackagesFailed,
+    NotInRegistry,
+    NoMicromamba,
+    /// A version that a lock names cannot be had.
+    LockNotMet,
 }
 
 /// Something of the host's that a provider needs.

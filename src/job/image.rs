@@ -1,5 +1,6 @@
 //! The names of images, and what a name resolves to.
 
+use std::collections::BTreeMap;
 use std::fmt;
 use std::str::FromStr;
 
@@ -156,4 +157,7 @@ pub struct ResolvedImage {
     pub platform: OciPlatform,
     /// The digests of the layers. Unlike the ID, they are the same in every engine and on every host.
     pub layers: Vec<ImageId>,
+    /// What its programs find in their environment, such as its own `PATH`.
+    #[serde(default, skip_serializing_if = "BTreeMap::is_empty")]
+    pub variables: BTreeMap<String, String>,
 }

@@ -37,6 +37,9 @@ pub struct Identity {
     pub script: Option<String>,
     #[serde(default, skip_serializing_if = "BTreeMap::is_empty")]
     pub variables: BTreeMap<String, String>,
+    /// The variables that come with the image.
+    #[serde(default, skip_serializing_if = "BTreeMap::is_empty")]
+    pub image_variables: BTreeMap<String, String>,
 }
 
 impl JobKey {
@@ -65,12 +68,18 @@ impl JobKey {
             private_files: secrets.files.iter().map(fingerprint).collect::<Result<_, E>>()?,
             script: spec.script.clone(),
             variables: spec.variables.clone(),
+            image_variables: image.variables.clone(),
         };
         Ok(Self { hash: digest(&("rex.job-key/v1", &identity, &spec.inputs)), identity })
     }
 }
 
 impl Identity {
+    /// All that it says of the image.
+    pub fn image(&self) -> impl PartialEq {
+        (&self.platform, &self.layers, &self.image_variables)
+    }
+
     /// The command as a shell would need it, with `<secret>` in the place of each secret.
     pub fn command_line(&self) -> String {
         let shell = self.script.iter().flat_map(|script| ["bash", "-c", script].map(String::from));

@@ -26,7 +26,7 @@ pub const CPU_PERIOD: u64 = 100_000;
 /// Where programs are looked for.
 pub const PATH: &str = "/usr/local/sbin:/usr/local/bin:/usr/sbin:/usr/bin:/sbin:/bin";
 
-/// The whole environment of a program, before the variables of its job and its policy.
+/// The whole environment of a program, before the variables of its image, its job and its policy.
 pub const ENVIRONMENT: [(&str, &str); 4] =
     [("HOME", HOME), ("LANG", "C.UTF-8"), ("PATH", PATH), ("TMPDIR", SCRATCH)];
 

@@ -121,6 +121,11 @@ impl Program {
         &self.warnings
     }
 
+    /// The names of the files that it was compiled from.
+    pub fn files(&self) -> impl Iterator<Item = &str> {
+        self.warnings.sources.own_names()
+    }
+
     pub fn locate(&self, span: Span) -> Location {
         self.warnings.sources.locate(span)
     }

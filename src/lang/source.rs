@@ -40,6 +40,10 @@ impl Sources {
         &self.files[self.files.len() - 1]
     }
 
+    pub fn own_names(&self) -> impl Iterator<Item = &str> {
+        self.files.iter().filter(|file| !file.built_in).map(|file| &*file.name)
+    }
+
     /// The first address that no file has.
     pub fn end(&self) -> u32 {
         self.files.last().map_or(0, |last| last.base + last.text.len() as u32 + 1)

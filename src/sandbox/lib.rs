@@ -13,6 +13,7 @@ use std::{env, process};
 
 pub use bundle::share_worker;
 pub use plan::WorkerPlan;
+pub use provider::native::build::BuildContainer;
 pub use provider::{ContainerDir, ContainerSpec, Finding, Host, Provider, ProviderKind, State};
 pub use remove::remove_tree;
 use rex_job::layout;
@@ -30,6 +31,9 @@ pub fn run_if_requested() {
     }
     if name == provider::native::keeper::NAME {
         process::exit(provider::native::keeper::main(arguments.next()));
+    }
+    if name == provider::native::build::NAME {
+        process::exit(provider::native::build::main(arguments.next()));
     }
 }
 

@@ -4,6 +4,7 @@
 //! a frame each of standard output and standard error, any number of [`Reply::Entry`], and [`Reply::Done`].
 //! A frame of content follows each entry that is a file.
 
+use std::collections::BTreeMap;
 use std::ffi::CStr;
 use std::io::{self, ErrorKind, Read, Write};
 
@@ -27,6 +28,9 @@ pub struct Request {
     /// The digest to which the outer plan binds `plan`.
     pub digest: String,
     pub secrets: Secrets,
+    /// Those of the image, which the job's own outrank.
+    #[serde(default, skip_serializing_if = "BTreeMap::is_empty")]
+    pub image_variables: BTreeMap<String, String>,
     /// The processors to keep the program to. Empty for all.
     pub cpus: Vec<usize>,
     /// The host can take large files straight from the scratch folder, so they need not be sent.

@@ -215,6 +215,7 @@ fn an_image_belongs_to_its_recipe() {
 
     // One recipe is one image, however it is written and whoever asks.
     project(&lab.sandbox, "b", "// rex-packages: sed\n// rex-packages: tree, sed", probe);
+    assert!(!lab.rex(&["setup", "b/main.rex"]).exits(0).stderr.contains("building"));
     run("b").exits(0).says("cached");
 
     // The changed tool is called last, and still nothing runs.

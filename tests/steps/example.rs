@@ -21,7 +21,10 @@ fn the_pipeline_is_short() {
 }
 
 fn variants_are_called() {
-    let (sandbox, example) = (Sandbox::new(), repository(EXAMPLE));
+    let sandbox = Sandbox::new();
+    // A copy, since `rex setup` writes a lock beside the tools.
+    let example = sandbox.path("example");
+    Outcome::of(sandbox.command("cp").arg("-R").arg(repository(EXAMPLE)).arg(&example)).exits(0);
     let rex = |command: &str, arguments: &[&str]| {
         let mut rex = sandbox.command(REX);
         with_provider(&mut rex).arg(command).arg(example.join("variants.rex")).args(arguments);

@@ -283,13 +283,19 @@ fn run_job(
     limits.memory_bytes = 256 << 20;
     let image = smol::future::block_on(executor.find_image(image))?;
     let start = Instant::now();
-    let output = smol::future::block_on(async {
+    let completed = smol::future::block_on(async {
         let attempt =
             Attempt { image, spec, limits, secrets: Arc::default(), placement: Placement::default() };
         let completed = executor.run(attempt, signals::token(), &|| ()).await;
         executor.finish().await.and(completed)
-    })?
-    .output;
+    });
+    let output = match completed {
+        // A ready-made image need not have `cp`. The worker has checked every control before it looks for that.
+        Err(failure) if failure.cause() == Some(&rex_job::Cause::ProgramMissing) => {
+            return Ok(start.elapsed());
+        }
+        completed => completed?.output,
+    };
     if output.outputs[&0] != [hash] {
         let said = String::from_utf8_lossy(&output.stderr);
         return Err(Problem::new(

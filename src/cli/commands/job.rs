@@ -155,7 +155,9 @@ impl Order {
             Secrets { variables: config.variables.for_job(&grant.allowed_variables)?, ..Secrets::default() };
         let _tidy = signals::defer().cannot("run the job")?;
         let Completed { output, limit_reached, .. } = smol::future::block_on(async {
-            let image = executor.find_image(&OciImage::new("", image, platform)).await?;
+            let mut image = executor.find_image(&OciImage::new("", image, platform)).await?;
+            // The contract of this command is that a program gets only the variables that its policy names.
+            image.variables.clear();
             let placement = Placement { time_ms: grant.limits.wall_time_ms, ..Placement::default() };
             let attempt = Attempt {
                 image,

@@ -11,6 +11,7 @@ mod job;
 mod log;
 mod lsp;
 mod new;
+mod pack;
 mod run;
 mod setup;
 mod store;
@@ -57,6 +58,7 @@ commands! {
     why => Why,
     tools => Tools,
     setup => Setup,
+    pack => Pack,
     doctor => Doctor,
     image => Image,
     job => Job,

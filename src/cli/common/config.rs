@@ -40,6 +40,8 @@ impl From<Paths> for Toolbox {
 struct File {
     provider: Option<String>,
     work_dir: Option<PathBuf>,
+    base_image: Option<String>,
+    debian_mirror: Option<String>,
     #[serde(default)]
     slurm: ClusterConfig,
 }
@@ -119,6 +121,15 @@ impl Config {
     /// For files that can be made again.
     pub fn cache_dir(&self) -> Option<PathBuf> {
         self.base_dir("XDG_CACHE_HOME", ".cache")
+    }
+
+    /// The image that builds install packages in, if the user has named one.
+    pub fn base_image(&self) -> Option<String> {
+        self.file.as_ref().ok()?.base_image.clone()
+    }
+
+    pub fn debian_mirror(&self) -> Option<String> {
+        self.file.as_ref().ok()?.debian_mirror.clone()
     }
 
     /// The provider that the user has named, if any.

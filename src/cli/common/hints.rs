@@ -60,12 +60,24 @@ pub fn in_project(failure: &JobFailure, project: Option<&Project>) -> Option<Str
         Cause::NotAnImageName => "use lower-case letters and digits, in words joined by `_` or `-`".into(),
         Cause::NotAPackage => "give each package its own --package, in lower case".into(),
         Cause::NotAnImageArchive => "make the file with `rex image export FILE`, and copy it whole".into(),
+        Cause::NotAPack => "make the file with `rex pack WORKFLOW.rex FILE`, and copy it whole".into(),
         Cause::NoBootstrapper => {
-            "install mmdebstrap and the debian-archive-keyring of Debian 12 or later, or load \
-                                  images with `rex image import FILE`"
+            "name a base to install in, as with `--base docker.io/library/debian:trixie-slim`; or install mmdebstrap \
+             and the debian-archive-keyring of Debian 12 or later; or load images with `rex image import FILE`"
                 .into()
         }
-        Cause::BaseImageMissing => "fetch it with `docker pull` or `docker load` first".into(),
+        Cause::BaseImageMissing => {
+            "begin with its registry to pull it, as in docker.io/library/debian:13, or with ./ for a file".into()
+        }
+        Cause::NotInRegistry => "check the image's name and tag".into(),
+        Cause::NoMicromamba => {
+            "put micromamba, which is one file and needs no root, on PATH, or name a base image that has it".into()
+        }
+        Cause::LockNotMet => {
+            "`rex setup WORKFLOW.rex --update` takes today's versions; `rex pack` carries the locked ones from a \
+             host that has the image"
+                .into()
+        }
         Cause::PackagesFailed => {
             "check the package names and the network; `--mirror URL` names another mirror".into()
         }

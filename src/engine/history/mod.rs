@@ -2,6 +2,7 @@
 
 mod event;
 mod reasons;
+mod results;
 mod trace;
 
 use rex_store::{Result, Store};
@@ -9,6 +10,7 @@ use serde::Serialize;
 
 pub use event::{Caller, Cause, Cut, Ending, Event, FailedTry, Granted, Import, JobReport, Object, Outcome};
 pub use reasons::{History, Reason};
+pub use results::Results;
 pub use rex_job::Identity;
 pub use trace::{Source, Step, Trace, trace};
 

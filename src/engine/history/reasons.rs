@@ -151,10 +151,21 @@ fn pair<'a>(
 type Parts = [Hash; SITE + 1];
 
 fn parts(job: &JobReport) -> Option<Parts> {
-    let Identity { platform, layers, command, slots, secrets, environment, private_files, script, variables } =
-        job.identity.as_ref()?;
+    let Identity {
+        platform,
+        layers,
+        command,
+        slots,
+        secrets,
+        environment,
+        private_files,
+        script,
+        variables,
+        image_variables,
+    } = job.identity.as_ref()?;
     let (command, secrets) = (&(command, script, variables), &(secrets, private_files));
-    let (image, inputs, site) = (digest(&(platform, layers)), digest(&job.inputs), digest(&job.caller.site));
+    let (image, inputs, site) =
+        (digest(&(platform, layers, image_variables)), digest(&job.inputs), digest(&job.caller.site));
     Some([image, digest(command), inputs, digest(slots), digest(secrets), digest(environment), site])
 }
 
@@ -182,7 +193,7 @@ fn compare(old: &JobReport, new: &JobReport) -> Reason {
         names.into_iter().filter(|name| before.environment.get(*name) != after.environment.get(*name));
     let variables: Vec<_> = variables.map(|name| format!("${name}")).collect();
     let changes = [
-        when((&before.platform, &before.layers) != (&after.platform, &after.layers), "the image changed"),
+        when(before.image() != after.image(), "the image changed"),
         arguments_change(before, after),
         inputs_change(&old.inputs, &new.inputs),
         when(before.slots != after.slots, "its output slots changed"),

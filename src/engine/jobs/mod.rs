@@ -1,7 +1,7 @@
 //! The path of every job of every tool: the cache, one flight for each key, retries, and the executor.
 //! A result enters the cache only after its tool's [`Verdict`].
 
-mod cache;
+pub(crate) mod cache;
 mod report;
 mod retry;
 #[cfg(test)]

@@ -31,7 +31,9 @@ impl Executor for Scripted {
 
     fn find_image<'a>(&'a self, image: &'a OciImage) -> BoxFuture<'a, Result<ResolvedImage>> {
         let id = ImageId::from_digest([1; 32]);
-        Box::pin(async move { Ok(ResolvedImage { layers: vec![id.clone()], id, platform: image.platform }) })
+        Box::pin(async move {
+            Ok(ResolvedImage { layers: vec![id.clone()], id, platform: image.platform, variables: [].into() })
+        })
     }
 
     fn run<'a>(

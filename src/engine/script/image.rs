@@ -1,16 +1,11 @@
-//! The image that a tool of Python or Rex runs in, and the comments that describe it.
+//! The image that a tool of Python or Rex runs in.
 
 use rex::engine::EngineError;
 use rex_image::Recipe;
 use rex_job::OciImage;
-use rex_lang::did_you_mean;
 
 use super::{Language, Script};
 use crate::Run;
-
-const PACKAGES: &str = "rex-packages";
-/// The comments that a tool may hold.
-const KEYS: [&str; 1] = [PACKAGES];
 
 impl Language {
     /// The name of the image that tools share, unless they have their own.
@@ -33,45 +28,9 @@ impl Language {
             Self::Rex => Recipe::default(),
         }
     }
-
-    fn comment_mark(self) -> &'static str {
-        match self {
-            Self::Python => "#",
-            Self::Rex => "//",
-        }
-    }
 }
 
 impl Script {
-    /// What comments such as `// rex-packages: samtools` ask for. `None` if they ask for nothing.
-    pub fn recipe(&self) -> Result<Option<Recipe>, EngineError> {
-        let mut recipe = self.language.shared_recipe();
-        for (line, key, value) in self.comments() {
-            let refuse = |fault: &str| EngineError::new(format!("{}:{line}: {fault}", self.file));
-            if key == PACKAGES {
-                let packages = Recipe::of_packages(value.split([' ', '\t', ',']).filter(|it| !it.is_empty()));
-                packages.validate().map_err(|failure| {
-                    refuse(&failure.message).hint("write NAME or NAME=VERSION, in lower case")
-                })?;
-                recipe.packages.extend(packages.packages);
-            } else if let Some(hint) = did_you_mean(key, KEYS) {
-                return Err(refuse(&format!("there is no comment `{key}`")).hint(hint));
-            }
-        }
-        // The order in which they are written does not make another image.
-        recipe.packages.sort();
-        recipe.packages.dedup();
-        Ok((recipe != self.language.shared_recipe()).then_some(recipe))
-    }
-
-    /// The line, key and value of each comment `rex-KEY: VALUE` that begins a line.
-    fn comments(&self) -> impl Iterator<Item = (usize, &str, &str)> {
-        self.source.split('\n').zip(self.skipped + 1..).filter_map(|(text, line)| {
-            let (key, value) = text.strip_prefix(self.language.comment_mark())?.split_once(':')?;
-            key.trim().starts_with("rex-").then_some((line, key.trim(), value.trim()))
-        })
-    }
-
     /// The name and recipe of the image that `rex setup` builds for it.
     pub fn stock_image(&self) -> Result<(String, Recipe), EngineError> {
         Ok(match self.recipe()? {

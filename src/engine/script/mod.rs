@@ -7,6 +7,7 @@
 mod folder;
 mod image;
 mod python;
+mod recipe;
 mod staging;
 pub(crate) mod step;
 mod wrapper;

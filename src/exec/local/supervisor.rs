@@ -106,8 +106,14 @@ fn request(attempt: &Attempt, cpus: &[usize], keep_files: bool) -> Result<Vec<u8
         limits: *limits,
         environment: secrets.variables.keys().cloned().collect(),
     };
-    let request =
-        Request { digest: plan.digest(), plan, secrets: (**secrets).clone(), cpus: cpus.into(), keep_files };
+    let request = Request {
+        digest: plan.digest(),
+        plan,
+        secrets: (**secrets).clone(),
+        image_variables: attempt.image.variables.clone(),
+        cpus: cpus.into(),
+        keep_files,
+    };
     let mut frame = Vec::new();
     protocol::write_message(&mut frame, &request).cannot("encode the request")?;
     if frame.len() as u64 > limits.max_input_bytes {

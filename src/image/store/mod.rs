@@ -1,12 +1,17 @@
 //! Where images are kept: in the Docker daemon, or unpacked in a folder for runc and native.
 
+mod build_folder;
 mod daemon;
+mod shared_files;
+mod unpack;
 mod unpacked;
 
 use std::fs::File;
 
+pub use build_folder::BuildFolder;
 pub use daemon::DockerImages;
 use rex_job::{Cancel, Cause, JobFailure, OciImage, ResolvedImage, Result, Status};
+pub use unpack::unpack;
 pub use unpacked::UnpackedImages;
 
 use crate::ImageFacts;

@@ -1,26 +1,32 @@
 //! The images of runc and native, unpacked in `$XDG_DATA_HOME/rex/images`.
 //!
-//! `HEX/` holds an image's `config.json`, its `layer.tar` and, unpacked from that, its `rootfs/`.
+//! `HEX/` holds an image's `config.json` and its `rootfs/`. Its layer is kept in parts: the content of its files in
+//! `files/`, their places in `layer.json`, all else in `layer.rest`, and its length in `layer.size`. It may instead be
+//! there whole, as `layer.tar`.
 //! `rex-tool-NAME:local` is a link to one of those.
 
 use std::fs::{self, DirBuilder, File};
 use std::io::{self, ErrorKind};
 use std::os::unix::fs::DirBuilderExt;
 use std::path::{Path, PathBuf};
-use std::time::{Duration, UNIX_EPOCH};
 
 use cap_std::fs::{Dir, Permissions, PermissionsExt};
 use rex_job::{Cancel, Context, ImageId, OciImage, ResolvedImage, Result, Status, layout};
-use tar::EntryType;
 
-use super::ImageStore;
+use super::shared_files::{FILES, SharedFiles};
+use super::unpack::unpack_sharing;
+use super::{BuildFolder, ImageStore};
 use crate::archive::{ImageArchive, Section};
 use crate::facts::{ImageFacts, NAME_LABEL};
+use crate::split;
 
 /// Holds an image that is on its way in or out. Whatever a killed process left there is discarded.
 const PARTIAL: &str = ".partial";
 /// The lock of the whole folder. No image has this name, since theirs are in lower case.
 const STORE_LOCK: &str = "Shelf";
+
+/// Has an empty file for each image that this user has loaded into Docker.
+const IN_DOCKER: &str = "in-docker";
 
 /// Lies beside a `rootfs/` that has been given [`layout::NAME_FILES`].
 const HAS_NAMES: &str = "has-names";
@@ -48,8 +54,23 @@ impl UnpackedImages {
     }
 
     /// A file with no name, so that nothing is left however we end. It is on disk, where `/tmp` may not be.
-    pub(crate) fn temporary_file(&self) -> Result<File> {
+    pub fn temporary_file(&self) -> Result<File> {
         tempfile::tempfile_in(self.created()?).cannot(format!("write in {}", self.0.display()))
+    }
+
+    pub fn build_folder(&self) -> Result<BuildFolder> {
+        let _lock = self.lock(STORE_LOCK)?;
+        BuildFolder::new(&self.0).cannot(format!("write in {}", self.0.display()))
+    }
+
+    pub(crate) fn note_in_docker(&self, id: &ImageId) -> Result<()> {
+        let notes = self.created()?.join(IN_DOCKER);
+        let noted = fs::create_dir_all(&notes).and_then(|()| fs::write(notes.join(id.hex()), ""));
+        noted.cannot(format!("write in {}", self.0.display()))
+    }
+
+    pub(crate) fn is_noted_in_docker(&self, id: &ImageId) -> bool {
+        self.0.join(IN_DOCKER).join(id.hex()).exists()
     }
 
     fn created(&self) -> Result<PathBuf> {
@@ -98,7 +119,10 @@ impl ImageStore for UnpackedImages {
         self.check_is_somewhere()?;
         let folder = self.folder(reference);
         let read = || {
-            let size = folder.join("layer.tar").metadata()?.len();
+            let size = match fs::read_to_string(folder.join("layer.size")) {
+                Ok(size) => size.parse().map_err(io::Error::other)?,
+                Err(_) => folder.join("layer.tar").metadata()?.len(),
+            };
             io::Result::Ok(ImageFacts::from_config(&fs::read(folder.join("config.json"))?, size)?)
         };
         match read() {
@@ -136,8 +160,15 @@ impl ImageStore for UnpackedImages {
             if !self.0.join(id).try_exists()? {
                 fs::create_dir(partial)?;
                 fs::write(partial.join("config.json"), &archive.config)?;
-                io::copy(&mut archive.layer.reader(), &mut File::create(partial.join("layer.tar"))?)?;
-                unpack(&archive.layer, &partial.join("rootfs"))?;
+                let mut shared = SharedFiles::new(partial)?;
+                unpack_sharing(&archive.layer, &partial.join("rootfs"), Some(&mut shared))?;
+                split::write_rest(
+                    &archive.layer,
+                    &shared.pieces,
+                    &File::create(partial.join("layer.rest"))?,
+                )?;
+                fs::write(partial.join("layer.json"), serde_json::to_vec(&shared.pieces)?)?;
+                fs::write(partial.join("layer.size"), archive.layer.length.to_string())?;
                 add_names(partial)?;
                 rustix::fs::syncfs(File::open(partial)?)?;
                 fs::rename(partial, self.0.join(id))?;
@@ -148,10 +179,16 @@ impl ImageStore for UnpackedImages {
         })
     }
 
-    fn save(&self, image: &ImageFacts, _: File, cancel: &Cancel) -> Result<ImageArchive> {
+    fn save(&self, image: &ImageFacts, spare: File, cancel: &Cancel) -> Result<ImageArchive> {
         let folder = self.folder(image.id.as_str());
         let read = || {
-            let layer = Section::whole(File::open(folder.join("layer.tar"))?, cancel)?;
+            let layer = File::open(folder.join("layer.tar")).or_else(|_| {
+                let rest = Section::whole(File::open(folder.join("layer.rest"))?, cancel)?;
+                let pieces: Vec<_> = serde_json::from_slice(&fs::read(folder.join("layer.json"))?)?;
+                split::join(&rest, &pieces, |name| File::open(folder.join(FILES).join(name)), &spare)
+                    .map(|()| spare)
+            });
+            let layer = Section::whole(layer?, cancel)?;
             ImageArchive::checked(image.id.hex(), fs::read(folder.join("config.json"))?, layer)
         };
         read().cannot(format!("use the image {}", folder.display()))
@@ -175,47 +212,11 @@ fn add_names(image: &Path) -> io::Result<()> {
     for (path, text) in layout::NAME_FILES {
         // A rename replaces a link, and shows running jobs either file whole.
         let (path, partial) = (format!(".{path}"), format!(".{path}.partial"));
+        // Whatever the image has by that name may be a link to a file that other images share.
+        let _ = root.remove_file(&partial);
         root.write(&partial, text)?;
         root.set_permissions(&partial, Permissions::from_mode(0o644))?;
         root.rename(&partial, &root, &path)?;
     }
     fs::write(image.join(HAS_NAMES), "")
-}
-
-/// Unpacks beneath `path` and nowhere else, without devices or set-ID bits.
-fn unpack(layer: &Section, path: &Path) -> io::Result<()> {
-    fs::create_dir(path)?;
-    let root = Dir::open_ambient_dir(path, cap_std::ambient_authority())?;
-    let mut archive = tar::Archive::new(layer.reader());
-    archive.set_preserve_ownerships(rustix::process::geteuid().is_root());
-    let mut folders = Vec::new();
-    for entry in archive.entries()? {
-        let mut entry = entry?;
-        let (kind, name) = (entry.header().entry_type(), entry.path()?.into_owned());
-        match kind {
-            EntryType::Char | EntryType::Block | EntryType::Fifo => {}
-            EntryType::Regular | EntryType::Directory | EntryType::Link | EntryType::Symlink
-                if entry.unpack_in(path)? => {}
-            _ => {
-                return Err(io::Error::other(format!(
-                    "{name:?} is not a plain file, folder or link inside the image"
-                )));
-            }
-        }
-        if kind == EntryType::Directory {
-            // Its owner must be able to fill it now and remove it later.
-            root.set_permissions(&name, Permissions::from_mode(entry.header().mode()? & 0o777 | 0o700))?;
-            let seconds = entry.header().mtime()?.min(u32::MAX.into());
-            folders.push((name, UNIX_EPOCH + Duration::from_secs(seconds)));
-        }
-    }
-    // Many containers share this folder, so none of them may have to create a mount point.
-    let mount_points =
-        [("/", 0o755), ("/dev", 0o755), ("/proc", 0o755), ("/sys", 0o755), (layout::BUNDLE, 0o755)];
-    for (mount_point, mode) in mount_points.into_iter().chain([(layout::SCRATCH, 0o1777)]) {
-        root.create_dir_all(format!(".{mount_point}"))?;
-        root.set_permissions(format!(".{mount_point}"), Permissions::from_mode(mode))?;
-    }
-    // A font cache is valid only while the times of the font folders are unchanged.
-    folders.into_iter().try_for_each(|(name, time)| root.open(name)?.into_std().set_modified(time))
 }

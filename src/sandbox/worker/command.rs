@@ -21,14 +21,16 @@ pub fn prepare(request: &Request) -> io::Result<Command> {
     let mut command = match &plan.job.script {
         Some(script) => shell(script, &words[1..])?,
         None => {
-            let search_path = secrets.variables.get("PATH").or(plan.job.variables.get("PATH"));
+            let by_rank = [&secrets.variables, &plan.job.variables, &request.image_variables];
+            let search_path = by_rank.into_iter().find_map(|variables| variables.get("PATH"));
             let mut command = Command::new(locate(&words[0], search_path.map_or(layout::PATH, |it| it)));
             command.arg0(&words[0]).args(&words[1..]);
             command
         }
     };
     command.current_dir(layout::WORKING_DIRECTORY);
-    command.env_clear().envs(layout::ENVIRONMENT).envs(&plan.job.variables).envs(&secrets.variables);
+    command.env_clear().envs(layout::ENVIRONMENT).envs(&request.image_variables);
+    command.envs(&plan.job.variables).envs(&secrets.variables);
     command.stdin(Stdio::null()).stdout(Stdio::piped()).stderr(Stdio::piped());
     if !cpus.is_empty() {
         keep_to(cpus);

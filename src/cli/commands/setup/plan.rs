@@ -28,6 +28,8 @@ pub struct Image {
     pub recipe: Recipe,
     /// What messages call it: the first tool that needs it.
     pub subject: String,
+    /// Whether the recipe is that of a project's tool, and so belongs in its lock.
+    pub is_of_project: bool,
 }
 
 impl Plan {
@@ -99,6 +101,9 @@ impl Plan {
         // Any other image is one that the user chose, and is not ours to build.
         if image.reference == OciImage::local(&name).reference {
             self.add_image(&name, recipe, &script.name);
+            for image in self.images.iter_mut().filter(|image| image.name == name) {
+                image.is_of_project |= script.project.is_some() && Recipe::is_image_name(&name);
+            }
         }
         self.scripts.push((script, image));
         Ok(())
@@ -106,7 +111,12 @@ impl Plan {
 
     fn add_image(&mut self, name: &str, recipe: Recipe, subject: &str) {
         if self.images.iter().all(|image| image.name != name) {
-            self.images.push(Image { name: name.into(), recipe, subject: subject.into() });
+            self.images.push(Image {
+                name: name.into(),
+                recipe,
+                subject: subject.into(),
+                is_of_project: false,
+            });
         }
     }
 }

@@ -23,7 +23,7 @@ pub fn main(order: Option<OsString>) -> i32 {
     result.map_or_else(complain, |status| i32::from(!status.success()))
 }
 
-fn complain(error: io::Error) -> i32 {
+pub(super) fn complain(error: io::Error) -> i32 {
     eprintln!("{NAME}: {error}");
     1
 }
@@ -66,7 +66,7 @@ fn in_first_process(
 ) -> io::Result<ExitStatus> {
     let has_own_users = !can_become_job_user();
     if has_own_users {
-        enter_user_namespace()?;
+        enter_user_namespace(layout::USER)?;
     }
     step("make a PID namespace", unshare(UnshareFlags::NEWPID))?;
     // Only an error's number would reach the parent, so the child says what went wrong itself.
@@ -86,13 +86,13 @@ fn can_become_job_user() -> bool {
     geteuid().is_root() && is_mapped("/proc/self/uid_map") && is_mapped("/proc/self/gid_map")
 }
 
-/// Inside, this user is the job's user, and no other ID exists.
-fn enter_user_namespace() -> io::Result<()> {
+/// Inside, this user and group have the ID `inside`, and no other exists.
+pub(super) fn enter_user_namespace(inside: u32) -> io::Result<()> {
     let (user, group) = (geteuid().as_raw(), getegid().as_raw());
     step("make a user namespace", unshare(UnshareFlags::NEWUSER))?;
     step("give up setgroups", fs::write("/proc/self/setgroups", "deny"))?;
-    step("map the user", fs::write("/proc/self/uid_map", format!("{} {user} 1", layout::USER)))?;
-    step("map the group", fs::write("/proc/self/gid_map", format!("{} {group} 1", layout::USER)))
+    step("map the user", fs::write("/proc/self/uid_map", format!("{inside} {user} 1")))?;
+    step("map the group", fs::write("/proc/self/gid_map", format!("{inside} {group} 1")))
 }
 
 /// Turns process 1 into a container. Each step needs rights that a later one takes away.
@@ -139,7 +139,7 @@ fn bring_up_loopback() -> io::Result<()> {
     Ok(())
 }
 
-fn unshare(flags: UnshareFlags) -> rustix::io::Result<()> {
+pub(super) fn unshare(flags: UnshareFlags) -> rustix::io::Result<()> {
     // SAFETY: only `FILES` is unsafe, by taking descriptors from other threads, and it is never among the flags.
     unsafe { rustix::thread::unshare_unsafe(flags) }
 }

@@ -8,6 +8,7 @@
 //!
 //! The keeper is this same binary started afresh, because only a process with one thread can make a user namespace.
 
+pub(crate) mod build;
 mod cgroup;
 pub(crate) mod keeper;
 mod mounts;
@@ -60,38 +61,38 @@ impl Native {
             JobFailure::lacks(feature, "this user can make no cgroup, which the policy requires")
         })
     }
+}
 
-    fn keeper(&self) -> Command {
-        let mut keeper = Command::new(&self.host.worker);
-        keeper.arg0(keeper::NAME);
-        // Clearing huge pages would be a tenth of a container's cost. The worker gives them back to the program.
-        keeper.env("MIMALLOC_ALLOW_THP", "0");
-        keeper
-    }
+fn keeper(rex: &Path) -> Command {
+    let mut keeper = Command::new(rex);
+    keeper.arg0(keeper::NAME);
+    // Clearing huge pages would be a tenth of a container's cost. The worker gives them back to the program.
+    keeper.env("MIMALLOC_ALLOW_THP", "0");
+    keeper
+}
 
-    /// Has a keeper try out the namespaces, and tells whether it could have one for the network.
-    fn try_namespaces(&self) -> Result<bool> {
-        if !Path::new("/proc/self").exists() {
-            let message = "rex cannot make a container here: /proc is not mounted";
-            return Err(JobFailure::lacks(Feature::NestedContainers, message));
-        }
-        let answer = ask(&mut self.keeper(), ENGINE_TIMEOUT).cannot("start a container's keeper")?;
-        if answer.succeeded {
-            return Ok(answer.stdout.is_empty());
-        }
-        let is_set = |file: &str, value: &str| read(Path::new("/proc/sys").join(file)).trim() == value;
-        let (feature, why) = if is_set("user/max_user_namespaces", "0") {
-            (Feature::UserNamespaces, "user namespaces are turned off")
-        } else if is_set("kernel/unprivileged_userns_clone", "0") {
-            (Feature::UnprivilegedUserNamespaces, "user namespaces are only for root")
-        } else if is_set("kernel/apparmor_restrict_unprivileged_userns", "1") {
-            (Feature::AppArmorProfile, "AppArmor restricts user namespaces")
-        } else {
-            (Feature::NestedContainers, "the kernel refuses it a namespace or a mount")
-        };
-        Err(JobFailure::lacks(feature, format!("rex cannot make a container here: {why}"))
-            .quoting(&answer.stderr))
+/// Has a keeper try out the namespaces, and tells whether it could have one for the network.
+fn try_namespaces(rex: &Path) -> Result<bool> {
+    if !Path::new("/proc/self").exists() {
+        let message = "rex cannot make a container here: /proc is not mounted";
+        return Err(JobFailure::lacks(Feature::NestedContainers, message));
     }
+    let answer = ask(&mut keeper(rex), ENGINE_TIMEOUT).cannot("start a container's keeper")?;
+    if answer.succeeded {
+        return Ok(answer.stdout.is_empty());
+    }
+    let is_set = |file: &str, value: &str| read(Path::new("/proc/sys").join(file)).trim() == value;
+    let (feature, why) = if is_set("user/max_user_namespaces", "0") {
+        (Feature::UserNamespaces, "user namespaces are turned off")
+    } else if is_set("kernel/unprivileged_userns_clone", "0") {
+        (Feature::UnprivilegedUserNamespaces, "user namespaces are only for root")
+    } else if is_set("kernel/apparmor_restrict_unprivileged_userns", "1") {
+        (Feature::AppArmorProfile, "AppArmor restricts user namespaces")
+    } else {
+        (Feature::NestedContainers, "the kernel refuses it a namespace or a mount")
+    };
+    Err(JobFailure::lacks(feature, format!("rex cannot make a container here: {why}"))
+        .quoting(&answer.stderr))
 }
 
 impl Provider for Native {
@@ -104,7 +105,7 @@ impl Provider for Native {
     }
 
     fn answers(&self) -> Result<()> {
-        self.try_namespaces().map(drop)
+        try_namespaces(&self.host.worker).map(drop)
     }
 
     /// The namespaces are not tried here: a container that lacks one never starts, and that costs a job nothing.
@@ -116,7 +117,7 @@ impl Provider for Native {
     }
 
     fn diagnose(&self) -> Vec<Finding> {
-        let network = match self.try_namespaces() {
+        let network = match try_namespaces(&self.host.worker) {
             Ok(true) => "gives each job a network of its own, with only loopback",
             Ok(false) => "has no network namespaces: jobs can open no socket, and have no loopback",
             Err(failure) => return vec![Err(failure)],
@@ -143,7 +144,8 @@ impl Provider for Native {
     }
 
     fn start(&self, dir: &ContainerDir) -> Result<Process> {
-        Process::spawn(piped(self.keeper().arg(dir.folder.join(ORDER)))).cannot("start the container")
+        Process::spawn(piped(keeper(&self.host.worker).arg(dir.folder.join(ORDER))))
+            .cannot("start the container")
     }
 
     fn starts_early(&self, _is_awaited: bool) -> bool {

@@ -14,9 +14,9 @@ use super::keeper::step;
 use crate::provider::{CPU_LIST, MASKED, READ_ONLY};
 use crate::worker::cgroup::ROOT as CGROUPS;
 
-const NO_RIGHTS: MountFlags = MountFlags::NOSUID.union(MountFlags::NODEV);
-const NO_PROGRAMS: MountFlags = NO_RIGHTS.union(MountFlags::NOEXEC);
-const READ: MountFlags = MountFlags::RDONLY;
+pub(super) const NO_RIGHTS: MountFlags = MountFlags::NOSUID.union(MountFlags::NODEV);
+pub(super) const NO_PROGRAMS: MountFlags = NO_RIGHTS.union(MountFlags::NOEXEC);
+pub(super) const READ: MountFlags = MountFlags::RDONLY;
 
 /// Builds the container's tree on top of its image, in a mount namespace of its own, and moves into it.
 pub fn enter_root(order: &Order) -> io::Result<()> {
@@ -43,7 +43,11 @@ pub fn enter_root(order: &Order) -> io::Result<()> {
     mount_new("proc", "/proc", NO_PROGRAMS, "")?;
     mount_sys(order)?;
     hide_kernel_files()?;
+    leave_host()
+}
 
+/// Makes the working folder the root.
+pub(super) fn leave_host() -> io::Result<()> {
     // This puts the old root on top of the new one, from where it is detached. See pivot_root(2).
     step("pivot to the image", rustix::process::pivot_root(".", "."))?;
     step("detach the host's files", mount::unmount(".", UnmountFlags::DETACH))?;
@@ -57,18 +61,18 @@ pub fn try_mounting() -> io::Result<()> {
     mount_new("proc", "/proc", NO_PROGRAMS, "")
 }
 
-fn keep_mounts_private() -> io::Result<()> {
+pub(super) fn keep_mounts_private() -> io::Result<()> {
     step(
         "keep mounts from the host",
         mount::mount_change("/", MountPropagationFlags::PRIVATE | MountPropagationFlags::REC),
     )
 }
 
-fn inside(path: &str) -> PathBuf {
+pub(super) fn inside(path: &str) -> PathBuf {
     Path::new(".").join(path.trim_start_matches('/'))
 }
 
-fn mount_dev(shared_memory_bytes: u64) -> io::Result<()> {
+pub(super) fn mount_dev(shared_memory_bytes: u64) -> io::Result<()> {
     let flags = MountFlags::NOSUID | MountFlags::NOEXEC;
     mount_new("tmpfs", "/dev", flags, "mode=755,size=64k")?;
     for device in ["/dev/null", "/dev/zero", "/dev/full", "/dev/random", "/dev/urandom", "/dev/tty"] {
@@ -122,7 +126,7 @@ fn mount_sys(Order { dir, spec, cgroup, .. }: &Order) -> io::Result<()> {
     }
 }
 
-fn hide_kernel_files() -> io::Result<()> {
+pub(super) fn hide_kernel_files() -> io::Result<()> {
     for path in READ_ONLY.map(inside).iter().filter(|path| path.exists()) {
         bind(path, path, NO_PROGRAMS | READ)?;
     }
@@ -139,13 +143,13 @@ fn hide_kernel_files() -> io::Result<()> {
     Ok(())
 }
 
-fn mount_new(kind: &str, target: &str, flags: MountFlags, options: &str) -> io::Result<()> {
+pub(super) fn mount_new(kind: &str, target: &str, flags: MountFlags, options: &str) -> io::Result<()> {
     let options = CString::new(options)?;
     step(&format!("mount {target}"), mount::mount(kind, inside(target), kind, flags, &*options))
 }
 
 /// Shows `source` at `target`, without the mounts beneath it.
-fn bind(source: &Path, target: &Path, flags: MountFlags) -> io::Result<()> {
+pub(super) fn bind(source: &Path, target: &Path, flags: MountFlags) -> io::Result<()> {
     step(&format!("mount {}", source.display()), mount::mount_bind(source, target))?;
     seal(target, flags)
 }

@@ -33,13 +33,7 @@ pub fn drop_all(order: &Order, has_own_users: bool) -> io::Result<()> {
         // The keeper is in the namespace too.
         lower_limit(Resource::Nproc, order.spec.limits.pids + 1)?;
     }
-    for capability in (0..u64::BITS).map(|bit| CapabilitySet::from_bits_retain(1 << bit)) {
-        match thread::remove_capability_from_bounding_set(capability) {
-            // That was one more than this kernel has.
-            Err(Errno::INVAL) => break,
-            removed => step("drop a capability", removed)?,
-        }
-    }
+    bound_capabilities(CapabilitySet::empty())?;
     if !has_own_users {
         let (user, group) = (Uid::from_raw(layout::USER), Gid::from_raw(layout::USER));
         step("drop the groups", thread::set_thread_groups(&[]))?;
@@ -50,6 +44,20 @@ pub fn drop_all(order: &Order, has_own_users: bool) -> io::Result<()> {
     let sets = CapabilitySets { effective: none, permitted: none, inheritable: none };
     step("drop the capabilities", thread::set_capabilities(None, sets))?;
     step("set no-new-privileges", thread::set_no_new_privs(true))
+}
+
+/// No program that this process starts can have any but `kept`.
+pub fn bound_capabilities(kept: CapabilitySet) -> io::Result<()> {
+    for capability in
+        (0..u64::BITS).map(|bit| CapabilitySet::from_bits_retain(1 << bit)).filter(|it| !kept.contains(*it))
+    {
+        match thread::remove_capability_from_bounding_set(capability) {
+            // That was one more than this kernel has.
+            Err(Errno::INVAL) => break,
+            removed => step("drop a capability", removed)?,
+        }
+    }
+    Ok(())
 }
 
 fn lower_limit(resource: Resource, most: u64) -> io::Result<()> {

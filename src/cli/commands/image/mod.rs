@@ -1,5 +1,7 @@
 //! `rex image`: build, list, remove, export and import the images that tools run in.
 
+mod gc;
+
 use std::path::PathBuf;
 use std::process::ExitCode;
 
@@ -29,6 +31,7 @@ enum Action {
     Build(Build),
     List(List),
     Remove(Remove),
+    Gc(gc::Gc),
     Export(Export),
     Import(Import),
 }
@@ -39,6 +42,7 @@ impl Command {
             Action::Build(action) => action.run(config),
             Action::List(action) => action.run(config),
             Action::Remove(action) => action.run(config),
+            Action::Gc(action) => action.run(config),
             Action::Export(action) => action.run(config),
             Action::Import(action) => action.run(config),
         }?;
@@ -54,7 +58,7 @@ impl Command {
     help_triggers("-h", "--help"),
     example = "{command_name} qpdf poppler",
     example = "{command_name} samtools --package samtools",
-    example = "{command_name} mytool --from mylab/mytool:1.2"
+    example = "{command_name} mytool --from quay.io/mylab/mytool:1.2"
 )]
 struct Build {
     /// a bundled tool, a tool with a recipe, a workflow, or any name with --package or --from
@@ -65,11 +69,11 @@ struct Build {
     #[argh(option)]
     package: Vec<String>,
 
-    /// adopt the files of a local Docker image instead of building
+    /// copy a ready-made image: HOST/NAME:TAG in a registry, ./FILE, or a name in Docker
     #[argh(option, arg_name = "image")]
     from: Option<String>,
 
-    /// install the packages with Docker in this local Debian image, instead of with mmdebstrap
+    /// install the packages in this image, named as for --from, instead of with mmdebstrap
     #[argh(option, arg_name = "image")]
     base: Option<String>,
 
@@ -140,7 +144,8 @@ impl Build {
                     "the tool `{name}` runs in the image of its own recipe"
                 ))
                 .hint(
-                    "change its `rex-packages:` comment, or remove that to use an image by name".to_owned(),
+                    "change its comments, such as `rex-packages:`, or remove them to use an image by name"
+                        .to_owned(),
                 ));
             }
             (Some(recipe), ..) => return Ok(vec![(recipe.image_name(), recipe)]),
@@ -246,15 +251,7 @@ struct Export {
 
 impl Export {
     fn run(mut self, config: &Config) -> Result<()> {
-        let exists =
-            |hint: &str| Error::rejected(format!("{} exists", self.file.display())).hint(hint.to_owned());
-        match self.file.symlink_metadata() {
-            Ok(found) if !found.is_file() => {
-                return Err(exists("it is not a regular file; choose another name"));
-            }
-            Ok(_) if !self.force => return Err(exists("pass --force to replace it")),
-            _ => {}
-        }
+        output::check_replaceable(&self.file, self.force)?;
         let work = ImageWork::new(config, self.provider)?;
         if self.names.is_empty() {
             let listings = work.run("export", |images| images.list())?;
