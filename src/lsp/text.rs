@@ -13,6 +13,7 @@ pub struct Text {
     line_starts: Vec<u32>,
     /// The units of a byte-order mark, which the editor counts in the first line.
     margin: usize,
+    line_end: &'static str,
 }
 
 impl Text {
@@ -20,7 +21,13 @@ impl Text {
         let content = rex_syntax::unify_line_ends(raw);
         let line_starts =
             [0].into_iter().chain(content.match_indices('\n').map(|(at, _)| at as u32 + 1)).collect();
-        Self { content, line_starts, margin: raw.chars().take_while(|it| *it == '\u{feff}').count() }
+        let line_end = if raw.contains("\r\n") { "\r\n" } else { "\n" };
+        Self {
+            content,
+            line_starts,
+            line_end,
+            margin: raw.chars().take_while(|it| *it == '\u{feff}').count(),
+        }
     }
 
     pub fn all(&self) -> &str {
@@ -59,7 +66,7 @@ impl Text {
     }
 
     pub fn edit(&self, span: Span, new: &str) -> Value {
-        json!({ "range": self.range(span), "newText": new })
+        json!({ "range": self.range(span), "newText": new.replace("\r\n", "\n").replace('\n', self.line_end) })
     }
 
     /// The line of `offset`, without its end.

@@ -14,7 +14,7 @@ pub fn trials() -> Vec<Trial> {
     suite!["editor::sessions":
         an_unsaved_edit_reaches_the_files_that_import_it, a_change_on_disk_is_seen_without_being_told,
         only_a_program_from_outside_the_folder_is_started, every_way_of_saving_a_file_works, mistakes_get_errors_and_the_session_goes_on,
-        a_stream_that_is_not_the_protocol_ends_it,
+        a_stream_that_is_not_the_protocol_ends_it, a_renamed_field_changes_no_result, quick_fixes_fit_their_place,
     ]
 }
 
@@ -197,5 +197,55 @@ fn a_stream_that_is_not_the_protocol_ends_it() {
     converse("Content-Length: -1\r\n\r\n").0.exits(1).says("has no `Content-Length`");
     for input in ["", "Content-Length: 10\r\n\r\n{", &framed(json!({ "method": "exit" }))] {
         assert_eq!(converse(input).0.exits(1).stdout, "");
+    }
+}
+
+/// `text` after the edits that a request at its `‸` gives, or the refusal.
+fn after(method: &str, text: &str) -> String {
+    let sandbox = Sandbox::new();
+    let (mut client, plain) = (Client::new(&sandbox), text.replace('‸', ""));
+    let file = if text.contains("step") { "tools/a.rex" } else { "a.rex" };
+    client.open(file, &plain);
+    match client.ask(method, file, text.find('‸').unwrap(), json!({ "newName": "z" })) {
+        Ok(answer) => {
+            edited(&plain, &answer.get(0).map_or(&answer, |fix| &fix["edit"])["changes"][client.uri(file)])
+        }
+        Err(refusal) => refusal,
+    }
+}
+
+fn a_renamed_field_changes_no_result() {
+    for text in [
+        "type R = { ‸a: i32, b: i32 }; dict_values ({ a = 1, b = 2 } is R)",
+        "import std.result (*); type E = { ‸source: String, kind: FailureKind, exit_code: Option i64, message: String };
+         fn f (e: E) -> Failure = e; 1",
+        "pub type S = { ‸n: i64 }; pub step go () -> List S = { run = \"true\" };",
+    ] {
+        let answer = after("rename", text);
+        assert!(answer.contains("could change a result"), "{text}: {answer}");
+    }
+    let text = "type R = { ‸a: i32 }; fn f (r: R) -> i32 = r.a; let r = { a = 1 } in f r + f { \"a\" = 2 }";
+    assert_eq!(
+        after("rename", text),
+        text.replace('‸', "")
+            .replace("a:", "z:")
+            .replace(".a", ".z")
+            .replace("a =", "z =")
+            .replace("\"a", "\"z")
+    );
+}
+
+fn quick_fixes_fit_their_place() {
+    for (text, fixed) in [
+        ("type R = { count: i32 }; let cuont = 1 in { ‸cuont } is R", "{ count = cuont }"),
+        (
+            "type R = { count: i32 }; fn f (r: R) -> i32 = match r with { case { ‸cuont } -> cuont; }; 1",
+            "{ count: cuont }",
+        ),
+        ("fn f (x: i32) -> i32 = negate‸?; 1", "negate x;"),
+        ("// A.\r\nfn main () -> List i32 = ‸range 0 2;\r\n", "import std.list (range);\r\n\r\nfn"),
+    ] {
+        let answer = after("codeAction", text);
+        assert!(answer.contains(fixed), "{text}: {answer}");
     }
 }

@@ -16,7 +16,7 @@ use crate::diagnostic::Report;
 use crate::host::Name;
 use crate::source::Span;
 use crate::typed::{Definitions, ShapeId};
-use crate::types::{Con, Printer, Ty, Types};
+use crate::types::{Bound, Con, Node, Printer, Ty, Types};
 
 /// Made by [`analyse`](crate::analyse). It covers damaged parts too.
 pub struct Analysis {
@@ -81,6 +81,8 @@ impl Analysis {
         for at in 0..analysis.index.fields.len() {
             let FieldMention { span, owner, variant, ref name } = analysis.index.fields[at];
             let name = name.clone();
+            let is_quoted = analysis.report.sources.text(span).starts_with('"');
+            let span = if is_quoted { Span { start: span.start + 1, end: span.end - 1 } } else { span };
             let Some(shape) = analysis.shape_of(owner, variant) else { continue };
             if let Ok(position) = analysis.definitions[shape].binary_search(&name) {
                 analysis.index.mentions.push((span, Symbol::Field(shape, position)));
@@ -135,6 +137,11 @@ impl Analysis {
         }
     }
 
+    /// Whether the program reads the names of a record with these fields: as a `Dict`, a `Failure` or a step's JSON.
+    pub fn reads_by_name(&self, fields: &[Name]) -> bool {
+        self.types.read_by_name.iter().any(|shape| *self.definitions[*shape] == *fields)
+    }
+
     fn place(&self, span: Span) -> Place<'_> {
         let file = self.report.sources.file(span);
         let range = file.range(span);
@@ -158,6 +165,12 @@ impl Analysis {
     }
 
     fn shape_of(&mut self, owner: Ty, variant: Option<u16>) -> Option<ShapeId> {
+        // Braces that a `let` names stay undecided, so that each use may decide.
+        let owner = match self.types.node(owner) {
+            Node::Param { bound: Bound::Braces(record), .. }
+            | Node::Var { bound: Bound::Braces(record), .. } => record,
+            _ => owner,
+        };
         match self.types.as_con(owner)? {
             (Con::Record(shape), _) => Some(shape),
             (Con::Adt(adt), _) => self.definitions.record_variant(adt, variant)?.shape,

@@ -144,6 +144,23 @@ impl<'a> Checker<'a> {
         }
     }
 
+    /// Notes that the field names of every record in `ty` count when the program runs.
+    pub(super) fn note_read_by_name(&mut self, ty: Ty) {
+        let (mut waiting, mut seen) = (Vec::from_iter(self.index.as_ref().map(|_| ty)), vec![]);
+        while let Some(ty) = waiting.pop().filter(|_| self.types.step()) {
+            let Some((con, args)) = self.types.as_con(ty) else { continue };
+            waiting.extend(self.types.items(args));
+            match con {
+                Con::Record(shape) => _ = self.types.read_by_name.insert(shape),
+                Con::Adt(adt) if !seen.contains(&adt) => {
+                    seen.push(adt);
+                    waiting.extend(self.definitions[adt].variants.iter().flat_map(|variant| &variant.args));
+                }
+                _ => {}
+            }
+        }
+    }
+
     #[inline]
     fn notes_places(&self) -> bool {
         self.index.is_some() && matches!(self.modules[self.module].origin, Origin::File(_))

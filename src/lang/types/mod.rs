@@ -93,6 +93,8 @@ pub struct Types {
     steps_left: u64,
     /// Declared parameters that were given a literal's type, for the checker to constrain.
     pub literal_params: Vec<(Ty, Bound)>,
+    /// Records whose field names count when the program runs, so that renaming one could change a result.
+    pub read_by_name: rustc_hash::FxHashSet<crate::typed::ShapeId>,
 }
 
 impl Default for Types {
@@ -105,6 +107,7 @@ impl Default for Types {
             lists: Vec::with_capacity(2048),
             steps_left: crate::limits::TYPE_STEPS,
             literal_params: vec![],
+            read_by_name: Default::default(),
         }
     }
 }

@@ -64,9 +64,10 @@ impl Types {
                     }
                 })
             }
-            (_, Node::Con { con: Con::Record(_), args, .. })
+            (_, Node::Con { con: Con::Record(shape), args, .. })
                 if variance == Variance::Flows && args.len() > 0 =>
             {
+                self.read_by_name.insert(shape);
                 self.fields_into_dict(expected, args, variance)
             }
             (Node::Apply(_, args), Node::Apply(_, others)) => {

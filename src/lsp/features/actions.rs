@@ -1,6 +1,6 @@
 //! Quick fixes: a missing import, a misspelt name, missing `match` arms and a `?` hole.
 
-use rex_lang::Fix;
+use rex_lang::{Fix, SymbolKind};
 use rex_syntax::{Node, NodeKind, Span, Token};
 use serde_json::{Value, json};
 
@@ -9,6 +9,7 @@ use super::cursor::{child, child_token, code_after, nodes_around};
 use super::diagnostics::diagnostic;
 use crate::protocol::Answer;
 use crate::snapshot::Snapshot;
+use crate::text::is_in_name;
 use crate::workspace::Workspace;
 
 struct Action {
@@ -49,11 +50,26 @@ pub fn quick_fixes(request: Request<'_>) -> Answer {
 
 fn actions_for(file: &Snapshot, workspace: &Workspace<'_>, problem: Span, fix: Fix) -> Vec<Action> {
     match fix {
-        Fix::Respell(span, text) => vec![Action { title: format!("Change to `{text}`"), span, text }],
+        Fix::Respell(span, text) => vec![respell(file, span, text)],
         Fix::Import(name) => imports(file, workspace, &name, problem),
         Fix::AddArms(patterns) => add_arms(file, problem, &patterns).into_iter().collect(),
         Fix::Fill(text) => vec![fill(file, problem, &text)],
     }
+}
+
+/// In `{ a }` one word is both a field and a variable, of which only one may be misspelt.
+fn respell(file: &Snapshot, span: Span, new: String) -> Action {
+    let (title, old) = (format!("Change to `{new}`"), file.text.slice(span));
+    let short =
+        nodes_around(file.tree(), span.start).first().filter(|node| node.span == span).map(|node| node.kind);
+    let meaning = file.analysis.names_at(span.start).next().map(|(_, item)| item.kind());
+    let text = match (short, meaning) {
+        (Some(NodeKind::Field), Some(SymbolKind::Field)) => format!("{old} = {new}"),
+        (Some(NodeKind::Field), Some(_)) => format!("{new} = {old}"),
+        (Some(NodeKind::FieldPattern), _) => format!("{new}: {old}"),
+        _ => new,
+    };
+    Action { title, span, text }
 }
 
 fn imports(file: &Snapshot, workspace: &Workspace<'_>, name: &str, problem: Span) -> Vec<Action> {
@@ -134,5 +150,8 @@ fn fill(file: &Snapshot, hole: Span, expression: &str) -> Action {
     let is_operand = nodes.get(1).is_some_and(|it| matches!(it.kind, NodeKind::Apply | NodeKind::Project));
     let is_atom = !expression.contains(' ') || expression.starts_with(['(', '{']);
     let text = if is_operand && !is_atom { format!("({expression})") } else { expression.into() };
+    let (before, after) = (&file.text.all()[..hole.start as usize], &file.text.all()[hole.end as usize..]);
+    let gap = |is_touching: bool| if is_touching { " " } else { "" };
+    let text = format!("{}{text}{}", gap(before.ends_with(is_in_name)), gap(after.starts_with(is_in_name)));
     Action { title: format!("Fill with `{expression}`"), span: hole, text }
 }

@@ -23,7 +23,7 @@ pub struct Target {
     pub home: String,
     /// Its name in that declaration, if that is in a file of Rex.
     pub site: Option<Span>,
-    owner: Vec<Name>,
+    pub owner: Vec<Name>,
 }
 
 impl Target {
@@ -88,7 +88,8 @@ impl Target {
         let word = self.name.trim_end_matches(".rex").rsplit(['.', '/']).next().unwrap_or_default();
         let documents = files.into_iter().filter_map(|path| workspace.document_at(&path));
         documents
-            .filter(move |document| document.raw.contains(word))
+            // A file may pass a record on without naming its fields.
+            .filter(move |document| self.kind == SymbolKind::Field || document.raw.contains(word))
             .map(|document| Snapshot::new(workspace, &document))
     }
 }

@@ -3,6 +3,7 @@
 use std::collections::BTreeSet;
 use std::path::Path;
 
+use rex_lang::host::Primitive;
 use rex_lang::{Item, SymbolKind};
 use rex_syntax::ast::is_capitalised;
 use rex_syntax::{NodeKind, Span, Token};
@@ -57,6 +58,7 @@ pub fn rename(request: Request<'_>) -> Answer {
         require_understood(file, old)?;
         Ok((!mentions.is_empty()).then(|| change(file, &mentions, &subject, new)))
     };
+    require_only_a_name(file, target)?;
     let own = file.analysis.names().filter(|(_, item)| *item == subject.item).map(|(span, _)| span);
     let own = if subject.is_alias { own.collect() } else { target.mentions(file, workspace) };
     let mut changes = Vec::from_iter(change(file, own)?);
@@ -65,6 +67,7 @@ pub fn rename(request: Request<'_>) -> Answer {
             Refusal::failed("the workspace has too many files to search; open a smaller folder")
         };
         for other in target.other_files(workspace, &file.path, workspace.rex_files().map_err(too_many)?) {
+            require_only_a_name(&other, target)?;
             let mentions = target.mentions(&other, workspace);
             if !mentions.is_empty() {
                 changes.extend(change(&other, mentions)?);
@@ -104,6 +107,9 @@ fn check_name(old: &str, new: &str, kind: SymbolKind) -> Result<(), Refusal> {
     let fault = match kind {
         _ if !is_word => "a name is ASCII letters, digits and `_`, and does not begin with a digit",
         _ if rex_syntax::is_reserved(new) => "it is a reserved word",
+        SymbolKind::Type | SymbolKind::TypeVariable if Primitive::from_name(new).is_some() => {
+            "it is a built-in type"
+        }
         _ if is_capitalised(old) == is_capitalised(new) => return Ok(()),
         SymbolKind::Variant | SymbolKind::Local => {
             "in a pattern, a capital first letter is what makes a name a variant"
@@ -132,6 +138,16 @@ fn require_understood(file: &Snapshot, name: &str) -> Result<(), Refusal> {
         }
     }
     Ok(())
+}
+
+fn require_only_a_name(file: &Snapshot, target: &Target) -> Result<(), Refusal> {
+    if target.kind != SymbolKind::Field || !file.analysis.reads_by_name(&target.owner) {
+        return Ok(());
+    }
+    let (name, file) = (&target.name, file.path.file_name().unwrap_or_default().display());
+    Err(Refusal::failed(format!(
+        "renaming `{name}` could change a result: {file} uses such a record as a `Dict`, as an error, or as a step's JSON"
+    )))
 }
 
 fn change(file: &Snapshot, mentions: &[Span], subject: &Subject, new: &str) -> Change {
@@ -199,7 +215,8 @@ fn try_out(workspace: &Workspace<'_>, changes: &[Change], new: &str) -> Result<(
             file.analysis.problems().find(|it| it.is_error).filter(|_| errors(&file) > change.errors)
         {
             let message = problem.message.lines().next().unwrap_or_default();
-            return Err(Refusal::failed(format!("`{new}` would cause an error in {name}: {message}")));
+            let line = file.text.line_and_column(problem.span.start).0 + 1;
+            return Err(Refusal::failed(format!("`{new}` would cause an error at {name}:{line}: {message}")));
         }
     }
     Ok(())

@@ -156,6 +156,7 @@ impl Checker<'_> {
                 self.tool_name(error.ty, span),
             ],
             Some(slots) => {
+                self.note_read_by_name(error.ty);
                 let read = |checker: &mut Self, at| {
                     let error = checker.mention(local, span).id;
                     checker.node(span, ExprKind::Project(error, Slot::At(at)), Ty::UNKNOWN).id

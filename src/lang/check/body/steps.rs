@@ -218,6 +218,7 @@ impl<'a> Checker<'a> {
             let help = "write only what the step makes: calling it gives that in a `Result`";
             return self.report(error(result_at, "a step's result has no `Failure`").help(help.to_string()));
         }
+        self.note_read_by_name(result);
         let mut reflector = crate::types::Reflector::new(&mut self.types, &self.definitions);
         reflector.describe(result);
         if reflector.finish().iter().any(|adt| &*adt.name.module == "std.file") {
