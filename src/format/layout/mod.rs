@@ -122,6 +122,8 @@ fn is_spaced(parent: NodeKind, left: &Part<'_>, right: &Part<'_>) -> bool {
     use NodeKind as Kind;
     match (parent, left.token(), right.token()) {
         _ if left.has_comma => true,
+        // A `/` would begin another kind of comment.
+        (_, Some(Token::Operator), _) if !right.comments_before.is_empty() => true,
         (Kind::Path | Kind::Negate | Kind::LiteralPattern | Kind::TypeParameters, ..) => false,
         // `1 .0` is not `1.0`.
         (_, _, Some(Token::Dot)) => left.node().is_some_and(is_integer),
