@@ -30,7 +30,7 @@ fn each_has_its_answer() {
             );
         }
     }
-    if std::env::var_os("REX_TEST_BLESS").is_some() {
+    if std::env::var_os("REX_UPDATE_TRANSCRIPTS").is_some() {
         return fs::write(path, actual).unwrap();
     }
     for (actual, expected) in actual.split("\n> ").zip(expected.split("\n> ")) {
