@@ -61,8 +61,7 @@ fn cycle (title: String, stages: List String) -> G.Graph =
 
 /// Each arrow multiplies by the prime of its colour.
 fn divisors (n: i32) -> G.Graph =
-    let
-        all = filter (\d -> n % d == 0) (range 1 (n + 1)),
+    let all = filter (\d -> n % d == 0) (range 1 (n + 1)),
         times = \(prime, color) -> map
             (\d -> arrow (show d) (show (d * prime)) G.EdgeAttributes {
                 colors = Some [color],
@@ -75,11 +74,12 @@ fn divisors (n: i32) -> G.Graph =
 fn draw (layout: G.LayoutEngine, graph: G.Graph) -> Result Pdf Failure =
     let rendered <- G.render graph layout G.RenderFormat.Pdf in G.rendered_pdf rendered;
 
-fn main () -> Result Book Failure =
+fn main() -> Result Book Failure =
     let diagrams <- collect [
             draw G.LayoutEngine.Dot (workflow ["a workflow", "a cycle", "a lattice"]),
             draw G.Circo (cycle "The citric acid cycle" [
-                "citrate", "isocitrate", "α-ketoglutarate", "succinyl-CoA", "succinate", "fumarate", "malate", "oxaloacetate",
+                "citrate", "isocitrate", "α-ketoglutarate", "succinyl-CoA", "succinate", "fumarate", "malate",
+                "oxaloacetate",
             ]),
             draw G.LayoutEngine.Dot (divisors 180),
         ],

@@ -5,7 +5,13 @@ import tools.ngs as N;
 
 type Row = { sample: String, lane: String, fastq_1: File, fastq_2: File };
 type Sample = { bam: N.Bam, vcf: File, qc: List File };
-type Results = { samples: Dict (Result Sample Failure), joint: File, tsv: File, plot: File, report: Result File Failure };
+type Results = {
+    samples: Dict (Result Sample Failure),
+    joint: File,
+    tsv: File,
+    plot: File,
+    report: Result File Failure,
+};
 
 fn sample (ref: N.Reference, mapq: i64, name: String, rows: List Row) -> Result Sample Failure =
     let lanes <- rows |> map (\row -> N.trim "\{name}_\{row.lane}" row.fastq_1 row.fastq_2) |> collect,

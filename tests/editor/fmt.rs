@@ -5,12 +5,13 @@ use std::os::unix::fs::{MetadataExt, PermissionsExt, symlink};
 
 use libtest_mimic::Trial;
 
-use crate::support::{Outcome, REX, Sandbox, suite};
+use crate::support::{Outcome, REX, Sandbox, repository, suite};
 
 pub fn trials() -> Vec<Trial> {
     suite!["editor::fmt":
         each_form_has_its_layout, a_file_keeps_its_line_ends_its_mode_and_its_links, check_lists_files_and_changes_none,
         a_file_that_does_not_parse_is_left_alone, the_longest_chains_and_the_deepest_nesting_are_formatted,
+        the_projects_own_files_are_formatted,
     ]
 }
 
@@ -86,4 +87,11 @@ fn the_longest_chains_and_the_deepest_nesting_are_formatted() {
         sandbox.capped(&["fmt", "a.rex"]).exits(0);
         assert!(sandbox.path("a.rex").metadata().unwrap().len() < 100 * size, "{text:.40}");
     }
+}
+
+fn the_projects_own_files_are_formatted() {
+    let mut check = Sandbox::new().command(REX);
+    check.current_dir(repository("")).args(["fmt", "--check", "ci", "examples", "src", "tests"]);
+    let Outcome { status, stdout, stderr } = Outcome::of(&mut check);
+    assert!(status == Some(0), "run `rex fmt` on these:\n{stdout}{stderr}");
 }

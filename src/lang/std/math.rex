@@ -71,4 +71,4 @@ pub fn to_i32<a> (x: a) -> Option i32 where Numeric a = convert_exactly x;
 /// The same number as an `i64`, or `None` if it is out of range or has a fraction.
 pub fn to_i64<a> (x: a) -> Option i64 where Numeric a = convert_exactly x;
 
-declare fn convert_exactly<a, b> : a -> Option b where Described a, Described b;
+declare fn convert_exactly<a, b>: a -> Option b where Described a, Described b;

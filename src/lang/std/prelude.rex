@@ -87,17 +87,18 @@ class Described a;
 instance<a> Described a;
 class Numeric a;
 
-declare fn describe<a> : a -> String where Described a;
-declare fn fail<a> : String -> a;
-declare fn convert_nearest<a, b> : a -> b where Described a, Described b;
+declare fn describe<a>: a -> String where Described a;
+declare fn fail<a>: String -> a;
+declare fn convert_nearest<a, b>: a -> b where Described a, Described b;
 fn number_to_f64<a> x: a -> f64 where Numeric a = convert_nearest x;
 fn convert_integer<a, b> x: a -> b where Integral a, Integral b = convert_nearest x;
 
 /// Gives `value`, and shows it with its label and place on standard error once it is known. Nothing waits for that.
-pub fn trace<a> (label: String) -> (value: a) -> a where Show a = let _ = tell_trace (label + ": " + show value) in value;
+pub fn trace<a> (label: String) -> (value: a) -> a where Show a =
+    let _ = tell_trace (label + ": " + show value) in value;
 
-declare fn tell_trace : String -> ();
-declare fn tell_warning : String -> ();
+declare fn tell_trace: String -> ();
+declare fn tell_warning: String -> ();
 
 // ---- Bool ----
 
@@ -181,7 +182,10 @@ pub fn max<f, a> (items: f a) -> a where Foldable f, Ord a = best "max" (\x lead
 
 fn best<f, a> (name: String) -> (beats: a -> a -> Bool) -> (items: f a) -> a where Foldable f =
     let keep = \lead x -> match lead with { case Some y -> if beats x y then Some x else lead; case None -> Some x; }
-    in match foldl keep None items with { case Some x -> x; case None -> fail ("`" + name + "` needs at least one item"); };
+    in match foldl keep None items with {
+        case Some x -> x;
+        case None -> fail ("`" + name + "` needs at least one item");
+    };
 fn counted<a> (n: u64) -> a where Semiring a =
     if n == 0 then zero else counted (n / 2) * (one + one) + (if n % 2 == 1 then one else zero);
 
@@ -194,7 +198,8 @@ pub fn last<a> (count: i32) -> (list: List a) -> List a =
 pub fn slice<a> (start: i32) -> (end: i32) -> (list: List a) -> List a =
     match (if start < 0 || end < 0 then None else list_slice (convert_nearest start) (convert_nearest end) list) with {
         case Some items -> items;
-        case None -> fail ("a list of length " + show (length list) + " has no range from " + show start + " to " + show end);
+        case None ->
+            fail ("a list of length " + show (length list) + " has no range from " + show start + " to " + show end);
     };
 /// The item at a position, or `None` past the end.
 pub declare fn list_get<a> (position: u64) -> (list: List a) -> Option a;
@@ -214,7 +219,10 @@ pub fn list_all<a> (test: a -> Bool) -> (list: List a) -> Bool =
     is_none (list_find (\x -> not (test x)) list);
 /// The first item that passes.
 pub fn list_find<a> (test: a -> Bool) -> (list: List a) -> Option a =
-    let rec from = \items -> match items with { case x :: rest -> if test x then Some x else from rest; case [] -> None; }
+    let rec from = \items -> match items with {
+        case x :: rest -> if test x then Some x else from rest;
+        case [] -> None;
+    }
     in from list;
 /// The position of the first item that passes.
 pub fn list_find_index<a> (test: a -> Bool) -> (list: List a) -> Option u64 =
@@ -226,18 +234,18 @@ pub fn list_count<a> (test: a -> Bool) -> (list: List a) -> u64 = list_trues (ma
 /// The items that pass, and those that do not.
 pub fn list_partition<a> (test: a -> Bool) -> (list: List a) -> (List a, List a) = list_split (map test list) list;
 
-declare fn list_length<a> : List a -> u64;
-declare fn list_append<a> : List a -> List a -> List a;
-declare fn list_push<a> : List a -> a -> List a;
-declare fn list_room_for<a, b> : List a -> List b;
-declare fn list_take<a> : u64 -> List a -> List a;
-declare fn list_skip<a> : u64 -> List a -> List a;
-declare fn list_zip<a, b> : List a -> List b -> List (a, b);
-declare fn list_unzip<a, b> : List (a, b) -> (List a, List b);
-declare fn list_trues : List Bool -> u64;
-declare fn list_select<a> : List Bool -> List a -> List a;
-declare fn list_split<a> : List Bool -> List a -> (List a, List a);
-declare fn list_somes<a> : List (Option a) -> List a;
+declare fn list_length<a>: List a -> u64;
+declare fn list_append<a>: List a -> List a -> List a;
+declare fn list_push<a>: List a -> a -> List a;
+declare fn list_room_for<a, b>: List a -> List b;
+declare fn list_take<a>: u64 -> List a -> List a;
+declare fn list_skip<a>: u64 -> List a -> List a;
+declare fn list_zip<a, b>: List a -> List b -> List (a, b);
+declare fn list_unzip<a, b>: List (a, b) -> (List a, List b);
+declare fn list_trues: List Bool -> u64;
+declare fn list_select<a>: List Bool -> List a -> List a;
+declare fn list_split<a>: List Bool -> List a -> (List a, List a);
+declare fn list_somes<a>: List (Option a) -> List a;
 
 fn equal_items<a> (a: List a) -> (b: List a) -> Bool where Eq a =
     match (a, b) with { case (x :: xs, y :: ys) -> x == y && equal_items xs ys; case _ -> true; };
@@ -263,7 +271,10 @@ instance<a> Length (List a) where { length = list_length; }
 // It never looks at what `f` gives, so no call of `f` waits for an earlier one. Filters build on it.
 instance Functor List where {
     map = \f list ->
-        let rec each = \done rest -> match rest with { case x :: more -> each (list_push done (f x)) more; case [] -> done; }
+        let rec each = \done rest -> match rest with {
+            case x :: more -> each (list_push done (f x)) more;
+            case [] -> done;
+        }
         in each (list_room_for list) list;
 }
 instance Applicative List where { pure = \x -> [x]; ap = \functions list -> bind (\f -> map f list) functions; }
@@ -309,9 +320,12 @@ pub declare fn dict_values<a> (dict: Dict a) -> List a;
 pub declare fn dict_entries<a> (dict: Dict a) -> List (String, a);
 /// Of two entries with one key, the later is kept, with a warning if their values differ.
 pub fn dict_from_entries<a> (entries: List (String, a)) -> Dict a =
-    let dict = dict_of_entries entries, _ = if length dict == length entries then () else warn_of_override entries in dict;
+    let dict = dict_of_entries entries,
+        _ = if length dict == length entries then () else warn_of_override entries
+    in dict;
 /// The entries of both. Where both have a key, the value is that of `changes`.
-pub fn dict_merge<a> (changes: Dict a) -> (dict: Dict a) -> Dict a = dict_of_entries (dict_entries dict + dict_entries changes);
+pub fn dict_merge<a> (changes: Dict a) -> (dict: Dict a) -> Dict a =
+    dict_of_entries (dict_entries dict + dict_entries changes);
 /// Changes keys and values. Fails if two entries get one key.
 pub fn dict_map<a, b> (change: (String, a) -> (String, b)) -> (dict: Dict a) -> Dict b =
     let entries = dict_entries dict in dict_from_renamed entries (map change entries);
@@ -319,16 +333,18 @@ pub fn dict_map<a, b> (change: (String, a) -> (String, b)) -> (dict: Dict a) -> 
 pub fn dict_filter<a> (test: (String, a) -> Bool) -> (dict: Dict a) -> Dict a =
     dict_of_entries (filter test (dict_entries dict));
 
-declare fn dict_length<a> : Dict a -> u64;
-declare fn dict_of_entries<a> : List (String, a) -> Dict a;
-declare fn overridden_key<a> : List (String, a) -> Option String;
-declare fn dict_from_renamed<a, b> : List (String, a) -> List (String, b) -> Dict b;
+declare fn dict_length<a>: Dict a -> u64;
+declare fn dict_of_entries<a>: List (String, a) -> Dict a;
+declare fn overridden_key<a>: List (String, a) -> Option String;
+declare fn dict_from_renamed<a, b>: List (String, a) -> List (String, b) -> Dict b;
 
-fn warn_of_override<a> (entries: List (String, a)) -> () = match overridden_key entries with {
-    case Some key -> tell_warning ("`dict_from_entries` has two values for the key \"" + key + "\", and drops the earlier\n"
-        + "keep both with `group_by`, or replace one on purpose with `dict_merge` or `dict_insert`");
-    case None -> ();
-};
+fn warn_of_override<a> (entries: List (String, a)) -> () =
+    match overridden_key entries with {
+        case Some key -> tell_warning
+            ("`dict_from_entries` has two values for the key \"" + key + "\", and drops the earlier\n"
+                + "keep both with `group_by`, or replace one on purpose with `dict_merge` or `dict_insert`");
+        case None -> ();
+    };
 
 instance<a> Eq (Dict a) <= Eq a where {
     == = \a b -> length a == length b && dict_entries a == dict_entries b;
@@ -383,6 +399,6 @@ pub declare fn string_to_utf8 (text: String) -> List u8;
 /// The text, or `None` if the bytes are not UTF-8.
 pub declare fn utf8_to_string (bytes: List u8) -> Option String;
 
-declare fn string_length : String -> u64;
+declare fn string_length: String -> u64;
 
 instance Length String where { length = string_length; }

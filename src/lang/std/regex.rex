@@ -29,4 +29,4 @@ pub declare fn split (pattern: String) -> (text: String) -> List String;
 pub declare fn escape (text: String) -> String;
 
 // The whole match, and then each group.
-declare fn groups : String -> String -> Option (List String);
+declare fn groups: String -> String -> Option (List String);

@@ -25,7 +25,8 @@ instance Results List where {
 }
 
 instance Results Dict where {
-    collect = \results -> map (\values -> dict_of_entries (zip (dict_keys results) values)) (collect (dict_values results));
+    collect = \results ->
+        map (\values -> dict_of_entries (zip (dict_keys results) values)) (collect (dict_values results));
     partition = values_and_errors;
 }
 
@@ -48,7 +49,8 @@ instance Fallible Option where {
 }
 
 /// The value, forgetting any error.
-pub fn to_option<a, e> (result: Result a e) -> Option a = match result with { case Ok x -> Some x; case Err _ -> None; };
+pub fn to_option<a, e> (result: Result a e) -> Option a =
+    match result with { case Ok x -> Some x; case Err _ -> None; };
 
 /// The value, or `error` in place of `None`.
 pub fn from_option<a, e> (error: e) -> (option: Option a) -> Result a e =

@@ -34,8 +34,8 @@ type Flag = Flag Part;
 type Path = Path (List Part);
 
 // `Code` has the file and the line where it starts, and whether its lines are those of the file.
-type Part =
-    Code String String i64 Bool
+type Part
+    = Code String String i64 Bool
     | Number String
     | Text String
     | Input File

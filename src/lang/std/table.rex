@@ -24,7 +24,13 @@ pub type Layout = Layout {
 
 instance Default Layout where {
     default = Layout {
-        separator = ',', plain = false, decimal_mark = None, day_first = None, section = None, headings = {}, all_rows = false,
+        separator = ',',
+        plain = false,
+        decimal_mark = None,
+        day_first = None,
+        section = None,
+        headings = {},
+        all_rows = false,
     };
 }
 
@@ -66,6 +72,7 @@ pub fn write_tsv<a> (rows: List a) -> String where Json a = write_with Layout { 
 pub fn write_plain_csv<a> (rows: List a) -> String where Json a = write_with Layout { plain = true } rows;
 
 /// Like `write_plain_csv`, with tabs and never a quote. Fails for text that holds a tab or a line break.
-pub fn write_plain_tsv<a> (rows: List a) -> String where Json a = write_with Layout { plain = true, separator = '\t' } rows;
+pub fn write_plain_tsv<a> (rows: List a) -> String where Json a =
+    write_with Layout { plain = true, separator = '\t' } rows;
 
-declare fn write_with<a> : Layout -> List a -> String where Json a;
+declare fn write_with<a>: Layout -> List a -> String where Json a;

@@ -38,17 +38,18 @@ pub fn full_extension (name: String) -> String = string_to_lower (split_format n
 pub declare fn matches_glob (glob: String) -> (path: String) -> Bool;
 
 fn split_format (name: String) -> (String, String) =
-    let
-        (before, last) = split_name name,
+    let (before, last) = split_name name,
         (base, format) = split_name before,
         lower = string_to_lower format,
         is_among = \known word -> list_any (\it -> it == word) (words known),
-        is_short_word = length lower > 0 && length lower <= 5 && list_all (\c -> c >= 'a' && c <= 'z') (string_to_chars lower),
+        is_short_word =
+            length lower > 0 && length lower <= 5 && list_all (\c -> c >= 'a' && c <= 'z') (string_to_chars lower),
         is_one_case = format == lower || format == string_to_upper format,
         is_format = is_short_word && is_one_case
             || is_among "gff3 h5 h5ad bedgraph narrowpeak broadpeak ndjson geojson parquet" lower
-    in if is_format && is_among "gz bgz bz2 xz zst lz lz4 lzma br z" (string_to_lower last)
-        then (base, format + "." + last)
+    in
+        if is_format && is_among "gz bgz bz2 xz zst lz lz4 lzma br z" (string_to_lower last) then
+            (base, format + "." + last)
         else (before, last);
 
 fn padding (width: u64) -> (fill: Char) -> (text: String) -> String =

@@ -8,7 +8,8 @@ pub fn head (file: Hash) -> (cut: Cut) -> Result String ToolError =
     let option = match cut with {
         case Lines count -> "--lines=" + show count;
         case Bytes count -> "--bytes=" + show count;
-    } in run_for_text "head" [Arg option, Input file "txt"];
+    }
+    in run_for_text "head" [Arg option, Input file "txt"];
 
 pub fn echo (word: String) -> Result String ToolError = run_for_text "echo" [Operand word];
 

@@ -1,7 +1,7 @@
 import std.file (File);
 
 /// What `PROGRAM --version` prints.
-pub step version () -> String = { run = """PROGRAM --version""" };
+pub step version() -> String = { run = """PROGRAM --version""" };
 
 /// Runs PROGRAM on a file or folder, and gives what it prints.
 pub step text (input: File) -> String = { run = """PROGRAM \{input}""" };
