@@ -71,11 +71,12 @@ fn verify(
     loader: &mut dyn Loader,
     index: Option<Index>,
 ) -> (Result<Program, Rejected>, Option<Index>) {
-    let Checked { sources, mut diagnostics, types, definitions, entries, needs_specialising, index } =
+    let Checked { sources, mut diagnostics, mut types, definitions, entries, needs_specialising, index } =
         crate::grow_stack(|| check(source, goal, loader, index));
     diagnostics.sort_by_key(Diagnostic::span);
     let report = Report { diagnostics, sources: Arc::new(sources) };
     let Some(entries) = entries else { return (Err(Rejected { report, types, definitions }), index) };
+    types.share();
     let program = Program { types, definitions, entries, warnings: report };
     let diagnostics = if needs_specialising { crate::compile::latent_errors(&program) } else { vec![] };
     if diagnostics.is_empty() {

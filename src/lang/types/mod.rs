@@ -1,5 +1,6 @@
 //! Types as the checker and the specialiser see them: nodes in one arena.
 
+mod arena;
 mod display;
 mod instances;
 mod reflect;
@@ -10,6 +11,7 @@ pub use instances::{Fit, Selection, primitive_has, structural_parts};
 pub use reflect::Reflector;
 pub use unify::{Mismatch, Variance};
 
+use self::arena::Arena;
 use crate::host::Primitive;
 use crate::typed::{AdtId, ShapeId};
 
@@ -86,8 +88,8 @@ impl Args {
 
 #[derive(Clone)]
 pub struct Types {
-    nodes: Vec<Node>,
-    lists: Vec<Ty>,
+    nodes: Arena<Node>,
+    lists: Arena<Ty>,
     /// Types can double in size with each line of source, so all work on them draws on this budget.
     /// When it is spent, every walk stops short and the checker reports that.
     steps_left: u64,
@@ -100,11 +102,13 @@ pub struct Types {
 impl Default for Types {
     fn default() -> Self {
         let cons = Primitive::ALL.iter().map(|(it, _)| Con::Primitive(*it)).chain([Con::Error, Con::Unknown]);
-        let mut nodes = Vec::with_capacity(2048);
-        nodes.extend(cons.map(|con| Node::Con { con, args: Args::default(), closed: true }));
+        let mut nodes = Arena::with_capacity(2048);
+        for con in cons {
+            nodes.extend(&[Node::Con { con, args: Args::default(), closed: true }]);
+        }
         Self {
             nodes,
-            lists: Vec::with_capacity(2048),
+            lists: Arena::with_capacity(2048),
             steps_left: crate::limits::TYPE_STEPS,
             literal_params: vec![],
             read_by_name: Default::default(),
@@ -113,6 +117,12 @@ impl Default for Types {
 }
 
 impl Types {
+    /// Checking is over. From now on, a clone copies nothing.
+    pub fn share(&mut self) {
+        self.nodes.share();
+        self.lists.share();
+    }
+
     pub fn allow_steps(&mut self, steps: u64) {
         self.steps_left = steps;
     }
@@ -128,22 +138,21 @@ impl Types {
     }
 
     fn add(&mut self, node: Node) -> Ty {
-        self.nodes.push(node);
-        Ty(self.nodes.len() as u32 - 1)
+        Ty(self.nodes.extend(&[node]))
     }
 
     pub fn set(&mut self, ty: Ty, node: Node) {
-        self.nodes[ty.0 as usize] = node;
+        self.nodes.set(ty.0, node);
     }
 
     /// The next type to be made, as a mark for `open_since`.
     pub fn mark(&self) -> Ty {
-        Ty(self.nodes.len() as u32)
+        Ty(self.nodes.len())
     }
 
     /// The unsolved variables that were made after `mark`.
     pub fn open_since(&self, mark: Ty) -> Vec<(Ty, u32, Bound)> {
-        let open = |index: u32| match self.nodes[index as usize] {
+        let open = |index: u32| match self.nodes.get(index) {
             Node::Var { level, bound } => Some((Ty(index), level, bound)),
             _ => None,
         };
@@ -159,13 +168,11 @@ impl Types {
     }
 
     pub fn list(&mut self, types: &[Ty]) -> Args {
-        let start = self.lists.len() as u32;
-        self.lists.extend_from_slice(types);
-        Args { start, len: types.len() as u32 }
+        Args { start: self.lists.extend(types), len: types.len() as u32 }
     }
 
     pub fn items(&self, args: Args) -> &[Ty] {
-        &self.lists[args.start as usize..][..args.len()]
+        self.lists.run(args.start, args.len())
     }
 
     pub fn item(&self, args: Args, index: usize) -> Ty {
@@ -205,7 +212,7 @@ impl Types {
     #[inline]
     fn shallow(&self, mut ty: Ty) -> (Ty, Node) {
         loop {
-            match self.nodes[ty.0 as usize] {
+            match self.nodes.get(ty.0) {
                 Node::Link(next) => ty = next,
                 node => return (ty, node),
             }
@@ -217,7 +224,9 @@ impl Types {
     pub fn resolve(&mut self, ty: Ty) -> (Ty, Node) {
         let (found, node) = self.shallow(ty);
         let mut link = ty;
-        while let Node::Link(next) = self.nodes[link.0 as usize] {
+        while let Node::Link(next) = self.nodes.get(link.0)
+            && next != found
+        {
             self.set(link, Node::Link(found));
             link = next;
         }
