@@ -10,9 +10,10 @@ import subprocess
 import time
 from collections.abc import Iterator
 from contextlib import contextmanager
+from functools import partial
 from pathlib import Path
 
-from benchmarks.harness import REPOSITORY, Bench, Command, Measure, expect
+from benchmarks.harness import REPOSITORY, Bench, Command, Measure, duration, expect, memory
 from benchmarks.slurm.scripted import ScriptedCluster
 from benchmarks.store import remove
 
@@ -28,8 +29,8 @@ PREPARE = 'source ci/lib.sh; need_venv rivals; echo "$CARGO_TARGET_DIR"/rivals/l
 SNAKEMAKE = """venv/bin/python -m snakemake --quiet --executor slurm --jobs unlimited --slurm-no-account
     --slurm-status-command squeue --slurm-init-seconds-before-status-checks 1 --seconds-between-status-checks 1
     --max-jobs-per-timespan 1000/1s --scheduler greedy""".split()
-# Left to itself it submits each job. A group is one submission, and so the nearest that it has to rex's packing.
-GROUPS = f"--groups write=all --group-components all={JOBS // 2} --cores 2".split()
+# Left to itself it submits each job. A group is one submission, and runs its jobs in turn: so one for each CPU.
+GROUPS = f"--groups write=all --group-components all={JOBS // 4} --cores 1".split()
 
 
 def run(bench: Bench) -> None:
@@ -43,7 +44,9 @@ def run(bench: Bench) -> None:
 def real_cluster() -> Iterator[None]:
     quick = {"SLURM_EXTRA_CONF": "SchedulerParameters=batch_sched_delay=0,sched_min_interval=0"}
     start: list[str | Path] = [REPOSITORY / "ci/cluster", CLUSTER]
-    with subprocess.Popen(start, env=os.environ | quick, stdin=subprocess.PIPE, stdout=subprocess.PIPE) as keeper:
+    with subprocess.Popen(
+        start, env=os.environ | quick, stdin=subprocess.PIPE, stdout=subprocess.PIPE
+    ) as keeper:
         if not (keeper.stdout and keeper.stdout.readline()):
             raise SystemExit("the cluster did not start")
         yield
@@ -67,24 +70,46 @@ def small_jobs(bench: Bench) -> None:
         bench.run(Command(as_user("./rex", "image", "import", "--provider", "slurm", "base.tar")))
         bench.run(Command(as_user("./rex", "tools", "install", "work/numbers.rex")))
 
-        rex = f"../rex --store-path store run many.rex --provider slurm --input count={JOBS} --out out".split()
-        ours = measure(bench, rex, runs=5)
-        theirs = measure(bench, [*SNAKEMAKE, *GROUPS, "--config", f"count={JOBS}"], runs=1)
+        rex = (
+            f"../rex --store-path store run many.rex --provider slurm --input count={JOBS} --out out".split()
+        )
+        (ours,) = bench.measure(Command(as_user("env", "-C", "work", *rex), before=partial(forget, bench)))
+        check("rex")
+        # It takes too long to be run twice, so it warms up on one job.
+        bench.run(
+            Command(
+                as_user("env", "-C", "work", *SNAKEMAKE, "--config", "count=1"), before=partial(forget, bench)
+            )
+        )
+        forget(bench)
+        theirs, _ = once(
+            bench, as_user("env", "-C", "work", *SNAKEMAKE, *GROUPS, "--config", f"count={JOBS}")
+        )
+        check("Snakemake")
     bench.row(f"{SMALL}, each in a container", ours, theirs, "Snakemake, in groups, with no container", 10)
 
 
-def measure(bench: Bench, argv: list[str], runs: int) -> Measure:
-    def forget() -> None:
-        for folder in ("store", "out", ".snakemake"):
-            remove(HOME / "work" / folder)
-        while bench.run(Command(as_user("squeue", "--noheader"))):
-            time.sleep(0.2)
+def forget(bench: Bench) -> None:
+    for folder in ("store", "out", ".snakemake"):
+        remove(HOME / "work" / folder)
+    while bench.run(Command(as_user("squeue", "--noheader"))):
+        time.sleep(0.2)
 
-    (result,) = bench.measure(Command(as_user("env", "-C", "work", *argv), before=forget), runs=runs)
+
+def check(runner: str) -> None:
     found = sorted(int(file.read_text()) for file in (HOME / "work/out").rglob("*") if file.is_file())
     if found != list(range(JOBS)):
-        raise SystemExit(f"{argv[0]} gave the wrong result: {found}")
-    return result
+        raise SystemExit(f"{runner} gave the wrong result: {found}")
+
+
+def once(bench: Bench, argv: list[str | Path], path: str = os.environ["PATH"]) -> tuple[Measure, float]:
+    """One run, and the CPU time that it took."""
+    report = bench.folder / "usage"
+    printed = bench.run(
+        Command(["/usr/bin/time", "--format=%e %M %U %S", f"--output={report}", *argv], {"PATH": path})
+    )
+    seconds, kib, user, system = map(float, report.read_text().split())
+    return Measure(seconds, int(kib) << 10, printed), user + system
 
 
 def many_nodes(bench: Bench) -> None:
@@ -98,15 +123,12 @@ def many_nodes(bench: Bench) -> None:
     print("| Jobs | Nodes | Submissions | Memory | CPU time | Jobs a second |\n|--:|--:|--:|--:|--:|--:|")
     for count in (20_000, 100_000):
         remove(bench.store)
-        report = bench.folder / "usage"
-        timed = ["/usr/bin/time", "--format=%M %U %S", f"--output={report}"]
-        argv: list[str | Path] = [*timed, bench.rex, "run", FILES / "count.rex", "--input", f"count={count}"]
+        options = ["--input", f"count={count}", "--progress", "none"]
         with ScriptedCluster(bench.folder / f"slurm-{count}", NODES, NODE_CPUS) as cluster:
-            printed = bench.run(Command([*argv, "--progress", "none"], {"PATH": cluster.path}))
+            ours, cpu_seconds = once(bench, [bench.rex, "run", FILES / "count.rex", *options], cluster.path)
             rate = count / (time.monotonic() - cluster.full_at)
-        kib, user, system = map(float, report.read_text().split())
-        expect(count, Measure(0, 0, printed))
+        expect(count, ours)
         if cluster.answered != count:
             raise SystemExit(f"{cluster.answered} jobs reached the nodes, and not {count}")
-        cells = [count, len(cluster.agents), cluster.submissions]
-        print("|", *(f"{cell:,} |" for cell in cells), f"{kib / 1024:,.0f} MiB | {user + system:.1f} s | {rate:,.0f} |")
+        counts = f"{count:,} | {len(cluster.agents):,} | {cluster.submissions}"
+        print(f"| {counts} | {memory(ours)} | {duration(cpu_seconds)} | {rate:,.0f} |", flush=True)

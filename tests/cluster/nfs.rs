@@ -41,7 +41,7 @@ fn jobs_cross_hosts_and_outlive_their_driver() {
 fn locks_of_one_host_are_refused() {
     let script = r#"
         mkdir /run/c; (cd /; unshare --uts sh -c 'hostname c; modprobe -d /run nfsv3; mount -t nfs -o vers=3,nolock 127.0.0.4:/srv /run/c')
-        refusal() { ! "$@" 2> /tmp/stderr && grep -o "$words" /tmp/stderr; }
+        refusal() { ! "$@" 2> /tmp/stderr && grep -o -m1 "$words" /tmp/stderr; }
         workflow 'S.small "true"'
         words='is mounted with nolock' refusal at c rex run /tmp/main.rex
         echo c > /tmp/node

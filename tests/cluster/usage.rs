@@ -6,11 +6,12 @@ use serde_json::{Value, json};
 
 use super::lab::{gate, wait_for};
 use super::{Lab, Scenario, scenarios};
-use crate::support::repository;
+use crate::support::{images, repository};
 
 pub fn scenarios() -> Vec<Scenario> {
     scenarios![
         small_jobs_are_packed_and_give_what_one_machine_gives: 2,
+        steps_and_single_jobs_run_there_too: 1,
         allocations_fit_their_jobs: 1,
         an_idle_allocation_is_given_back: 2,
         progress_says_why_jobs_are_pending: 1,
@@ -52,6 +53,26 @@ fn small_jobs_are_packed_and_give_what_one_machine_gives(lab: &Lab) {
     let facts = "id -u; ls /shared 2> /dev/null || echo unseen; df --output=fstype /tmp | tail -1; nproc";
     assert_eq!(lab.run(&format!("S.small {facts:?}")).exits(0).json(), "65532\nunseen\noverlay\n1\n");
     lab.assert_nothing_is_left();
+}
+
+fn steps_and_single_jobs_run_there_too(lab: &Lab) {
+    lab.write("project/tools/text.rex", include_str!("data/text.rex"));
+    lab.write("project/main.rex", "import std.file (File); import tools.text as T; fn main (file: File) -> File = unwrap (T.shout (unwrap (T.shout file)));");
+    lab.write("project/a.txt", "quiet\n");
+    lab.sh("cd project; rex setup main.rex; rex run main.rex --input file=a.txt --out out")
+        .exits(0)
+        .says("2 ran");
+    assert_eq!(lab.sh("cat project/out/*.txt").stdout, "QUIET!!\n");
+
+    let job = format!("rex job run --image {}", images::built(&["base", "--provider", "native"]));
+    lab.sh(&format!("{job} -- true")).exits(1).says("can make no cgroup");
+    lab.write("best.json", r#"{"schema_version": "rex.execution/v1", "resources": {"enforcement": "best"}}"#);
+    let submissions = lab.uses_of("sbatch").len();
+    assert_eq!(
+        lab.sh(&format!("{job} --policy best.json -- echo hi")).exits(0).json()["value"]["stdout"],
+        "hi\n"
+    );
+    assert_eq!(lab.uses_of("sbatch").len(), submissions + 1);
 }
 
 fn allocations_fit_their_jobs(lab: &Lab) {

@@ -11,6 +11,13 @@ from pathlib import Path
 
 OUTPUT = {"exit_code": 0, "signal": None, "stdout": [], "stderr": [], "outputs": {}, "trees": []}
 SUCCESS = {"Ok": {"output": {"execution": OUTPUT, "stdout": [], "stderr": []}, "enforcer": "watcher"}}
+SBATCH = """cd "${0%/*}"
+job=$(($(wc -l < submitted) + 1))
+last=$(echo "$*" | sed -n 's/.*--array=0-\\([0-9]*\\).*/\\1/p')
+{ echo "$job"; seq -f "${job}_%g" 0 "${last:--1}"; } | sed 's/$/|0|RUNNING|59:00|None/' >> queue
+echo "$*" >> submitted
+echo "$job"
+"""
 
 
 class Agent:
@@ -37,7 +44,9 @@ class Agent:
         self.offset += sum(map(len, lines))
         orders = [json.loads(line) for line in lines]
         runs = [order["run"] for order in orders if order != "stop"]
-        finished = [{"job": run["job"], "limits": run["attempt"]["limits"], "result": SUCCESS} for run in runs]
+        finished = [
+            {"job": run["job"], "limits": run["attempt"]["limits"], "result": SUCCESS} for run in runs
+        ]
         self.is_closed = "stop" in orders
         self.report([*({"finished": job} for job in finished), *(["closed"] if self.is_closed else [])])
         return len(runs)
@@ -58,9 +67,8 @@ class ScriptedCluster:
         self._submitted.touch()
         commands = {
             "sinfo": f"echo 'main*|{nodes}|{cpus}|64000|infinite'",
-            "sbatch": 'echo "$*" >> "${0%/*}/submitted"; wc -l < "${0%/*}/submitted"',
-            "squeue": """awk '{ last = $1 ~ /^--array/ ? substr($1, 11) : -1; rest = "|0|RUNNING|59:00|None"
-                if (last < 0) print NR rest; for (i = 0; i <= last + 0; i++) print NR "_" i rest }' "${0%/*}/submitted" """,
+            "sbatch": SBATCH,
+            "squeue": 'cat "${0%/*}/queue"',
             "scancel": "",
         }
         for name, script in commands.items():
@@ -87,7 +95,9 @@ class ScriptedCluster:
     def _start_agents(self) -> None:
         for line in self._submitted.read_text().split("\n")[self.submissions : -1]:
             words = line.split()
-            count = int(words[0].removeprefix("--array=0-")) + 1 if words[0].startswith("--array") else 1
+            count = 1 + sum(
+                int(word.removeprefix("--array=0-")) for word in words if word.startswith("--array")
+            )
             folder, first = Path(words[-3]), int(words[-2])
             self.agents += [Agent(folder, first + index) for index in range(count)]
             self.submissions += 1
