@@ -1,10 +1,11 @@
-"""Small jobs on a real Slurm cluster, beside Snakemake; and the driver alone, over a scripted cluster of 1,000 nodes.
+"""Small jobs on a real Slurm cluster, beside Snakemake; and the driver over 1,000 scripted nodes.
 
 The real cluster needs root and cgroup v1, as ci/slurm-up says.
 """
 
 import json
 import os
+import shlex
 import shutil
 import subprocess
 import time
@@ -26,10 +27,12 @@ CLUSTER = Path("/var/tmp/rex-bench-cluster")
 HOME = CLUSTER / "shared/alice"
 PREPARE = 'source ci/lib.sh; need_venv rivals; echo "$CARGO_TARGET_DIR"/rivals/lib/python*/site-packages'
 
-SNAKEMAKE = """venv/bin/python -m snakemake --quiet --executor slurm --jobs unlimited --slurm-no-account
-    --slurm-status-command squeue --slurm-init-seconds-before-status-checks 1 --seconds-between-status-checks 1
-    --max-jobs-per-timespan 1000/1s --scheduler greedy""".split()
-# Left to itself it submits each job. A group is one submission, and runs its jobs in turn: so one for each CPU.
+SNAKEMAKE = shlex.split("""
+    venv/bin/python -m snakemake --quiet --executor slurm --jobs unlimited --slurm-no-account
+    --slurm-status-command squeue --slurm-init-seconds-before-status-checks 1
+    --seconds-between-status-checks 1 --max-jobs-per-timespan 1000/1s --scheduler greedy""")
+# Left to itself it submits each job. A group is one submission that runs its jobs in turn, so each of the
+# cluster's four CPUs gets one.
 GROUPS = f"--groups write=all --group-components all={JOBS // 4} --cores 1".split()
 
 

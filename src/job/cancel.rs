@@ -78,6 +78,9 @@ impl Cancel {
         let mut children = lock(&self.0.children);
         if children.len() == children.capacity() {
             children.retain(|child| child.strong_count() > 0);
+            // With thousands alive, a sweep that freed only a few places would come again at once.
+            let alive = children.len();
+            children.reserve(alive);
         }
         children.push(Arc::downgrade(&child.0));
         // Checked after the push, so that a `cancel` on another thread cannot miss the child.

@@ -59,7 +59,7 @@ fn steps_and_single_jobs_run_there_too(lab: &Lab) {
     lab.write("project/tools/text.rex", include_str!("data/text.rex"));
     lab.write("project/main.rex", "import std.file (File); import tools.text as T; fn main (file: File) -> File = unwrap (T.shout (unwrap (T.shout file)));");
     lab.write("project/a.txt", "quiet\n");
-    lab.sh("cd project; rex setup main.rex; rex run main.rex --input file=a.txt --out out")
+    lab.sh("cd project; rex setup main.rex; rex run main.rex --input file=@a.txt --out out")
         .exits(0)
         .says("2 ran");
     assert_eq!(lab.sh("cat project/out/*.txt").stdout, "QUIET!!\n");

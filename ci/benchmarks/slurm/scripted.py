@@ -1,6 +1,7 @@
 """Stands in for Slurm and for rex's agents, and runs nothing.
 
-It holds every job until all its nodes are in use. From then on it answers each at once, so that the driver is the limit.
+It holds every job until all its nodes are in use. From then on it answers each at once, so that the driver
+is the limit.
 """
 
 import json
@@ -9,7 +10,7 @@ import threading
 import time
 from pathlib import Path
 
-OUTPUT = {"exit_code": 0, "signal": None, "stdout": [], "stderr": [], "outputs": {}, "trees": []}
+OUTPUT: object = {"exit_code": 0, "signal": None, "stdout": [], "stderr": [], "outputs": {}, "trees": []}
 SUCCESS = {"Ok": {"output": {"execution": OUTPUT, "stdout": [], "stderr": []}, "enforcer": "watcher"}}
 SBATCH = """cd "${0%/*}"
 job=$(($(wc -l < submitted) + 1))
@@ -22,7 +23,7 @@ echo "$job"
 
 class Agent:
     def __init__(self, folder: Path, number: int) -> None:
-        self.orders = str(folder / f"{number}.orders")
+        self.orders = folder / f"{number}.orders"
         self.reports = folder / f"{number}.reports"
         self.offset = 0
         self.is_closed = False
@@ -34,11 +35,11 @@ class Agent:
             file.write("".join(json.dumps(message) + "\n" for message in messages))
 
     def has_orders(self) -> bool:
-        return not self.is_closed and os.stat(self.orders).st_size > self.offset
+        return not self.is_closed and self.orders.stat().st_size > self.offset
 
     def answer(self) -> int:
         """Gives the number of jobs."""
-        with open(self.orders, "rb") as file:
+        with self.orders.open("rb") as file:
             file.seek(self.offset)
             lines = [line for line in file if line.endswith(b"\n")]
         self.offset += sum(map(len, lines))

@@ -61,6 +61,9 @@ impl Flights {
         }
         if flights.len() == flights.capacity() {
             flights.retain(|_, flight| flight.strong_count() > 0);
+            // So that the next sweep is as far off as this one was long.
+            let alive = flights.len();
+            flights.reserve(alive);
         }
         let flight = Arc::default();
         flights.insert(key, Arc::downgrade(&flight));

@@ -4,6 +4,7 @@
 
 mod close;
 mod ending;
+mod link;
 mod submit;
 mod watch;
 
@@ -13,16 +14,17 @@ use std::process::Child;
 use std::sync::{Arc, mpsc};
 use std::time::{Duration, Instant};
 
-use rex_job::{Attempt, Completed, Context, JobFailure, Limit, Result, lock};
+use rex_job::{Attempt, Completed, Context, JobFailure, Limit, Result};
 use rex_store::{Hash, OwnerLock};
 
 use self::ending::Ending;
+use self::link::Link;
 use self::watch::Watch;
 use super::Shared;
 use super::commands::{Listed, failure};
 use super::folder::RunFolder;
-use super::mailbox::{Pace, Reader, Writer};
-use super::messages::{Finished, Node, Order, Report, Setup, unix_time};
+use super::mailbox::Pace;
+use super::messages::{Order, Setup};
 use super::orphans::{Found, Orphans};
 use super::scheduler::{Action, AllocationId, JobId, Resources, Scheduler, Time};
 use super::site::Site;
@@ -45,23 +47,6 @@ pub struct Job {
 pub enum Update {
     Started,
     Ended(Result<Completed>),
-}
-
-/// The driver's end of an allocation.
-struct Link {
-    /// The first allocation of its submission.
-    submission: AllocationId,
-    size: Resources,
-    /// Its ID in Slurm, and when that became known.
-    slurm_job: Option<(String, Time)>,
-    /// Once its agent is ready.
-    node: Option<String>,
-    /// Why it is pending.
-    reason: Option<String>,
-    orders: Writer,
-    reports: Reader,
-    pace: Pace,
-    has_results: bool,
 }
 
 pub struct Driver {
@@ -253,89 +238,6 @@ impl Driver {
                 let help = format!("run rex outside it or in a longer one, or set {ceiling} in a policy");
                 self.end_job(job, Err(failure(message, &help)));
             }
-        }
-    }
-
-    fn order(&mut self, allocation: AllocationId, order: &Order) {
-        let mailboxes = self.links.len();
-        if let Some(link) = self.links.get_mut(&allocation) {
-            link.orders.push(order);
-            link.pace.hurry(mailboxes);
-        }
-    }
-
-    fn send_orders(&mut self) {
-        let flush = |(&id, link): (&AllocationId, &mut Link)| Some((id, link.orders.flush().err()?));
-        for (allocation, error) in self.links.iter_mut().filter_map(flush).collect::<Vec<_>>() {
-            // An agent that ends removes its orders, and then says why.
-            if error.kind() != std::io::ErrorKind::NotFound {
-                self.cancel_later(allocation);
-                self.end(allocation, Ending::Lost(format!("its orders cannot be written: {error}")));
-            }
-        }
-    }
-
-    fn read_due_reports(&mut self) {
-        let now = Instant::now();
-        let due = self.links.iter().filter(|(_, link)| link.pace.next_look <= now);
-        for allocation in due.map(|(&id, _)| id).collect::<Vec<_>>() {
-            self.read_reports(allocation);
-        }
-    }
-
-    fn read_reports(&mut self, allocation: AllocationId) {
-        let mailboxes = self.links.len();
-        while let Some(link) = self.links.get_mut(&allocation) {
-            let report = match link.reports.next() {
-                Ok(None) => return link.pace.looked(mailboxes),
-                Ok(Some(report)) => report,
-                Err(error) => {
-                    self.cancel_later(allocation);
-                    return self
-                        .end(allocation, Ending::Lost(format!("its reports cannot be read: {error}")));
-                }
-            };
-            link.pace.hurry(mailboxes);
-            link.has_results |= matches!(report, Report::Finished(_));
-            match report {
-                Report::Ready(node) => self.ready(allocation, node),
-                Report::Finished(finished) => self.finished(allocation, *finished),
-                Report::Unfit(failure) => self.end(allocation, Ending::Unfit(failure)),
-                Report::Closed => self.end(allocation, Ending::Closed),
-                Report::Interrupted => {
-                    self.end(allocation, Ending::Lost("it was cancelled or preempted".into()))
-                }
-            }
-        }
-    }
-
-    fn ready(&mut self, allocation: AllocationId, node: Node) {
-        let now = self.now();
-        let Some(link) = self.links.get_mut(&allocation) else { return };
-        link.node = Some(node.name.clone());
-        link.reason = None;
-        let time_left = node.ends_at.map_or(link.size.time_ms, |end| end.saturating_sub(unix_time()));
-        let asked = Limit::Time.show(link.size.time_ms);
-        *lock(&self.shared.last_node) = Some(node);
-        if self.scheduler.started(allocation, time_left, now) {
-            self.submissions.succeeded();
-        } else {
-            let message = format!("an allocation of {asked} began with {} left", Limit::Time.show(time_left));
-            self.end(
-                allocation,
-                Ending::Unfit(failure(message, "set slurm.max_time to what the site allows")),
-            );
-        }
-    }
-
-    fn finished(&mut self, allocation: AllocationId, Finished { job, result, .. }: Finished) {
-        if !self.scheduler.finished(allocation, job, self.now()) {
-            return;
-        }
-        self.placed.remove(&job);
-        if let Some(Job { attempt, .. }) = self.jobs.get(&job) {
-            let result = result.map(|outcome| outcome.restore(&attempt.secrets.mask()));
-            self.end_job(job, result);
         }
     }
 
