@@ -66,6 +66,7 @@ def small_jobs(bench: Bench) -> None:
         shutil.copytree(FILES, HOME / "work")
         shutil.copy(bench.rex, HOME / "rex")
         bench.run(Command([bench.rex, "image", "export", "--provider", "native", HOME / "base.tar", "base"]))
+        os.chown(HOME / "work", 2000, 2000)
         # The nodes reach no package index.
         bench.run(Command(as_user("python3", "-m", "venv", "--without-pip", "work/venv")))
         shutil.copytree(packages, next(HOME.glob("work/venv/lib/*/site-packages")), dirs_exist_ok=True)

@@ -8,8 +8,9 @@ use super::{Lab, Scenario, scenarios};
 pub fn scenarios() -> Vec<Scenario> {
     scenarios![
         ctrl_c_leaves_nothing_in_the_queue: 1,
-        jobs_outlive_a_driver_that_is_killed: 1,
-        jobs_outlive_a_login_that_drops: 1,
+        // Their two jobs must run at once, even if each gets an allocation.
+        jobs_outlive_a_driver_that_is_killed: 2,
+        jobs_outlive_a_login_that_drops: 2,
         ctrl_c_stops_the_jobs_of_a_dead_run_too: 1,
         secrets_are_kept_from_other_users: 1,
     ]

@@ -1,5 +1,7 @@
 //! `rex doctor`: checks all that a run depends on, and says how to mend each fault.
 
+mod cluster;
+
 use std::process::ExitCode;
 use std::sync::Arc;
 use std::time::{Duration, Instant};
@@ -7,16 +9,17 @@ use std::time::{Duration, Instant};
 use argh::FromArgs;
 use rex_cli_common::{Config, hints, signals};
 use rex_engine::{RunOptions, Toolbox};
-use rex_exec::{LocalExecutor, SlurmExecutor};
+use rex_exec::LocalExecutor;
 use rex_image::Build;
 use rex_job::{
     Attempt, Context, Executor, Input, JobFailure, JobParts, Limits, OciImage, Output, OutputKind, Placement,
-    Policy, WaitListener, layout, units,
+    Policy, layout,
 };
 use rex_sandbox::ProviderKind;
 use rex_store::{EntryKind, Store};
 use rustix::fs::StatVfsMountFlags;
 
+use self::cluster::examine_node;
 use super::tools::Row;
 use crate::engine::{self, ImageWork, parse_provider, with_engine_words};
 use crate::error::{Error, Result};
@@ -214,39 +217,6 @@ fn examine_job(
         }
     }
     Ok(())
-}
-
-/// Runs the job on a node of the cluster, and reports what was found there.
-fn examine_node(
-    cluster: &SlurmExecutor,
-    store: &Store,
-    image: std::result::Result<OciImage, Problem>,
-    report: &mut Report,
-) -> Result<()> {
-    struct Waits;
-    impl WaitListener for Waits {
-        fn waiting(&self, reason: &str) {
-            if !reason.is_empty() {
-                output::tell("note", reason);
-            }
-        }
-    }
-    let (_tidy, waits) = (signals::defer()?, Arc::new(Waits));
-    cluster.listen(Arc::<Waits>::downgrade(&waits));
-    let ran = image.and_then(|image| {
-        let took = run_job(cluster, store, &image)?.as_millis() as u64;
-        Ok(format!(
-            "ran in {} under every control, {} after it was queued",
-            image.reference,
-            units::time(took)
-        ))
-    });
-    if let Some(node) = cluster.last_node() {
-        let folders =
-            format!("shares the store and its locks, and has scratch space in {}", node.work_dir.display());
-        node.findings.into_iter().chain([folders]).try_for_each(|text| report.add(&node.name, Ok(text)))?;
-    }
-    report.add("job", ran)
 }
 
 /// How much quicker the native provider is than Docker was, if it works here.
