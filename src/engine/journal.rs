@@ -3,13 +3,13 @@
 use std::path::PathBuf;
 use std::sync::atomic::{AtomicU64, Ordering};
 use std::sync::{Arc, Mutex, OnceLock};
-use std::time::Instant;
+use std::time::{Duration, Instant};
 
 use rex_job::{JobFailure, WaitListener, lock};
 use rex_store::{Result, RunLog, Store};
 
 use crate::RunOptions;
-use crate::history::{Caller, Ending, Event, FailedTry, Import, JobReport};
+use crate::history::{Caller, Cause, Ending, Event, FailedTry, Import, JobReport};
 use crate::labels::InputLabels;
 
 /// Is told of each event, in order. It must not block for long.
@@ -181,6 +181,15 @@ impl Ticket {
             caller: self.report.caller.clone(),
             failed,
         })
+    }
+
+    /// The job was started by a run that died, so this one's clock did not see all of it.
+    pub fn take_over(&mut self, milliseconds: u64) {
+        self.report.cause = Some(Cause::TakenOver);
+        self.started = Instant::now()
+            .checked_sub(Duration::from_millis(milliseconds))
+            .unwrap_or_else(Instant::now)
+            .into();
     }
 
     /// Of its current try.

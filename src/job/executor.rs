@@ -68,6 +68,8 @@ pub struct Completed {
     /// Set if it met a bound on space or on processes, which a program may or may not survive.
     pub limit_reached: Option<JobFailure>,
     pub enforcer: Enforcer,
+    /// Set if a run that died had started it: how many milliseconds it took.
+    pub taken_over: Option<u64>,
 }
 
 /// Room on the host, which is given back when this is dropped.
@@ -95,6 +97,11 @@ pub trait Executor: Send + Sync {
 
     /// Waits for room on this host, for a tool's process that runs containers of its own.
     fn reserve(&self, limits: Limits) -> BoxFuture<'_, Permit>;
+
+    /// Whether a run that died has left this job running or its result ready, so that it would not start again. It blocks.
+    fn was_left(&self, _key: &Hash) -> bool {
+        false
+    }
 
     fn listen(&self, _: Weak<dyn WaitListener>) {}
 

@@ -53,12 +53,17 @@ fn jobs_outlive(lab: &Lab, signal: &str) {
     // Another workflow in the same store leaves the results alone.
     lab.write("other.rex", r#"import tools.sh as S; S.small "true""#);
     lab.sh("rex run other.rex --provider native; rex run other.rex").exits(0);
+    lab.write("other.rex", r#"import tools.sh as S; S.small "true; true""#);
+    lab.sh("rex run other.rex").exits(0).says("a run that died still has jobs running");
+    let dry = lab.sh("rex run main.rex --dry-run").exits(0).says("0 jobs would run next");
+    assert_eq!(dry.stdout.matches("taken over from a run that died").count(), 2);
     let submissions = lab.uses_of("sbatch").len();
     let second = lab.start();
     second.until_it_says("waiting for jobs that an earlier run left running");
     b.open("late");
     assert_eq!(second.end().exits(0).says("2 ran").json(), json!(["early", "late"]));
     assert_eq!(lab.uses_of("sbatch").len(), submissions);
+    assert_eq!(lab.sh("rex log -n 1").stdout.matches("taken over from a run that died").count(), 2);
     lab.until_the_queue_is_empty();
     assert_eq!(lab.sh("rex run main.rex").exits(0).says("2 cached").json(), json!(["early", "late"]));
     lab.assert_nothing_is_left();

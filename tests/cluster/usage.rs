@@ -122,7 +122,7 @@ fn inside_an_allocation_that_one_is_used(lab: &Lab) {
         assert_eq!(run.join().unwrap().exits(0).json(), json!(["x", "x", "x", "x"]));
     });
     lab.workflow(r#"S.sized "true" 1.0 "100M" "30min""#);
-    inside("rex run main.rex").exits(1).says("which the allocation that rex was started in no longer has");
+    inside("rex run main.rex").exits(1).says("the allocation that rex was started in ends sooner");
 
     lab.workflow(r#"S.sized "echo $REX_MEMORY_MB" 1.0 "2G" """#);
     lab.sh(&format!(

@@ -11,6 +11,7 @@ use rex_store::{Hash, Store};
 
 use crate::error::{Context, Error, Result};
 use crate::output::{self, one_line};
+use crate::progress::words;
 use crate::units;
 
 /// Trace an object back through the jobs that made it, to the files that were imported.
@@ -90,15 +91,16 @@ fn step(
     let how = match (job.outcome, ran_in) {
         (Outcome::Cached, Some(ran_in)) => format!("cached from run {ran_in}"),
         (Outcome::Cached, None) => "cached".into(),
+        _ if job.cause == Some(history::Cause::TakenOver) => {
+            format!("taken over from a run that died, after {}", units::time(job.milliseconds))
+        }
         (outcome, _) => format!("{outcome} in {}", units::time(job.milliseconds)),
     };
     row("run", &format!("{run} of {workflow}, {how}"))?;
     if let (Some(image), Some(identity)) = (&job.image, &job.identity) {
         row("image", &format!("{image} {}", identity.platform))?;
-        match identity.script.as_deref().and_then(rex_lang::script::for_reading) {
-            Some(script) => script.lines().try_for_each(|line| row("script", line))?,
-            None => row("command", &identity.command_line())?,
-        }
+        let label = if identity.script.is_some() { "script" } else { "command" };
+        words::command(identity).iter().try_for_each(|line| row(label, line))?;
         identity.environment.keys().try_for_each(|name| row("variable", name))?;
     }
     sources(out, "input", inputs)

@@ -62,6 +62,14 @@ fn ending(job: &JobReport, reason: &str) -> String {
     one_line(&text) + &job.stderr.lines().map(quoted).collect::<String>()
 }
 
+/// The command of a job, or the lines of a step's script with its values.
+pub fn command(identity: &rex_job::Identity) -> Vec<String> {
+    match identity.script.as_deref().and_then(rex_lang::script::for_reading) {
+        Some(script) => script.lines().map(Into::into).collect(),
+        None => vec![identity.command_line()],
+    }
+}
+
 pub fn working(task: &str, files: u64, bytes: u64) -> String {
     format!("{}: {}, {}", one_line(task), count(files as usize, "file"), units::size(bytes))
 }

@@ -200,6 +200,8 @@ pub enum Cause {
     OutputLost,
     /// It took the result of an identical job that was in flight.
     Shared,
+    /// A run that died had started it on a cluster.
+    TakenOver,
 }
 
 /// An object that a job read or wrote.

@@ -99,6 +99,7 @@ fn known_at_the_time(job: &JobReport) -> Option<Reason> {
     Some(Reason::from(match job.cause {
         Some(Cause::NoCache) => "--no-cache was given",
         Some(Cause::OutputLost) => "an output of its last run is gone or damaged",
+        Some(Cause::TakenOver) => "taken over from a run that died",
         Some(Cause::Shared) => "shared with an identical job",
         None if job.key.is_none() && job.outcome == Outcome::Ran => "its tool does not use the cache",
         None if job.key.is_none() => "",

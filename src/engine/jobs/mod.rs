@@ -126,6 +126,9 @@ async fn obtain(call: &Call, request: JobRequest) -> Result<Obtained> {
     };
     if run.options.dry_run {
         call.leave_pending();
+        if !run.options.no_cache && run.engine.executor.was_left(&job.key.hash) {
+            ticket.report.cause = Some(Cause::TakenOver);
+        }
         return job
             .report(ticket, Err(Status::DryRun.because("a dry run starts no job")))
             .map(Obtained::Settled);

@@ -72,6 +72,9 @@ pub(super) async fn run(job: &CachedJob, call: &Call, ticket: &mut Ticket) -> Re
         let failure = match executor.run(attempt, &call.cancel, &|| ticket.started()).await {
             Ok(completed) => {
                 ticket.report.enforcer = Some(completed.enforcer);
+                if let (Some(milliseconds), None) = (completed.taken_over, &completed.limit_reached) {
+                    ticket.take_over(milliseconds);
+                }
                 match completed.limit_reached {
                     // Its outputs may be cut short.
                     Some(failure) => failure,

@@ -58,6 +58,7 @@ pub fn supervise(
     Ok(Completed {
         limit_reached: limit_reached(attempt, &output, ending),
         enforcer: ending.enforcer,
+        taken_over: None,
         output,
     })
 }

@@ -65,6 +65,7 @@ pub struct Finished {
     pub job: JobId,
     pub key: Option<Hash>,
     pub limits: Limits,
+    pub milliseconds: u64,
     pub result: Result<Outcome>,
 }
 
@@ -77,7 +78,7 @@ pub struct Outcome {
 }
 
 impl Outcome {
-    pub fn new(Completed { output, limit_reached, enforcer }: Completed, mask: &Mask) -> Self {
+    pub fn new(Completed { output, limit_reached, enforcer, .. }: Completed, mask: &Mask) -> Self {
         Self { output: MaskedOutput::new(&output, mask), limit_reached, enforcer }
     }
 
@@ -86,6 +87,7 @@ impl Outcome {
             output: self.output.restore(mask),
             limit_reached: self.limit_reached,
             enforcer: self.enforcer,
+            taken_over: None,
         }
     }
 }

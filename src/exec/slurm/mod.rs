@@ -29,7 +29,7 @@ use rex_job::{
     ResolvedImage, Result, Status, WaitListener, lock,
 };
 use rex_process::unblock;
-use rex_store::Store;
+use rex_store::{Hash, Store};
 
 pub use self::agent::{AGENT_FLAG, AgentSignals, serve as serve_as_agent};
 pub use self::commands::Slurm;
@@ -59,6 +59,8 @@ pub struct SlurmExecutor {
     /// From the first job until `finish`.
     driver: Mutex<Option<DriverThread>>,
     jobs: AtomicU64,
+    /// Only a dry run asks, and it has no driver.
+    left: OnceLock<Orphans>,
 }
 
 struct Shared {
@@ -85,6 +87,7 @@ impl SlurmExecutor {
             site: OnceLock::new(),
             driver: Mutex::default(),
             jobs: AtomicU64::new(0),
+            left: OnceLock::new(),
         }
     }
 
@@ -117,6 +120,12 @@ impl SlurmExecutor {
 }
 
 impl Shared {
+    fn orphans(&self) -> Orphans {
+        let mut orphans = Orphans::new(self.store.clone());
+        orphans.scan(None);
+        orphans
+    }
+
     fn tell(&self, reason: &str) {
         let listeners: Vec<_> = lock(&self.listeners).iter().filter_map(Weak::upgrade).collect();
         listeners.iter().for_each(|listener| listener.waiting(reason));
@@ -182,6 +191,10 @@ impl Executor for SlurmExecutor {
         self.shared.local.reserve(limits)
     }
 
+    fn was_left(&self, key: &Hash) -> bool {
+        self.left.get_or_init(|| self.shared.orphans()).have(key)
+    }
+
     fn listen(&self, listener: Weak<dyn WaitListener>) {
         let mut listeners = lock(&self.shared.listeners);
         listeners.retain(|listener| listener.strong_count() > 0);
@@ -197,9 +210,7 @@ impl Executor for SlurmExecutor {
             if self.site.get().is_some_and(Result::is_ok)
                 && self.shared.store.check_locks_are_shared().is_ok()
             {
-                let mut orphans = Orphans::new(self.shared.store.clone());
-                orphans.scan(None);
-                orphans.tidy(&self.shared.settings.slurm);
+                self.shared.orphans().tidy(&self.shared.settings.slurm);
             }
             Ok(())
         })

@@ -108,6 +108,18 @@ impl Orphans {
         }
     }
 
+    pub fn have(&self, key: &Hash) -> bool {
+        self.runs.iter().any(|run| run.results.contains_key(key) || run.is_running(key))
+    }
+
+    /// The names in Slurm of those that still run jobs in allocations of their own.
+    pub fn still_running(&self) -> impl Iterator<Item = String> {
+        self.runs
+            .iter()
+            .filter(|run| run.has_submitted && !run.agents.is_empty())
+            .map(|run| run.folder.job_name())
+    }
+
     pub fn agents(&self) -> usize {
         self.runs.iter().map(|run| run.agents.len()).sum()
     }
@@ -159,7 +171,8 @@ fn usable(finished: Finished, attempt: &Attempt, store: &Store) -> Option<Comple
     let went_well = completed.output.exit_code == Some(0) && completed.limit_reached.is_none();
     let stands = went_well || finished.limits == attempt.limits;
     // Garbage collection may have taken its outputs.
-    (stands && store.retain(completed.output.objects()).ok()?).then_some(completed)
+    (stands && store.retain(completed.output.objects()).ok()?)
+        .then_some(Completed { taken_over: Some(finished.milliseconds), ..completed })
 }
 
 impl DeadRun {

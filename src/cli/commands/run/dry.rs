@@ -3,12 +3,12 @@
 use std::collections::HashSet;
 use std::sync::{Mutex, PoisonError};
 
-use rex::history::{Event, History, JobReport, LoggedRun, Outcome};
+use rex::history::{Cause, Event, History, JobReport, LoggedRun, Outcome};
 use rex_store::Store;
 
 use crate::error::Result;
 use crate::output::{self, one_line};
-use crate::progress::Progress;
+use crate::progress::{Progress, words};
 use crate::units::count;
 
 /// The jobs of a dry run. Its hits matter too: a job that is still asked for has had no successor.
@@ -36,14 +36,15 @@ impl Jobs {
             pending.iter().try_for_each(|(job, reason)| {
                 let reason = reason.as_ref().map_or("", |reason| &reason.text);
                 writeln!(out, "{}", one_line(&format!("{}: {reason}", job.title())))?;
-                job.identity.iter().try_for_each(|it| writeln!(out, "    {}", one_line(&it.command_line())))
+                let mut lines = job.identity.iter().flat_map(words::command);
+                lines.try_for_each(|line| writeln!(out, "    {}", one_line(&line)))
             })
         })?;
+        let to_run = pending.iter().filter(|(job, _)| job.cause != Some(Cause::TakenOver)).count();
         if finished {
             progress.remark("no job would run");
         } else if !pending.is_empty() {
-            progress
-                .remark(format_args!("{} would run next, and more may follow", count(pending.len(), "job")));
+            progress.remark(format_args!("{} would run next, and more may follow", count(to_run, "job")));
         }
         Ok(())
     }

@@ -58,6 +58,7 @@ struct Running {
     cancel: Cancel,
     /// The count when it started.
     memory_kills: u64,
+    started: Instant,
 }
 
 /// Is the agent that `arguments` describe, which follow [`AGENT_FLAG`].
@@ -199,7 +200,12 @@ impl Agent {
     }
 
     fn start(&mut self, executor: &LocalExecutor, job: JobId, attempt: Attempt) {
-        let running = Running { attempt, cancel: Cancel::default(), memory_kills: self.memory_kills.count() };
+        let running = Running {
+            attempt,
+            cancel: Cancel::default(),
+            memory_kills: self.memory_kills.count(),
+            started: Instant::now(),
+        };
         let (executor, results) = (executor.clone(), self.results.0.clone());
         let (attempt, cancel) = (running.attempt.clone(), running.cancel.clone());
         self.running.insert(job, running);
@@ -208,12 +214,14 @@ impl Agent {
     }
 
     fn report(&mut self, job: JobId, mut result: Result<Completed>) {
-        let Some(Running { attempt, memory_kills, .. }) = self.running.remove(&job) else { return };
+        let Some(Running { attempt, memory_kills, started, .. }) = self.running.remove(&job) else { return };
         if self.memory_kills.count() > memory_kills {
             result = after_memory_kill(result, &attempt, self.running.is_empty());
         }
         let result = result.map(|completed| Outcome::new(completed, &attempt.secrets.mask()));
-        let finished = Finished { job, key: attempt.placement.key, limits: attempt.limits, result };
+        let milliseconds = started.elapsed().as_millis() as u64;
+        let finished =
+            Finished { job, key: attempt.placement.key, limits: attempt.limits, milliseconds, result };
         self.reports.push(&Report::Finished(finished.into()));
     }
 

@@ -84,7 +84,8 @@ impl Driver {
             } else {
                 format!(", and `scancel --name {name}` stops them")
             };
-            self.shared.tell(&format!("the running jobs go on: the same command takes their results{how}"));
+            self.shared
+                .tell(&format!("the jobs shown as stopped go on: the same command takes their results{how}"));
         }
         Ok(())
     }

@@ -70,6 +70,8 @@ pub struct Driver {
     /// Jobs that a dead run started, and that are still running.
     adopted: BTreeSet<JobId>,
     orphans_pace: Pace,
+    /// The dead runs that the user has been told of, since they may be in the way of this one.
+    mentioned_runs: BTreeSet<String>,
     /// The keys of those that were then withdrawn.
     abandoned_jobs: Vec<Hash>,
     was_cut_short: bool,
@@ -110,6 +112,7 @@ impl Driver {
             unwanted: Vec::new(),
             adopted: BTreeSet::new(),
             orphans_pace: Pace::new(),
+            mentioned_runs: BTreeSet::new(),
             abandoned_jobs: Vec::new(),
             was_cut_short: false,
         })
@@ -182,6 +185,13 @@ impl Driver {
             Found::Running => {}
             Found::Nothing => {
                 self.adopted.remove(&id);
+                for name in
+                    self.orphans.still_running().filter(|name| self.mentioned_runs.insert(name.clone()))
+                {
+                    self.shared.tell(&format!(
+                        "a run that died still has jobs running; if you do not need them, `scancel --name {name}` stops them"
+                    ));
+                }
                 self.scheduler.add(
                     id,
                     self.site.rules.need(&attempt.limits, attempt.placement.time_ms),
@@ -230,7 +240,7 @@ impl Driver {
             Action::Reject(job) => {
                 let Some(Job { attempt, .. }) = self.jobs.get(&job) else { return };
                 let message = format!(
-                    "`{}` needs {}, which the allocation that rex was started in no longer has",
+                    "`{}` needs {}, but the allocation that rex was started in ends sooner, or has lost its nodes",
                     attempt.spec.program(),
                     self.site.rules.need(&attempt.limits, attempt.placement.time_ms),
                 );
