@@ -1,7 +1,7 @@
 """examples/variant-calling beside the same pipeline in Snakemake.
 
-Snakemake runs the very same programs, from the files of rex's image, with no limits. It is told to skip the corrupt
-sample, which rex tries on every run.
+Snakemake runs the very same programs, from the files of rex's image, with no limits. It is told to
+skip the corrupt sample, which rex tries on every run.
 """
 
 import gzip
@@ -42,7 +42,10 @@ def run(bench: Bench) -> None:
     cores = str(len(os.sched_getaffinity(0)))
     theirs = Command(
         [programs / "snakemake", "--cores", cores, "--config", "skip=D"],
-        {"PATH": f"{shell_folder(bench, project)}:{os.environ['PATH']}", "XDG_CACHE_HOME": bench.folder / "cache"},
+        {
+            "PATH": f"{shell_folder(bench, project)}:{os.environ['PATH']}",
+            "XDG_CACHE_HOME": bench.folder / "cache",
+        },
     )
 
     def forget(*names: str) -> None:

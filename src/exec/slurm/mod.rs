@@ -180,7 +180,7 @@ impl Executor for SlurmExecutor {
                     Update::Started => on_start(),
                     Update::Ended(result) => {
                         withdrawal.0 = None;
-                        return result;
+                        return *result;
                     }
                 }
             }

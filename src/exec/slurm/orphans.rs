@@ -27,7 +27,7 @@ pub struct Orphans {
 }
 
 pub enum Found {
-    Result(Completed),
+    Result(Box<Completed>),
     Running,
     Nothing,
 }
@@ -89,7 +89,7 @@ impl Orphans {
             if let Ok(Some(Report::Finished(finished))) = Reader::at(path, offset).next()
                 && let Some(completed) = usable(*finished, attempt, &self.store)
             {
-                return Found::Result(completed);
+                return Found::Result(completed.into());
             }
         }
         if self.runs.iter().any(|run| run.is_running(&key)) { Found::Running } else { Found::Nothing }

@@ -58,7 +58,7 @@ impl Command {
     help_triggers("-h", "--help"),
     example = "{command_name} qpdf poppler",
     example = "{command_name} samtools --package samtools",
-    example = "{command_name} mytool --from quay.io/mylab/mytool:1.2"
+    example = "{command_name} mytool --from registry.example.org/mylab/mytool:1.2"
 )]
 struct Build {
     /// a bundled tool, a tool with a recipe, a workflow, or any name with --package or --from

@@ -46,7 +46,7 @@ pub struct Job {
 
 pub enum Update {
     Started,
-    Ended(Result<Completed>),
+    Ended(Box<Result<Completed>>),
 }
 
 pub struct Driver {
@@ -176,7 +176,7 @@ impl Driver {
                 if !self.adopted.remove(&id) {
                     let _ = updates.try_send(Update::Started);
                 }
-                self.end_job(id, Ok(completed));
+                self.end_job(id, Ok(*completed));
             }
             Found::Running if self.adopted.insert(id) => {
                 let _ = updates.try_send(Update::Started);
@@ -217,7 +217,7 @@ impl Driver {
 
     fn end_job(&mut self, id: JobId, result: Result<Completed>) {
         if let Some(job) = self.jobs.remove(&id) {
-            let _ = job.updates.try_send(Update::Ended(result));
+            let _ = job.updates.try_send(Update::Ended(result.into()));
         }
     }
 
