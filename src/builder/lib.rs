@@ -63,6 +63,16 @@ impl Builder for Settings {
         }
     }
 
+    fn check_archive(&self, images: &Images, recipe: &rex_image::Recipe) -> Result<()> {
+        let pinned = recipe.locked.as_ref().and_then(|locked| locked.image.as_ref());
+        let (Some(image), Some(_)) = (&recipe.image, pinned) else { return Ok(()) };
+        // A project from a pack has the image, and not the archive.
+        if !recipe.archive().is_some_and(|archive| archive.exists()) {
+            return Ok(());
+        }
+        Work { images, settings: self }.fetch_pinned(image, recipe.folder.as_deref(), pinned).map(drop)
+    }
+
     fn copy(&self, images: &Images, origin: &str) -> Result<Contents> {
         let work = Work { images, settings: self };
         work.finish(work.fetch(&Origin::of_option(origin)?)?, Versions::default())

@@ -18,6 +18,9 @@ use crate::{DockerImages, ImageStore, Images, Recipe, Versions};
 pub trait Builder {
     fn build(&self, images: &Images, build: &Build) -> Result<Contents>;
 
+    /// Fails if the recipe starts from an archive that is here, and is not the one that its lock names.
+    fn check_archive(&self, images: &Images, recipe: &Recipe) -> Result<()>;
+
     /// Those of a ready-made image.
     fn copy(&self, images: &Images, origin: &str) -> Result<Contents>;
 }
@@ -82,6 +85,7 @@ impl Images<'_> {
         OciImage::check_name(build.name)?;
         let _one_builder = self.unpacked.lock(build.name)?;
         if let Some(image) = find(self.store, build.name)?.filter(|image| build.is_met_by(image)) {
+            self.builder.check_archive(self, build.recipe)?;
             return Ok(image.id);
         }
         let (other, holder) = self.other_store();

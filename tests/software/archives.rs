@@ -149,8 +149,10 @@ fn projects_keep_their_own_archives() {
     fs::rename(home.path("first"), home.path("study")).unwrap();
     assert_eq!(home.printed_by("cat /text "), "first");
 
-    home.remove_images();
+    home.setup(&[]).exits(0);
     Layout::of_shell(&home.path("study/tools/base"), "third", &[]);
+    home.setup(&[]).exits(1).says("rex.lock names ./base with the digest");
+    home.remove_images();
     home.setup(&[]).exits(1).says("rex.lock names ./base with the digest");
 }
 

@@ -214,6 +214,9 @@ fn bad_comments_name_their_line() {
         ("rex-conda: conda-forge::-x", "not the name of a conda package"),
         ("rex-image:", "names no image"),
         ("rex-imag: ./base", "rex-image"),
+        ("rex-pip six", "not read as `rex-pip`"),
+        ("Rex_Image: ./base", "not read as `rex-image`"),
+        ("/ rex-conda: conda-forge::jq", "not read as `rex-conda`"),
     ] {
         home.project(&format!("\n// {comment}"));
         home.setup(&[]).exits(2).says("shell.rex:2").says(complaint);
@@ -225,6 +228,7 @@ fn bad_comments_name_their_line() {
     for (block, complaint) in [
         ("# dependencies = []", "no `# ///` ends it"),
         ("# dependencies = [\n# ///", "array"),
+        ("# dependancies = ['six']\n# ///", "no key `dependancies`"),
         ("# dependencies = 'six'\n# ///", "not a list of strings"),
         ("# dependencies = ['-r /etc/passwd']\n# ///", "not the name of a PyPI package"),
         ("# requires-python = '$(id)'\n# ///", "not a range of versions"),

@@ -79,7 +79,7 @@ pub fn in_project(failure: &JobFailure, project: Option<&Project>) -> Option<Str
                 .into()
         }
         Cause::PackagesFailed => {
-            "check the package names and the network; `--mirror URL` names another mirror".into()
+            "check the package names and the network; `--mirror URL` names another Debian mirror".into()
         }
     })
 }

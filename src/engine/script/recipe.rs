@@ -11,12 +11,14 @@ const PACKAGES: &str = "rex-packages";
 const PIP: &str = "rex-pip";
 const CONDA: &str = "rex-conda";
 const IMAGE: &str = "rex-image";
+const KEYS: [&str; 4] = [PACKAGES, PIP, CONDA, IMAGE];
 
 impl Script {
     /// What comments such as `// rex-packages: samtools` ask for, with the versions in its project's lock.
     /// `None` if they ask for nothing.
     pub fn recipe(&self) -> Result<Option<Recipe>, EngineError> {
         let mut recipe = Recipe::default();
+        self.refuse_near_misses()?;
         for (line, key, value) in self.comments() {
             let refuse = |fault: &str| self.fault(line, fault);
             // A comma may end a word, and within one it joins the ends of a range.
@@ -40,7 +42,7 @@ impl Script {
                     return Err(refuse("a tool has only one `rex-image`"));
                 }
                 IMAGE => continue,
-                _ => match did_you_mean(key, [PACKAGES, PIP, CONDA, IMAGE]) {
+                _ => match did_you_mean(key, KEYS) {
                     Some(hint) => return Err(refuse(&format!("there is no comment `{key}`")).hint(hint)),
                     None => continue,
                 },
@@ -89,9 +91,28 @@ impl Script {
         self.source.split('\n').map(str::trim_end).zip(self.skipped + 1..)
     }
 
+    fn comment_mark(&self) -> &'static str {
+        if self.language == Language::Python { "#" } else { "//" }
+    }
+
+    /// A comment that was meant as one of these, and is passed over, would leave the tool with other software.
+    fn refuse_near_misses(&self) -> Result<(), EngineError> {
+        let (mark, read) = (self.comment_mark(), Vec::from_iter(self.comments().map(|(line, ..)| line)));
+        for (text, line) in self.numbered_lines().filter(|(_, line)| !read.contains(line)) {
+            let Some(comment) = text.trim_start().strip_prefix(mark) else { continue };
+            let word = comment.trim_start_matches(['/', '#', ' ', '\t']).split([':', ' ', '=']).next();
+            let word = word.unwrap_or_default().to_lowercase().replace('_', "-");
+            if KEYS.contains(&&*word) {
+                let hint = format!("write `{mark} {word}: ...` at the start of the line");
+                return Err(self.fault(line, &format!("this comment is not read as `{word}`")).hint(hint));
+            }
+        }
+        Ok(())
+    }
+
     /// The line, key and value of each comment `rex-KEY: VALUE` that begins a line.
     fn comments(&self) -> impl Iterator<Item = (usize, &str, &str)> {
-        let mark = if self.language == Language::Python { "#" } else { "//" };
+        let mark = self.comment_mark();
         self.numbered_lines().filter_map(move |(text, line)| {
             let (key, value) = text.strip_prefix(mark)?.split_once(':')?;
             key.trim().starts_with("rex-").then_some((line, key.trim(), value.trim()))
@@ -111,6 +132,12 @@ impl Script {
             block.iter().rposition(|text| *text == "///").ok_or_else(|| refuse("no `# ///` ends it"))?;
         let text = block[..end].join("\n");
         let table = DeTable::parse(&text).map_err(|error| refuse(error.message()))?;
+        let is_known = |key: &&str| ["dependencies", "requires-python", "tool"].contains(key);
+        if let Some(key) = table.get_ref().keys().map(|key| &**key.get_ref()).find(|key| !is_known(key)) {
+            return Err(refuse(&format!(
+                "there is no key `{key}`, only `dependencies`, `requires-python` and `tool`"
+            )));
+        }
         if let Some(dependencies) = table.get_ref().get("dependencies") {
             let list =
                 dependencies.get_ref().as_array().map(|list| list.iter().map(|it| it.get_ref().as_str()));

@@ -35,24 +35,26 @@ impl Gc {
             return Err(error.hint("wait for it to end".to_owned()));
         }
         let used = references_in_use(config)?;
-        ImageWork::new(config, None)?
-            .run("gc", |images| {
-                let mut unused = images.list()?;
-                unused.retain(|Listing { name, id, .. }| {
-                    let is_unused = |name: &String| {
-                        Recipe::is_image_name(name) && !used.contains(&OciImage::local(name).reference)
-                    };
-                    name.as_ref().is_none_or(is_unused) && !used.contains(id.as_str()) && images.is_own(id)
-                });
-                for Listing { name, id, .. } in unused.iter().filter(|_| !self.dry_run) {
-                    images.remove(name.as_deref().unwrap_or(id.as_str()))?;
-                }
-                Ok(unused)
-            })?
-            .iter()
-            .try_for_each(|Listing { name, id, .. }| {
-                output::line(format_args!("{}  {id}", name.as_deref().unwrap_or("-")))
-            })
+        let unused = ImageWork::new(config, None)?.run("gc", |images| {
+            let mut unused = images.list()?;
+            unused.retain(|Listing { name, id, .. }| {
+                let is_unused = |name: &String| {
+                    Recipe::is_image_name(name) && !used.contains(&OciImage::local(name).reference)
+                };
+                name.as_ref().is_none_or(is_unused) && !used.contains(id.as_str()) && images.is_own(id)
+            });
+            for Listing { name, id, .. } in unused.iter().filter(|_| !self.dry_run) {
+                images.remove(name.as_deref().unwrap_or(id.as_str()))?;
+            }
+            Ok(unused)
+        })?;
+        for Listing { name, id, .. } in &unused {
+            output::line(format_args!("{}  {id}", name.as_deref().unwrap_or("-")))?;
+        }
+        let verb = if self.dry_run { "would remove" } else { "removed" };
+        let images = crate::units::count(unused.len(), "image");
+        output::say(format_args!("{verb} {images} that no installed tool and no trusted project uses"));
+        Ok(())
     }
 }
 
