@@ -130,7 +130,7 @@ fn a_workflow_cannot_reach_jobs() {
     }
     sandbox.run("import tools.text as T; T.run_for_text", &[]).exits(2);
     sandbox.run("import tools.text as T; T.hidden", &[]).exits(2);
-    sandbox.rex(&["run", "tools/rex-tool-text"]).exits(2).says("only a tool may import std.job");
+    sandbox.rex(&["run", "tools/rex-tool-text"]).exits(2).says("is a tool, not a workflow");
 }
 
 fn a_bad_file_is_not_installed() {
