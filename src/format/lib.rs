@@ -16,6 +16,7 @@ use rex_syntax::{Token, Tree};
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Refusal {
     SyntaxError,
+    TooDeep,
     /// The formatter has a fault: its result was not the same code.
     CodeWouldChange,
 }
@@ -24,6 +25,7 @@ impl std::fmt::Display for Refusal {
     fn fmt(&self, out: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
         out.write_str(match self {
             Self::SyntaxError => "it has a syntax error",
+            Self::TooDeep => "it has a chain of more than 50,000 operators, branches or `let`s",
             Self::CodeWouldChange => "internal error: formatting would change the code",
         })
     }
@@ -31,6 +33,8 @@ impl std::fmt::Display for Refusal {
 
 /// The layout keeps the breaks that it finds, so a break that one pass makes can move a comment in the next.
 const MOST_PASSES: usize = 4;
+/// Each level of the tree takes some kilobytes to lay out, and each link of a chain is a level.
+const DEEPEST: usize = 50_000;
 
 /// `text` in the one style. If its first line ends in CRLF, they all do.
 pub fn format(text: &str) -> Result<String, Refusal> {
@@ -38,6 +42,9 @@ pub fn format(text: &str) -> Result<String, Refusal> {
     let mut tree = Tree::parse(&unified);
     if !tree.errors().is_empty() {
         return Err(Refusal::SyntaxError);
+    }
+    if is_too_deep(&tree) {
+        return Err(Refusal::TooDeep);
     }
     for _ in 0..MOST_PASSES {
         let laid_out = layout::lay_out(&tree);
@@ -53,6 +60,17 @@ pub fn format(text: &str) -> Result<String, Refusal> {
     let formatted = tree.text(tree.root().span);
     let has_crlf = text.split_once('\n').is_some_and(|(first, _)| first.ends_with('\r'));
     Ok(if has_crlf { formatted.replace('\n', "\r\n") } else { formatted.into() })
+}
+
+fn is_too_deep(tree: &Tree) -> bool {
+    let mut waiting = vec![(tree.root(), 0)];
+    while let Some((node, depth)) = waiting.pop() {
+        if depth > DEEPEST {
+            return true;
+        }
+        waiting.extend(node.nodes().map(|child| (child, depth + 1)));
+    }
+    false
 }
 
 /// The code and the comments of a file, without all that the formatter may change.

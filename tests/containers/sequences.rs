@@ -127,7 +127,7 @@ fn a_daemon_that_cannot_enter_the_store_gets_a_local_folder() {
         r#"Error response from daemon: invalid mount config for type "bind": stat: permission denied"#;
     engine.on(
         "create",
-        &format!(r#"case "$*" in *source=*/store/*,target=/bundle*) echo '{refusal}' >&2; exit 1; esac"#),
+        &format!(r#"case "$*" in *source=*/store/*target=/bundle*) echo '{refusal}' >&2; exit 1; esac"#),
     );
     value_of(engine.run());
     let creations = engine.calls("create");

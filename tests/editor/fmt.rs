@@ -76,7 +76,7 @@ fn a_file_that_does_not_parse_is_left_alone() {
 }
 
 fn the_longest_chains_and_the_deepest_nesting_are_formatted() {
-    let (sandbox, links) = (Sandbox::new(), if cfg!(debug_assertions) { 5_000 } else { 200_000 });
+    let (sandbox, links) = (Sandbox::new(), if cfg!(debug_assertions) { 5_000 } else { 24_000 });
     let chains =
         ["1+", "1::", "a|>", "let a=1 in ", "if a then 1 else ", "if a then 1 else let a=1 in ", "a."];
     let texts = chains.map(|link| link.repeat(links) + "a").into_iter();
@@ -87,6 +87,8 @@ fn the_longest_chains_and_the_deepest_nesting_are_formatted() {
         sandbox.capped(&["fmt", "a.rex"]).exits(0);
         assert!(sandbox.path("a.rex").metadata().unwrap().len() < 100 * size, "{text:.40}");
     }
+    sandbox.write("a.rex", "let a=1 in ".repeat(60_000) + "a");
+    sandbox.capped(&["fmt", "a.rex"]).exits(1).says("a chain of more than 50,000");
 }
 
 fn the_projects_own_files_are_formatted() {

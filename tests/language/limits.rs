@@ -153,7 +153,9 @@ fn every_built_in_name_compiles() {
                 .filter_map(|word| word.split_once("<a"))
                 .map(|(name, _)| format!("M.{name}")),
         );
-        assert!(names.len() > 2, "{module}");
+        // It takes only a literal, and only in a tool.
+        names.retain(|name| name != "M.asset");
+        assert!(names.len() >= 2, "{module}");
         let bindings: Vec<_> = names.iter().map(|name| format!("unused = \\_ -> {name}")).collect();
         assert_eq!(
             sandbox
