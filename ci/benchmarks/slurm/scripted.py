@@ -46,7 +46,8 @@ class Agent:
         orders = [json.loads(line) for line in lines]
         runs = [order["run"] for order in orders if order != "stop"]
         finished = [
-            {"job": run["job"], "limits": run["attempt"]["limits"], "result": SUCCESS} for run in runs
+            {"job": run["job"], "limits": run["attempt"]["limits"], "milliseconds": 0, "result": SUCCESS}
+            for run in runs
         ]
         self.is_closed = "stop" in orders
         self.report([*({"finished": job} for job in finished), *(["closed"] if self.is_closed else [])])
