@@ -91,10 +91,14 @@ impl Identity {
     }
 }
 
+/// Whether a shell takes `text` as it is, with no quotes.
+pub fn is_plain_word(text: &str) -> bool {
+    !text.is_empty() && text.chars().all(|it| it.is_alphanumeric() || "-_=+/.,:%@".contains(it))
+}
+
 /// `text` as one word of a command that is shown to the user, in quotes only if it needs them.
 pub fn shell_word(text: &str) -> String {
-    let is_plain = |it: char| it.is_alphanumeric() || "-_=+/.,:%@".contains(it);
-    match !text.is_empty() && text.chars().all(is_plain) {
+    match is_plain_word(text) {
         true => text.into(),
         false => format!("'{}'", text.replace('\'', r"'\''")),
     }

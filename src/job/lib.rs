@@ -28,7 +28,7 @@ pub use executor::{
 pub use failure::{Cause, Context, Feature, JobFailure, Result, Status};
 pub use grant::{Capacity, Grant, SetBy, Wants, parse_want};
 pub use image::{ImageId, OciImage, OciPlatform, ResolvedImage, is_image_name};
-pub use key::{Identity, JobKey, digest, labelled_digest, shell_path, shell_word};
+pub use key::{Identity, JobKey, digest, is_plain_word, labelled_digest, shell_path, shell_word};
 pub use limits::{Enforcement, Enforcer, Limit, Limits};
 pub use output::{JobOutput, MaskedOutput};
 pub use policy::Policy;

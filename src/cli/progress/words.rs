@@ -64,7 +64,8 @@ fn ending(job: &JobReport, reason: &str) -> String {
 
 /// The command of a job, or the lines of a step's script with its values.
 pub fn command(identity: &rex_job::Identity) -> Vec<String> {
-    match identity.script.as_deref().and_then(rex_lang::script::for_reading) {
+    let readable = |script| rex_lang::script::for_reading(script, rex_job::is_plain_word);
+    match identity.script.as_deref().and_then(readable) {
         Some(script) => script.lines().map(Into::into).collect(),
         None => vec![identity.command_line()],
     }

@@ -142,7 +142,7 @@ struct Found<'a> {
 impl Found<'_> {
     /// `record` is the nearest around this value.
     fn visit(&mut self, data: &Data, ty: &Type, mut record: Option<usize>) -> Outcome {
-        if File::is_type(ty) {
+        if ty.is_file() {
             return self.place(File::from_rex(data.clone())?, record);
         }
         if let Type::Record(_) = ty {

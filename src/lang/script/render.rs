@@ -129,8 +129,8 @@ fn filling(items: &[Item<'_>], place: Place, index: usize, values: &mut String) 
 }
 
 /// A rendered script with its values in place of its variables, for people to read and never to run.
-/// `text` ends in the `values` and the `script` of a [`Rendered`].
-pub fn for_reading(text: &str) -> Option<String> {
+/// `text` ends in the `values` and the `script` of a [`Rendered`]. A value that `is_plain` loses its quotes.
+pub fn for_reading(text: &str, is_plain: fn(&str) -> bool) -> Option<String> {
     let (_, mut rest) = text.split_once(&format!("readonly {PREFIX}=\n"))?;
     let mut values = HashMap::from([("", String::new())]);
     while let Some((name, quoted)) =
@@ -151,10 +151,8 @@ pub fn for_reading(text: &str) -> Option<String> {
     for piece in pieces {
         let (name, mut after) = piece.split_once('}')?;
         let value = values.get(name)?;
-        let is_plain =
-            !value.is_empty() && value.chars().all(|it| it.is_alphanumeric() || "-_=+/.,:%@".contains(it));
         for quote in ['"', '\''] {
-            if is_plain && shown.ends_with(quote) && after.starts_with(quote) {
+            if is_plain(value) && shown.ends_with(quote) && after.starts_with(quote) {
                 shown.pop();
                 after = &after[1..];
             }

@@ -82,7 +82,7 @@ fn list(store: &Store, kept: Hash, named: &HashSet<String>) -> Result<Tree, Engi
 fn for_each_hash(data: &Data, ty: &Type, adts: &Adts, visit: &mut dyn FnMut(Hash) -> Outcome) -> Outcome {
     match data {
         Data::Hash(hash) => visit(Hash::from(*hash)),
-        _ if File::is_type(ty) => Ok(()),
+        _ if ty.is_file() => Ok(()),
         _ => data.try_each_part(ty, adts, |part, ty| {
             rex_lang::grow_stack(|| for_each_hash(part, ty, adts, visit))
         }),

@@ -101,7 +101,7 @@ impl Finder<'_> {
         let cut = |text: &str| text.chars().take(LONGEST_WORD).collect::<String>();
         let (whole, short) = match data {
             _ if depth > 6 || self.words.len() == MOST_WORDS => return,
-            _ if File::is_type(ty) => {
+            _ if ty.is_file() => {
                 let name = File::from_rex(data.clone()).map(|file| file.name).unwrap_or_default();
                 (name.clone(), cut(name.split('.').find(|part| !part.is_empty()).unwrap_or_default()))
             }

@@ -51,7 +51,7 @@ impl Outputs {
         let mut slots = vec![];
         let shape = match out {
             Some(out) => Shape::new(out, &step.result, adts, &mut slots)?,
-            None if File::is_type(&step.result) => {
+            None if step.result.is_file() => {
                 slots.push(Output::new("stdout", OutputKind::Stdout));
                 Shape::StdoutFile(format!("{}.out", step.name))
             }

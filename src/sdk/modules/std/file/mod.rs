@@ -49,10 +49,6 @@ impl File {
         self.kind == EntryKind::Tree
     }
 
-    pub fn is_type(ty: &Type) -> bool {
-        ty.is_file()
-    }
-
     /// Accepts exactly the names that are one component of a path.
     pub fn check_name(name: &str) -> Result<(), EngineError> {
         let reason = match rex_store::check_name(name) {
@@ -95,7 +91,7 @@ impl File {
 }
 
 fn collect(data: &Data, ty: &Type, adts: &Adts, files: &mut Vec<File>) {
-    if File::is_type(ty) {
+    if ty.is_file() {
         return files.extend(File::from_rex(data.clone()));
     }
     let Ok(()) = data.try_each_part(ty, adts, |part, ty| {
