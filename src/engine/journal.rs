@@ -155,7 +155,8 @@ pub(crate) struct Ticket {
 }
 
 impl Ticket {
-    pub fn queued(&self) -> Result<()> {
+    pub fn queued(&mut self) -> Result<()> {
+        self.report.queued_ms = Some(since(self.journal.start));
         self.journal.emit(Event::Queued { job: self.report.job, caller: self.report.caller.clone() })
     }
 
@@ -163,7 +164,8 @@ impl Ticket {
         self.started.get_or_init(Instant::now);
         let backlog = Arc::strong_count(&self.journal.backlog) - 1;
         // `queued` has opened the log, and this event is not written to it, so nothing can fail.
-        let _ = self.journal.emit(Event::Started { job: self.report.job, backlog });
+        let (id, label) = (self.report.id(), self.report.caller.label.clone());
+        let _ = self.journal.emit(Event::Started { job: self.report.job, id, label, backlog });
     }
 
     /// Records a try that had `memory_bytes` and failed, and queues the job again.
@@ -173,8 +175,16 @@ impl Ticket {
         memory_bytes: u64,
         next_memory_bytes: u64,
     ) -> Result<()> {
+        let (started_ms, usage) = (self.started_ms(), None);
         let milliseconds = self.started.take().map_or(0, since);
-        let failed = FailedTry { error: failure.to_string(), memory_bytes, next_memory_bytes, milliseconds };
+        let failed = FailedTry {
+            error: failure.to_string(),
+            memory_bytes,
+            next_memory_bytes,
+            milliseconds,
+            started_ms,
+            usage,
+        };
         self.report.tries.push(failed.clone());
         self.journal.emit(Event::Retrying {
             job: self.report.job,
@@ -192,6 +202,10 @@ impl Ticket {
             .into();
     }
 
+    fn started_ms(&self) -> Option<u64> {
+        Some(self.started.get()?.saturating_duration_since(self.journal.start).as_millis() as u64)
+    }
+
     /// Of its current try.
     pub fn running_time_ms(&self) -> u64 {
         self.started.get().copied().map_or(0, since)
@@ -199,6 +213,7 @@ impl Ticket {
 
     /// The job has ended, although it is reported later.
     pub fn stop_clock(&mut self) {
+        self.report.started_ms = self.started_ms().or(self.report.started_ms);
         if let Some(started) = self.started.take() {
             self.report.milliseconds = since(started);
         }

@@ -7,8 +7,8 @@ use rex_store::Hash;
 use serde::{Deserialize, Serialize};
 
 use crate::{
-    Cancel, Capacity, Enforcer, JobFailure, JobOutput, JobSpec, Limits, OciImage, Policy, ResolvedImage,
-    Result, Secrets, Wants,
+    Cancel, Capacity, Enforcer, JobFailure, JobOutput, JobSpec, Limits, Observation, OciImage, Policy,
+    ResolvedImage, Result, Secrets, Wants,
 };
 
 pub type BoxFuture<'a, T> = Pin<Box<dyn Future<Output = T> + Send + 'a>>;
@@ -42,6 +42,8 @@ pub struct Attempt {
     pub limits: Limits,
     pub secrets: Arc<Secrets>,
     pub placement: Placement,
+    #[serde(default)]
+    pub observation: Observation,
 }
 
 /// What matters only where room is granted for a time, and where a job can outlive the process that started it.
@@ -78,6 +80,11 @@ pub type Permit = Box<dyn Send + Sync>;
 /// Runs attempts, each in a fresh container. It knows nothing of tools, the cache or retries.
 pub trait Executor: Send + Sync {
     fn capacity(&self) -> Capacity;
+
+    /// The name of what makes its containers. It does not block once an image has been found.
+    fn provider_name(&self) -> Option<String> {
+        None
+    }
 
     /// Looks an image up, and never fetches it.
     fn find_image<'a>(&'a self, image: &'a OciImage) -> BoxFuture<'a, Result<ResolvedImage>>;

@@ -75,6 +75,10 @@ impl JobKey {
 }
 
 impl Identity {
+    pub fn has_secrets(&self) -> bool {
+        !(self.secrets.is_empty() && self.environment.is_empty() && self.private_files.is_empty())
+    }
+
     /// All that it says of the image.
     pub fn image(&self) -> impl PartialEq {
         (&self.platform, &self.layers, &self.image_variables)

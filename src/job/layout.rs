@@ -18,6 +18,12 @@ pub const FILES_INPUT: &str = "files";
 pub const FILES: &str = "/tmp/files";
 /// Holds the job's script, if it has one.
 pub const SCRIPT: &str = "/tmp/script";
+/// In a shell: the job's own command, and the folder and name of the program that runs it.
+pub const COMMAND: &str = "/tmp/command";
+pub const SHELL_PROGRAMS: &str = "/bundle/bin";
+pub const JOB_RUNNER: &str = "rex-job";
+/// In a shell: the input that holds what a failed try left.
+pub const LEFTOVERS_INPUT: &str = ".rex-left.tar";
 pub const HOME: &str = "/tmp/home";
 pub const SHARED_MEMORY: &str = "/dev/shm";
 /// The CPU quota is granted anew after this many microseconds.

@@ -5,7 +5,8 @@ use std::collections::BTreeMap;
 use rex_store::{EntryKind, Hash, Store};
 use serde::{Deserialize, Serialize};
 
-use crate::{Mask, Piece};
+use crate::secrets::{HIDDEN, join};
+use crate::{Mask, Piece, Stream};
 
 /// A program that ran to its end, well or badly.
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
@@ -63,6 +64,11 @@ impl MaskedOutput {
         let (outputs, trees) = (output.outputs.clone(), output.trees.clone());
         let execution = JobOutput { stdout: vec![], stderr: vec![], outputs, trees, ..*output };
         Self { execution, stdout: mask.split(&output.stdout), stderr: mask.split(&output.stderr) }
+    }
+
+    /// One stream, for people.
+    pub fn hidden(self, stream: Stream) -> Vec<u8> {
+        join(if stream == Stream::Stdout { self.stdout } else { self.stderr }, |_| HIDDEN)
     }
 
     pub fn restore(self, mask: &Mask) -> JobOutput {

@@ -5,6 +5,9 @@ use std::fmt;
 
 use serde::{Deserialize, Serialize};
 
+/// What people see in the place of a secret.
+pub(crate) const HIDDEN: &str = "<secret>";
+
 /// It is serialised only on the way to the job: to its host, and to its worker.
 #[derive(Clone, Default, PartialEq, Serialize, Deserialize)]
 #[serde(deny_unknown_fields)]
@@ -29,6 +32,10 @@ impl Secrets {
     /// All but the variables.
     pub fn texts(&self) -> impl Iterator<Item = &String> {
         self.arguments.iter().chain(&self.files).chain(&self.concealed)
+    }
+
+    pub fn is_empty(&self) -> bool {
+        *self == Self::default()
     }
 
     pub fn mask(&self) -> Mask {
@@ -62,7 +69,7 @@ fn escaped_spellings(text: &str) -> Vec<String> {
 /// Finds a job's secrets in its streams. They are part of its key, so a job that is answered from the
 /// cache has the same ones, and can put them back where the program printed them.
 #[derive(Clone, Default)]
-pub struct Mask(Vec<String>);
+pub struct Mask(pub(crate) Vec<String>);
 
 impl fmt::Debug for Mask {
     fn fmt(&self, formatter: &mut fmt::Formatter) -> fmt::Result {
@@ -84,7 +91,7 @@ pub enum Piece {
 impl Mask {
     /// For people: `<secret>` in the place of each.
     pub fn hide(&self, bytes: &[u8]) -> String {
-        String::from_utf8_lossy(&join(self.split(bytes), |_| "<secret>")).into()
+        String::from_utf8_lossy(&join(self.split(bytes), |_| HIDDEN)).into()
     }
 
     pub fn is_in(&self, bytes: &[u8]) -> bool {
@@ -129,7 +136,7 @@ impl Mask {
     }
 }
 
-fn join<'a>(pieces: Vec<Piece>, fill: impl Fn(usize) -> &'a str) -> Vec<u8> {
+pub(crate) fn join<'a>(pieces: Vec<Piece>, fill: impl Fn(usize) -> &'a str) -> Vec<u8> {
     let mut bytes = Vec::new();
     for piece in pieces {
         match piece {

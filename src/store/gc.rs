@@ -12,7 +12,7 @@ use std::time::Duration;
 use serde::de::IgnoredAny;
 
 use crate::error::Context;
-use crate::layout::{CALLS, EXPORTS, FILES, KNOWN, LEASES, RUNNING, RUNS};
+use crate::layout::{CALLS, EXPORTS, FILES, KNOWN, LEASES, PRINTED, RUNNING, RUNS};
 use crate::lease::Lease;
 use crate::stamp::{self, Nanos, Stamp};
 use crate::{Hash, Ownership, Result, Store, known, layout, parallel, tree};
@@ -36,6 +36,8 @@ pub struct Collected {
     pub objects: Vec<(Hash, u64)>,
     pub records: usize,
     pub logs: usize,
+    /// The part of `freed_bytes` that jobs had printed.
+    pub printed_bytes: u64,
     pub freed_bytes: u64,
     pub kept_bytes: u64,
     /// The part of `kept_bytes` that pins and live processes hold.
@@ -47,6 +49,8 @@ enum Id {
     Object(Hash),
     Record(Hash),
     Log(Arc<str>),
+    /// What the jobs of a run printed.
+    Printed(Arc<str>),
 }
 
 struct Item {
@@ -62,6 +66,7 @@ impl Id {
             Self::Object(hash) => hash.to_string(),
             Self::Record(key) => format!("{CALLS}/{key}"),
             Self::Log(run) => format!("{RUNS}/{run}"),
+            Self::Printed(run) => format!("{PRINTED}/{run}"),
         }
     }
 }
@@ -103,6 +108,7 @@ impl Store {
         let mut ids: Vec<_> = self.hashes_in(".")?.into_iter().map(Id::Object).collect();
         ids.extend(self.hashes_in(CALLS)?.into_iter().map(Id::Record));
         ids.extend(runs.iter().map(|run| Id::Log(run.as_str().into())));
+        ids.extend(self.names_in(PRINTED)?.into_iter().map(|run| Id::Printed(run.into())));
         let found = parallel::try_map(&ids, |id| self.item(id))?;
         let mut items: HashMap<_, _> =
             ids.into_iter().zip(found).filter_map(|(id, it)| Some((id, it?))).collect();
@@ -129,7 +135,7 @@ impl Store {
                 .flatten()
                 .map(|tree| tree.into_values().collect()),
             Id::Record(key) => self.job_cache().record::<IgnoredAny>(key)?.map(|record| record.outputs),
-            Id::Log(_) => None,
+            Id::Log(_) | Id::Printed(_) => None,
         };
         let children = children.unwrap_or_default().iter().map(|entry| Id::Object(entry.hash)).collect();
         Ok(Some(Item { used: stamp.modified, size: stamp.size, children }))
@@ -157,8 +163,9 @@ impl Collector<'_> {
         let mut newest_first: Vec<_> =
             self.items.iter().map(|(id, it)| (id.clone(), Some(it.used))).collect();
         newest_first.sort_by_key(|(_, used)| Reverse(*used));
-        let is_old_log = |(id, used): &(Id, _)| matches!(id, Id::Log(_)) && *used < Some(self.live_since);
-        let (logs, others): (Vec<_>, Vec<_>) = newest_first.into_iter().partition(is_old_log);
+        let is_old_log =
+            |(id, used): &(Id, _)| matches!(id, Id::Log(_) | Id::Printed(_)) && *used < Some(self.live_since);
+        let (mut logs, others): (Vec<_>, Vec<_>) = newest_first.into_iter().partition(is_old_log);
 
         let (mut garbage, mut kept) = (Vec::new(), 0);
         for (id, used) in pins.chain(others) {
@@ -177,10 +184,17 @@ impl Collector<'_> {
         }
         garbage.reverse();
         // A log that explains no object gets the room that is left, so that it never costs a cached job its place.
-        for (log, _) in logs.into_iter().filter(|(log, _)| !self.placed.contains(log)) {
+        // What jobs printed comes last, and is of no use without its run's log.
+        logs.sort_by_key(|(id, _)| matches!(id, Id::Printed(_)));
+        for (log, _) in logs {
+            if self.placed.contains(&log) {
+                continue;
+            }
+            let is_orphan = matches!(&log, Id::Printed(run) if !self.placed.contains(&Id::Log(run.clone())));
             let Item { used, size, .. } = self.items[&log];
-            if used > self.horizon && kept + size <= max_size {
+            if used > self.horizon && kept + size <= max_size && !is_orphan {
                 kept += size;
+                self.placed.insert(log);
             } else {
                 garbage.push(log);
             }
@@ -236,6 +250,7 @@ impl Collector<'_> {
             Id::Object(hash) => self.report.objects.push((*hash, item.size)),
             Id::Record(_) => self.report.records += 1,
             Id::Log(_) => self.report.logs += 1,
+            Id::Printed(_) => self.report.printed_bytes += item.size,
         }
         self.report.freed_bytes += item.size;
         self.items.remove(id);

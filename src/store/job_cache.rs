@@ -62,6 +62,11 @@ impl JobCache {
         Ok(if is_whole { Lookup::Hit(record.result) } else { Lookup::OutputLost })
     }
 
+    /// The result under `key`, whatever has become of its outputs. It does not count as a use.
+    pub fn peek<T: DeserializeOwned>(&self, key: &Hash) -> Result<Option<T>> {
+        Ok(self.record(key)?.map(|record| record.result))
+    }
+
     /// Whether there is a record under `key`, whatever has become of its outputs.
     pub fn contains(&self, key: &Hash) -> Result<bool> {
         Ok(self.record::<serde::de::IgnoredAny>(key)?.is_some())

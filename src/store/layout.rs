@@ -35,6 +35,8 @@ pub const CALLS: &str = ".rex/calls";
 pub const RUNNING: &str = ".rex/running";
 /// The log of each run.
 pub const RUNS: &str = ".rex/runs";
+/// For each run, what its jobs printed.
+pub const PRINTED: &str = ".rex/printed";
 /// The key under which secrets are hashed.
 pub const SALT: &str = ".rex/salt";
 

@@ -165,6 +165,7 @@ impl Order {
                 limits: grant.limits,
                 secrets: secrets.into(),
                 placement,
+                observation: Default::default(),
             };
             let completed = executor.run(attempt, signals::token(), &|| ()).await;
             executor.finish().await.and(completed)

@@ -27,7 +27,7 @@ impl Live {
             Event::Queued { job, caller } => {
                 self.queued.insert(*job, output::one_line(&format!("{}.{}", caller.tool, caller.function)));
             }
-            Event::Started { job, backlog } => {
+            Event::Started { job, backlog, .. } => {
                 self.running.extend(self.queued.remove_entry(job));
                 self.backlog = *backlog;
             }
@@ -54,7 +54,9 @@ impl Live {
                 self.line().suspend(|| words::remark(event).into_iter().for_each(output::say))
             }
             Event::Pending { .. } => self.reason = words::remark(event).unwrap_or_default(),
-            Event::RunStarted { .. } | Event::Imported(_) => return,
+            Event::RunStarted { .. } | Event::Imported(_) | Event::Running(_) | Event::Printed { .. } => {
+                return;
+            }
         }
         let Tally { ran, cached, failed, .. } = self.tally;
         let (running, queued) = (self.running.len(), self.queued.len() + self.backlog);

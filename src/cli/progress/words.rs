@@ -91,7 +91,7 @@ impl Tally {
             Outcome::Cached => self.cached += 1,
             Outcome::Failed => self.failed += 1,
             Outcome::Stopped => self.stopped += 1,
-            Outcome::Pending => {}
+            Outcome::Pending | Outcome::Running => {}
         }
     }
 

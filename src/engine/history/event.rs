@@ -3,7 +3,7 @@
 use std::collections::BTreeMap;
 use std::fmt;
 
-use rex_job::{Enforcer, Grant, Identity, Limit};
+use rex_job::{Enforcer, Grant, Identity, Leftovers, Limit, Limits, Usage};
 use rex_store::{EntryKind, Hash, MAX_DEPTH, Store};
 use serde::{Deserialize, Serialize};
 
@@ -25,8 +25,19 @@ pub enum Event {
     },
     Started {
         job: u64,
+        id: String,
+        /// What tells it from its siblings so far.
+        #[serde(skip_serializing_if = "Option::is_none")]
+        label: Option<String>,
         /// How many calls wait behind the queued jobs.
         backlog: usize,
+    },
+    /// A try has begun. Only the log has this, so that other processes can find the job before it ends.
+    Running(Box<JobReport>),
+    /// The last line that a running job has printed. It is not logged.
+    Printed {
+        job: u64,
+        line: String,
     },
     /// What the queued jobs are waiting for, such as a cluster's other users. It is empty once that is over.
     Pending {
@@ -110,12 +121,20 @@ pub struct JobReport {
     pub outcome: Outcome,
     /// From its start, without its time in the queue.
     pub milliseconds: u64,
+    /// When it was first queued, and when its last try began, from the start of the run.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub queued_ms: Option<u64>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub started_ms: Option<u64>,
     /// Absent, like `image` and `identity`, when the tool does not report its jobs.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub key: Option<String>,
     /// The image's ID, which is no part of the key.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub image: Option<String>,
+    /// The reference by which its tool asked for the image.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub image_name: Option<String>,
     #[serde(skip_serializing_if = "Option::is_none")]
     pub identity: Option<Identity>,
     pub inputs: Vec<Object>,
@@ -136,6 +155,22 @@ pub struct JobReport {
     pub granted: Option<Granted>,
     #[serde(skip_serializing_if = "Option::is_none")]
     pub enforcer: Option<Enforcer>,
+    /// All the limits of its last try, and what made its container, so that a shell can have the same.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub limits: Option<Limits>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub provider: Option<String>,
+    /// What its last try used.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub usage: Option<Usage>,
+    /// How much all its tries printed. Absent if nothing recorded that.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub printed_bytes: Option<u64>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub left: Option<Leftovers>,
+    /// It ended well, and then its tool found fault with what it gave.
+    #[serde(skip_serializing_if = "std::ops::Not::not")]
+    pub rejected: bool,
     /// Those before the last.
     #[serde(skip_serializing_if = "Vec::is_empty")]
     pub tries: Vec<FailedTry>,
@@ -146,6 +181,12 @@ pub struct Granted {
     pub cpu_millis: u64,
     pub memory_bytes: u64,
     pub wall_time_ms: u64,
+    /// The size of its scratch space. Absent if only the disk bounds that.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub disk_bytes: Option<u64>,
+    /// What it asked for, or its tool did, where it was given another amount: less after a cut, or more after a retry.
+    #[serde(default, skip_serializing_if = "BTreeMap::is_empty")]
+    pub asked: BTreeMap<Limit, u64>,
     /// Each limit that a ceiling or the host cut down, with what was wanted and what was given.
     #[serde(default, skip_serializing_if = "BTreeMap::is_empty")]
     pub cut: BTreeMap<Limit, Cut>,
@@ -157,14 +198,20 @@ pub struct Cut {
     pub to: u64,
 }
 
-impl From<&Grant> for Granted {
-    fn from(Grant { limits, cut, .. }: &Grant) -> Self {
+impl Granted {
+    /// `first` is what the job would have had if no try had run out of memory.
+    pub fn new(Grant { limits, cut, .. }: &Grant, first: &Grant) -> Self {
+        let mut asked = first.cut.clone();
+        asked.entry(Limit::Memory).or_insert(first.limits.memory_bytes);
+        asked.retain(|&limit, value| limits.get(limit) != Some(*value));
         let cut =
             cut.iter().filter_map(|(&limit, &from)| Some((limit, Cut { from, to: limits.get(limit)? })));
         Self {
             cpu_millis: limits.cpu_millis,
             memory_bytes: limits.memory_bytes,
             wall_time_ms: limits.wall_time_ms,
+            disk_bytes: Some(limits.scratch().1).filter(|&bytes| bytes < Limits::WHOLE_DISK),
+            asked,
             cut: cut.collect(),
         }
     }
@@ -177,6 +224,11 @@ pub struct FailedTry {
     pub memory_bytes: u64,
     pub next_memory_bytes: u64,
     pub milliseconds: u64,
+    /// From the start of the run.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub started_ms: Option<u64>,
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub usage: Option<Usage>,
 }
 
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
@@ -190,6 +242,8 @@ pub enum Outcome {
     Stopped,
     /// A dry run would have run it.
     Pending,
+    /// Only among the unfinished jobs of a live run.
+    Running,
 }
 
 /// What was known at the time about why a job did or did not run.
@@ -238,6 +292,19 @@ impl Object {
 }
 
 impl JobReport {
+    pub const ID_LENGTH: usize = 8;
+
+    /// What people call it. The same job has the same ID in every run.
+    pub fn id(&self) -> String {
+        self.long_id().chars().take(Self::ID_LENGTH).collect()
+    }
+
+    /// Its key, or a stand-in if its tool does not report one.
+    pub fn long_id(&self) -> String {
+        let stand_in = || rex_job::digest(&(self.job, &self.caller, &self.inputs)).to_string();
+        self.key.clone().unwrap_or_else(stand_in)
+    }
+
     /// `qpdf.transform at book.rex:12:5 on scans/a.pdf`.
     pub fn title(&self) -> String {
         let subject = self.subject.iter().filter(|_| self.caller.label.is_none());

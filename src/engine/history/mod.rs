@@ -1,17 +1,21 @@
 //! What runs have done: the events that they report, and the questions that their logs can answer.
 
 mod event;
+mod printed;
 mod reasons;
 mod results;
 mod trace;
+
+use std::collections::BTreeMap;
 
 use rex_store::{Result, Store};
 use serde::Serialize;
 
 pub use event::{Caller, Cause, Cut, Ending, Event, FailedTry, Granted, Import, JobReport, Object, Outcome};
+pub use printed::{LoggedJob, channel};
 pub use reasons::{History, Reason};
 pub use results::Results;
-pub use rex_job::Identity;
+pub use rex_job::{Identity, Leftovers, Stream, Usage};
 pub use trace::{Source, Step, Trace, trace};
 
 /// One run, as its log tells it.
@@ -26,6 +30,8 @@ pub struct LoggedRun {
     pub imports: Vec<Import>,
     /// In the order in which they ended, so each comes after those that it depends on.
     pub jobs: Vec<JobReport>,
+    /// Those that are running, or were when the run was killed.
+    pub unfinished: Vec<JobReport>,
 }
 
 impl LoggedRun {
@@ -33,17 +39,28 @@ impl LoggedRun {
     pub fn read(store: &Store, id: &str) -> Result<Self> {
         let status = if store.run_logs().is_live(id) { Ending::Running } else { Ending::Interrupted };
         let mut run = Self { id: id.into(), status, ..Self::default() };
+        let mut running = BTreeMap::new();
         for event in store.run_logs().read(id)? {
             match event? {
                 Event::RunStarted { workflow, time, .. } => (run.workflow, run.time) = (workflow, time),
                 Event::Imported(import) => run.imports.push(import),
-                Event::Finished(job) => run.jobs.push(*job),
+                Event::Running(job) => _ = running.insert(job.job, job),
+                Event::Finished(job) => {
+                    running.remove(&job.job);
+                    run.jobs.push(*job);
+                }
                 Event::RunFinished { status, milliseconds } => {
                     (run.status, run.milliseconds) = (status, Some(milliseconds));
                 }
                 _ => {}
             }
         }
+        let outcome = if run.status == Ending::Running { Outcome::Running } else { Outcome::Stopped };
+        run.unfinished = running.into_values().map(|job| JobReport { outcome, ..*job }).collect();
         Ok(run)
+    }
+
+    pub fn all_jobs(&self) -> impl Iterator<Item = &JobReport> {
+        self.jobs.iter().chain(&self.unfinished)
     }
 }

@@ -40,15 +40,16 @@ impl From<&str> for Reason {
 
 /// The runs of a store, each read once.
 pub struct History<'a> {
-    store: &'a Store,
+    pub(super) store: &'a Store,
     /// The oldest first.
     pub ids: Vec<String>,
     read: HashMap<String, Rc<LoggedRun>>,
+    pub(super) indexes: HashMap<String, Rc<super::printed::Index>>,
 }
 
 impl<'a> History<'a> {
     pub fn new(store: &'a Store) -> Result<Self> {
-        Ok(Self { store, ids: store.run_logs().list()?, read: HashMap::new() })
+        Ok(Self { store, ids: store.run_logs().list()?, read: HashMap::new(), indexes: HashMap::new() })
     }
 
     pub fn run(&mut self, id: &str) -> Result<Rc<LoggedRun>> {

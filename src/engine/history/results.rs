@@ -58,8 +58,7 @@ impl Results {
 
     fn of_jobs(store: &Store, jobs: &[JobReport]) -> Result<Self> {
         // The key of a job that had a secret holds this store's salt, so no other store could use its result.
-        let has_no_secret =
-            |it: &Identity| it.secrets.is_empty() && it.environment.is_empty() && it.private_files.is_empty();
+        let has_no_secret = |it: &Identity| !it.has_secrets();
         let (mut results, mut left) = (Self::default(), Vec::new());
         for job in jobs.iter().filter(|job| job.identity.as_ref().is_some_and(has_no_secret)) {
             if let Some(key) = job.key.as_ref().and_then(|key| key.parse::<Hash>().ok())

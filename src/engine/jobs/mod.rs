@@ -32,6 +32,7 @@ struct CachedJob {
     run: Arc<Run>,
     tool: String,
     image: ResolvedImage,
+    image_name: String,
     spec: Arc<JobSpec>,
     secrets: Arc<Secrets>,
     mask: Mask,
@@ -93,6 +94,7 @@ async fn obtain(call: &Call, request: JobRequest) -> Result<Obtained> {
     let JobRequest { image, spec, mut secrets, policy, wants, good_codes } = request;
     secrets.variables =
         run.variables().for_job(&run.grant(&image.name, &policy, &wants)?.allowed_variables)?;
+    let image_name = image.reference.clone();
     let (tool, image) = (image.name.clone(), call.cancel.or(run.resolve(&image)).await??);
     let (owner, mut ticket) = (run.clone(), run.journal.ticket(call.caller(&tool)));
     let step = call.step.clone();
@@ -104,6 +106,7 @@ async fn obtain(call: &Call, request: JobRequest) -> Result<Obtained> {
             run: owner,
             tool,
             image,
+            image_name,
             spec,
             secrets,
             mask,

@@ -16,6 +16,7 @@ impl CachedJob {
     pub(super) fn introduce(&self, report: &mut JobReport) {
         report.key = Some(self.key.hash.to_string());
         report.image = Some(self.image.id.to_string());
+        report.image_name = Some(self.image_name.clone());
         report.identity = Some(self.key.identity.clone());
         let inputs = self.spec.inputs.iter();
         report.inputs =

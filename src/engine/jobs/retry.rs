@@ -61,13 +61,15 @@ pub(super) async fn run(job: &CachedJob, call: &Call, ticket: &mut Ticket) -> Re
     let (mut doublings, mut faults) = (0, 0);
     loop {
         let limits = grant.limits;
-        ticket.report.granted = Some(Granted::from(&grant));
+        ticket.report.granted = Some(Granted::new(&grant, &asked));
+        ticket.report.limits = Some(limits);
         let attempt = Attempt {
             image: job.image.clone(),
             spec: job.spec.clone(),
             limits,
             secrets: job.secrets.clone(),
             placement,
+            observation: Default::default(),
         };
         let failure = match executor.run(attempt, &call.cancel, &|| ticket.started()).await {
             Ok(completed) => {

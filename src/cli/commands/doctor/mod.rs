@@ -254,8 +254,14 @@ fn run_job(
     let image = smol::future::block_on(executor.find_image(image))?;
     let start = Instant::now();
     let completed = smol::future::block_on(async {
-        let attempt =
-            Attempt { image, spec, limits, secrets: Arc::default(), placement: Placement::default() };
+        let attempt = Attempt {
+            image,
+            spec,
+            limits,
+            secrets: Arc::default(),
+            placement: Placement::default(),
+            observation: Default::default(),
+        };
         let completed = executor.run(attempt, signals::token(), &|| ()).await;
         executor.finish().await.and(completed)
     });
