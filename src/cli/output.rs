@@ -32,6 +32,10 @@ pub fn patient_stdout() -> impl Write {
     Patient(io::stdout().lock())
 }
 
+pub fn patient_stderr() -> impl Write {
+    Patient(io::stderr().lock())
+}
+
 /// Writes to standard output. A reader that has gone, as `head` does, ends the command with success.
 pub fn stdout(write: impl FnOnce(&mut dyn Write) -> io::Result<()>) -> Result<()> {
     let mut out = BufWriter::new(patient_stdout());
@@ -48,7 +52,7 @@ pub fn line(text: impl Display) -> Result<()> {
 
 /// One line on standard error.
 pub fn say(text: impl Display) {
-    let _ = Patient(io::stderr().lock()).write_all(format!("{text}\n").as_bytes());
+    let _ = patient_stderr().write_all(format!("{text}\n").as_bytes());
 }
 
 /// `error: TEXT`, `warning: TEXT` or the like on standard error.

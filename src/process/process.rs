@@ -94,8 +94,13 @@ impl Process {
 
     /// Queues bytes for its standard input, and sends what fits at once.
     pub fn send(&mut self, bytes: &[u8]) {
+        self.input.drain(..std::mem::take(&mut self.sent));
         self.input.extend(bytes);
         self.serve_now();
+    }
+
+    pub fn has_unsent(&self) -> bool {
+        self.sent < self.input.len()
     }
 
     /// As `send`, and closes its standard input after the bytes.

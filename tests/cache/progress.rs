@@ -1,16 +1,13 @@
 //! What a run shows while it works, and `--keep-going`.
 
-use std::fs::File;
 use std::io::{BufRead, BufReader, Read, Write};
 use std::process::Stdio;
 
 use libtest_mimic::Trial;
 use rustix::process::{Pid, Signal, kill_process};
-use rustix::pty::{OpenptFlags, ioctl_tiocgptpeer, openpt, unlockpt};
-use rustix::termios::{Winsize, tcsetwinsize};
 
 use super::{Lab, json_lines};
-use crate::support::{REX, suite};
+use crate::support::{REX, suite, terminal};
 
 pub fn trials() -> Vec<Trial> {
     suite!("cache::progress":
@@ -19,6 +16,7 @@ pub fn trials() -> Vec<Trial> {
         a_terminal_gets_a_live_line,
         a_failure_shows_the_end_of_its_stderr,
         a_failure_names_the_file_that_it_is_about,
+        siblings_are_told_apart,
         ctrl_c_reports_only_the_jobs_that_it_stopped,
         a_long_import_shows_progress_and_can_be_stopped,
         keep_going_finishes_independent_work,
@@ -71,12 +69,8 @@ fn json_lines_follow_each_job() {
 
 fn a_terminal_gets_a_live_line() {
     let lab = Lab::new();
-    lab.workflow(r#"(S.prints "sleep 1" None, S.prints "echo oh no >&2; exit 1" None)"#);
-    let flags = OpenptFlags::RDWR | OpenptFlags::NOCTTY | OpenptFlags::CLOEXEC;
-    let screen = openpt(flags).unwrap();
-    unlockpt(&screen).unwrap();
-    tcsetwinsize(&screen, Winsize { ws_row: 24, ws_col: 100, ws_xpixel: 0, ws_ypixel: 0 }).unwrap();
-    let terminal = ioctl_tiocgptpeer(&screen, flags).unwrap();
+    lab.workflow(r#"(S.prints "printf 'one\\n5%%\\r6%%\\a\\r'; sleep 1" None, S.prints "echo oh no >&2; exit 1" None)"#);
+    let (mut screen, terminal) = terminal::open(24, 100);
     let mut run = lab
         .run_command(&["--jobs", "2"])
         .env("TERM", "xterm")
@@ -86,7 +80,7 @@ fn a_terminal_gets_a_live_line() {
         .unwrap();
     let mut shown = Vec::new();
     // A terminal with no other end gives an error in place of the end of the file.
-    File::from(screen).read_to_end(&mut shown).unwrap_err();
+    screen.read_to_end(&mut shown).unwrap_err();
     assert!(run.wait().unwrap().success());
 
     let shown = String::from_utf8(shown).unwrap();
@@ -95,6 +89,7 @@ fn a_terminal_gets_a_live_line() {
         "1 running, 0 queued, 0 done, 0 cached, ",
         "failed  shell.prints at main.rex:2:",
         "| oh no",
+        "s  shell.prints | 6%\\u{7}",
     ] {
         assert!(shown.contains(part), "{part:?} is not in {shown:?}");
     }
@@ -132,6 +127,34 @@ fn main (files: List Hash) -> (List Bool, Bool) = (map check files, is_ok (S.fil
         .exits(0)
         .says(" on in/bad.txt and others (");
     outcome.says("failed  shell.file at main.rex:2:40 on in/bad.txt (");
+}
+
+fn siblings_are_told_apart() {
+    let lab = Lab::new();
+    for name in ["ref", "a", "b"] {
+        lab.write(name, name);
+    }
+    lab.workflow(
+        r#"fn align (ref: Hash) -> (reads: Hash) -> Hash = unwrap (S.file "cat $1 $2 > $0" [ref, reads]);
+fn cut (file: Hash) -> List Hash = map (\n -> unwrap (S.file "head -c \{n} $1 > $0" [file])) [1, 2];
+fn main (ref: Hash) -> (all: List Hash) -> (List (List Hash), List Bool) =
+    (map (\reads -> cut (align ref reads)) all, map (\text -> is_ok (S.file "cp $1 $0" [put_string text])) ["x", "y"]);"#,
+    );
+    // The cache answers the second run's first job before any sibling is known.
+    for _ in 0..2 {
+        lab.go(&["--input", "ref=@ref", "--input", "all=@a", "--input", "all=@b"]).exits(0);
+        let name =
+            |job: &serde_json::Value| format!("{} on {}", job["label"], job["subject"]).replace('"', "");
+        let mut names: Vec<_> = lab.jobs().iter().map(name).collect();
+        names.sort();
+        let cuts = [
+            "head -c 1 $1 > $0 on a",
+            "head -c 1 $1 > $0 on b",
+            "head -c 2 $1 > $0 on a",
+            "head -c 2 $1 > $0 on b",
+        ];
+        assert_eq!(names, [&["#1 on null", "#2 on null"][..], &cuts, &["null on a", "null on b"]].concat());
+    }
 }
 
 fn ctrl_c_reports_only_the_jobs_that_it_stopped() {

@@ -46,10 +46,13 @@ fn the_log_lists_runs_and_jobs() {
         &lab.rex(&["log"]).exits(0).stdout,
         &[
             "/main.rex  failed in ",
-            ": 1 cached, 1 failed\n  cached  qpdf.version at main.rex:2:20\n  failed  shell.prints at main.rex:3:1 (",
-            "): exit status 5; new\n          | oh no\nrun ",
+            ": 1 cached, 1 failed\n",
+            "  cached  qpdf.version at main.rex:2:20\n",
+            "  failed  shell.prints at main.rex:3:1 (",
+            "): exit status 5; new\n            | oh no\n            CPU time ",
             "/main.rex  succeeded in ",
-            ": 1 ran\n  ran     qpdf.version at main.rex:2:1 (",
+            ": 1 ran\n",
+            "  ran     qpdf.version at main.rex:2:1 (",
         ],
     );
     let first = lab.runs()[1]["id"].as_str().unwrap().to_owned();

@@ -12,6 +12,7 @@ pub fn scenarios() -> Vec<Scenario> {
     scenarios![
         small_jobs_are_packed_and_give_what_one_machine_gives: 2,
         steps_and_single_jobs_run_there_too: 1,
+        a_jobs_log_and_files_reach_the_login_node: 1,
         allocations_fit_their_jobs: 1,
         an_idle_allocation_is_given_back: 2,
         progress_says_why_jobs_are_pending: 1,
@@ -73,6 +74,32 @@ fn steps_and_single_jobs_run_there_too(lab: &Lab) {
         "hi\n"
     );
     assert_eq!(lab.uses_of("sbatch").len(), submissions + 1);
+}
+
+fn a_jobs_log_and_files_reach_the_login_node(lab: &Lab) {
+    lab.workflow(&format!(
+        "S.small {:?}",
+        format!("echo before >&2; echo half > part; {}; exit 3", gate("a"))
+    ));
+    let (driver, gate) = (lab.start(), lab.gate("a"));
+    let run = lab.sh("rex log --json").exits(0).json();
+    let id = run["unfinished"][0]["id"].as_str().unwrap();
+    let followed = std::thread::scope(|scope| {
+        let follower = scope.spawn(|| lab.sh(&format!("rex log --job {id} --follow > followed")).exits(0));
+        wait_for("the log is followed", || lab.read("followed").contains("\nbefore\n").then_some(()));
+        gate.open("after");
+        follower.join().unwrap();
+        lab.read("followed")
+    });
+    assert!(
+        followed.contains("\nbefore\nafter\n--- failed (") && followed.contains("--- used CPU time"),
+        "{followed}"
+    );
+    driver.end().says(&format!("rex shell {id}"));
+    let submissions = lab.uses_of("sbatch").len();
+    assert_eq!(lab.sh(&format!("rex shell {id} -- cat part")).exits(0).stdout, "half\n");
+    assert_eq!((lab.uses_of("sbatch").len(), lab.files_in("store/.rex/printed").len()), (submissions, 1));
+    lab.assert_nothing_is_left();
 }
 
 fn allocations_fit_their_jobs(lab: &Lab) {

@@ -9,6 +9,7 @@ pub mod images;
 mod large_files;
 mod library;
 mod lifecycle;
+mod logs;
 mod native;
 mod plans;
 mod resources;
@@ -16,6 +17,7 @@ mod runc;
 mod runs;
 pub mod scripted;
 mod sequences;
+mod shell;
 mod user;
 
 use std::fs;
@@ -41,12 +43,14 @@ pub fn trials() -> Vec<Trial> {
         large_files::trials(),
         library::trials(),
         lifecycle::trials(),
+        logs::trials(),
         native::trials(),
         plans::trials(),
         resources::trials(),
         runc::trials(),
         runs::trials(),
         sequences::trials(),
+        shell::trials(),
     ];
     suites.into_iter().flatten().collect()
 }

@@ -28,7 +28,7 @@ pub fn trials() -> Vec<Trial> {
 }
 
 /// Runs each script through an outside tool, all independently.
-fn scripts(host: &Host, scripts: &[String], jobs: &str) -> Command {
+pub(super) fn scripts(host: &Host, scripts: &[String], jobs: &str) -> Command {
     let _ = symlink(std::env::current_exe().unwrap(), host.sandbox.path("tools").join(shell_tool::NAME));
     let source =
         format!("import tools.shell as S;\nmap (\\script -> S.prints script None) {}", json!(scripts));

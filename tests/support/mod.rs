@@ -8,6 +8,7 @@ pub mod pdf;
 pub mod peer;
 pub mod picture;
 pub mod selection;
+pub mod terminal;
 pub mod tools;
 
 use std::ffi::OsStr;

@@ -14,6 +14,7 @@ mod new;
 mod pack;
 mod run;
 mod setup;
+mod shell;
 mod store;
 mod tools;
 mod why;
@@ -55,6 +56,7 @@ commands! {
     fmt => Fmt,
     store => Store,
     log => Log,
+    shell => Shell,
     why => Why,
     tools => Tools,
     setup => Setup,

@@ -1,12 +1,13 @@
-//! Shows the events of a run on standard error: a live line, a line for each job, or JSON lines.
+//! Shows the events of a run on standard error: a live view, a line for each job, or JSON lines.
 
 mod live;
 pub mod words;
 
 use std::fmt::Display;
 use std::io::{self, IsTerminal};
+use std::process::ExitCode;
 use std::sync::mpsc::{self, RecvTimeoutError};
-use std::sync::{Arc, Mutex, PoisonError};
+use std::sync::{Arc, Mutex, OnceLock, PoisonError};
 use std::thread;
 use std::time::{Duration, Instant};
 
@@ -15,6 +16,7 @@ use rex::history::{Ending, Event, Outcome};
 use rex_cli_common::signals;
 use rex_store::{Meter, Store};
 
+use crate::error::Error;
 use crate::output;
 use live::Live;
 use words::Tally;
@@ -29,7 +31,11 @@ pub enum Mode {
 
 /// Costs nothing until its first event.
 #[derive(Clone)]
-pub struct Progress(Arc<Mutex<View>>);
+pub struct Progress {
+    view: Arc<Mutex<View>>,
+    /// How to look into the first job that went wrong, if the view has not said.
+    way_in: Arc<OnceLock<String>>,
+}
 
 enum View {
     Undecided,
@@ -41,29 +47,48 @@ enum View {
 
 impl Progress {
     pub fn new(mode: Mode) -> Self {
-        Self(Arc::new(Mutex::new(match mode {
+        let view = match mode {
             Mode::Auto => View::Undecided,
             Mode::Plain => View::Plain(Tally::default()),
             Mode::Json => View::Json,
             Mode::None => View::None,
-        })))
+        };
+        Self { view: Arc::new(view.into()), way_in: Arc::default() }
     }
 
     pub fn show(&self, event: &Event) {
         self.with_view(|view| match view {
             View::Live(live) => live.show(event),
             View::Plain(tally) => plain(tally, event),
-            View::Json => output::say(serde_json::to_string(event).unwrap_or_default()),
-            View::Undecided | View::None => {}
+            View::Json => {
+                self.note_failure(event);
+                json(event);
+            }
+            View::Undecided | View::None => self.note_failure(event),
         });
         if let Event::RunFinished { status: Ending::Interrupted, .. } = event {
             self.remark("interrupted: the jobs that finished are cached, and the next run goes on from them");
         }
     }
 
+    fn note_failure(&self, event: &Event) {
+        if let Event::Finished(job) = event
+            && let Some(hint) = words::way_in(job)
+        {
+            self.way_in.get_or_init(|| format!("{}: {hint}", output::one_line(&job.title())));
+        }
+    }
+
+    /// Reports the error that ended a run, with the way into a failed job unless that has been shown.
+    pub fn report(&self, error: Error) -> ExitCode {
+        let status = error.report();
+        self.way_in.get().into_iter().for_each(|hint| output::tell("help", hint));
+        status
+    }
+
     /// Shows the store's waits for other processes as events. With no progress to show, they stay plain notes.
     pub fn show_waits_of(&self, store: &Store) {
-        if !matches!(*self.0.lock().unwrap_or_else(PoisonError::into_inner), View::None) {
+        if !matches!(*self.view.lock().unwrap_or_else(PoisonError::into_inner), View::None) {
             let progress = self.clone();
             store.on_wait(move |wait| progress.show(&Event::Waiting { message: wait.to_string() }));
         }
@@ -77,7 +102,7 @@ impl Progress {
     }
 
     fn with_view<T>(&self, work: impl FnOnce(&mut View) -> T) -> T {
-        let mut view = self.0.lock().unwrap_or_else(PoisonError::into_inner);
+        let mut view = self.view.lock().unwrap_or_else(PoisonError::into_inner);
         if let View::Undecided = *view {
             let redraws =
                 io::stderr().is_terminal() && std::env::var("TERM").is_ok_and(|name| name != "dumb");
@@ -124,10 +149,20 @@ impl Progress {
                     .with_view(|view| if let View::Live(_) = view { TICK } else { Duration::from_secs(5) });
             }
         }
-        if let View::Live(live) = &mut *self.0.lock().unwrap_or_else(PoisonError::into_inner) {
+        if let View::Live(live) = &mut *self.view.lock().unwrap_or_else(PoisonError::into_inner) {
             live.clear();
         }
     }
+}
+
+fn json(event: &Event) {
+    let mut line = serde_json::to_string(event).unwrap_or_default();
+    match event {
+        Event::Printed { .. } => return,
+        Event::Finished(job) => line.insert_str(line.len() - 1, &format!(r#","id":"{}""#, job.id())),
+        _ => {}
+    }
+    output::say(line);
 }
 
 fn plain(tally: &mut Tally, event: &Event) {

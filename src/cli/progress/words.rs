@@ -1,24 +1,71 @@
 //! How jobs are put into words, while they run and in `rex log`.
 
 use rex::history::{Event, FailedTry, JobReport, Outcome};
+use rex_job::Limit;
 
 use crate::output::one_line;
 use crate::units::{self, count};
 
 /// `ran     qpdf.transform at book.rex:12:5 (40 ms)`, and for a failure how it failed.
 pub fn job(job: &JobReport) -> String {
-    ending(job, "")
+    ending(job, "") + &way_in(job).map(|hint| format!("\n        {hint}")).unwrap_or_default()
 }
 
-/// The same, with why it ran, what was cut from its request, and its earlier tries.
+/// For a job that went wrong, the commands that look into it.
+pub fn way_in(job: &JobReport) -> Option<String> {
+    let has_failed = job.outcome == Outcome::Failed || job.rejected;
+    (has_failed && job.key.is_some()).then(|| {
+        format!(
+            "`rex log --job {0}` shows all that it printed, and `rex shell {0}` opens its container",
+            job.id()
+        )
+    })
+}
+
+/// The same, with why it ran, what it used, what was cut from its request, and its earlier tries.
 pub fn explained(job: &JobReport, reason: &str) -> String {
+    let lines = resources(job).into_iter().chain(history(job));
+    lines.fold(ending(job, reason), |text, line| format!("{text}\n        {}", one_line(&line)))
+}
+
+/// What was cut from its request, and each try before the last.
+pub fn history(job: &JobReport) -> impl Iterator<Item = String> {
     let cuts = job.granted.iter().flat_map(|granted| &granted.cut);
     let cuts = cuts.map(|(limit, cut)| {
         format!("{} was cut from {} to {}", limit.key(), limit.show(cut.from), limit.show(cut.to))
     });
-    let tries =
-        job.tries.iter().zip(1..).map(|(failed, number)| format!("try {number}: {}", failed_try(failed)));
-    cuts.chain(tries).fold(ending(job, reason), |text, line| format!("{text}\n        {}", one_line(&line)))
+    cuts.chain(
+        job.tries.iter().zip(1..).map(|(failed, number)| format!("try {number}: {}", failed_try(failed))),
+    )
+}
+
+/// `CPU time 3.1 s on 2 CPUs, memory 1.2 GiB of 2.0 GiB, disk 80.0 MiB, time limit 24 h`, for a job that ran.
+pub fn resources(job: &JobReport) -> Option<String> {
+    let granted = job.granted.as_ref()?;
+    let (cpus, memory) = (Limit::Cpu.show(granted.cpu_millis), units::size(granted.memory_bytes));
+    let (disk, time) = (granted.disk_bytes.map(units::size), units::time(granted.wall_time_ms));
+    let Some(usage) = job.usage else {
+        let disk = disk.map(|size| format!(", {size} of disk")).unwrap_or_default();
+        return Some(format!("up to {cpus}, {memory} of memory{disk} and {time}"));
+    };
+    Some(format!(
+        "CPU time {} on {cpus}, memory {} of {memory}, disk {}{}, time limit {time}",
+        units::time(usage.cpu_ms),
+        units::size(usage.peak_memory_bytes),
+        units::size(usage.peak_disk_bytes),
+        disk.map(|size| format!(" of {size}")).unwrap_or_default(),
+    ))
+}
+
+/// `failed (2.0 s): exit status 3`.
+pub fn outcome(job: &JobReport) -> String {
+    job.outcome.to_string() + &time_and_remarks(job, "")
+}
+
+pub fn as_json(job: &JobReport) -> serde_json::Value {
+    let mut record = serde_json::json!(job);
+    record["id"] = job.id().into();
+    record
 }
 
 /// A retry, a wait or a warning, as it happens.
@@ -49,15 +96,21 @@ fn failed_try(FailedTry { error, memory_bytes, next_memory_bytes, .. }: &FailedT
     }
 }
 
-fn ending(job: &JobReport, reason: &str) -> String {
-    let mut text = format!("{:7} {}", job.outcome.to_string(), job.title());
+fn time_and_remarks(job: &JobReport, reason: &str) -> String {
+    let mut text = String::new();
     if job.milliseconds > 0 {
         text += &format!(" ({})", units::time(job.milliseconds));
     }
-    let remarks: Vec<_> = [&job.error, reason].into_iter().filter(|remark| !remark.is_empty()).collect();
+    let fault = if job.rejected { "its tool found fault with the result" } else { &job.error };
+    let remarks: Vec<_> = [fault, reason].into_iter().filter(|remark| !remark.is_empty()).collect();
     if !remarks.is_empty() {
         text += &format!(": {}", remarks.join("; "));
     }
+    text
+}
+
+fn ending(job: &JobReport, reason: &str) -> String {
+    let text = format!("{:7} {}{}", job.outcome.to_string(), job.title(), time_and_remarks(job, reason));
     let quoted = |line: &str| format!("\n        | {}", one_line(&line.replace('\t', "    ")));
     one_line(&text) + &job.stderr.lines().map(quoted).collect::<String>()
 }
@@ -82,6 +135,7 @@ pub struct Tally {
     pub cached: usize,
     pub failed: usize,
     pub stopped: usize,
+    pub running: usize,
 }
 
 impl Tally {
@@ -91,14 +145,20 @@ impl Tally {
             Outcome::Cached => self.cached += 1,
             Outcome::Failed => self.failed += 1,
             Outcome::Stopped => self.stopped += 1,
-            Outcome::Pending | Outcome::Running => {}
+            Outcome::Running => self.running += 1,
+            Outcome::Pending => {}
         }
     }
 
     /// `2 ran, 30 cached`.
     pub fn counts(&self) -> String {
-        let all =
-            [(self.ran, "ran"), (self.cached, "cached"), (self.failed, "failed"), (self.stopped, "stopped")];
+        let all = [
+            (self.ran, "ran"),
+            (self.cached, "cached"),
+            (self.failed, "failed"),
+            (self.stopped, "stopped"),
+            (self.running, "running"),
+        ];
         let some = all.iter().filter(|(count, _)| *count > 0);
         some.map(|(count, word)| format!("{count} {word}")).collect::<Vec<_>>().join(", ")
     }

@@ -100,7 +100,7 @@ pub enum Ending {
 pub struct Caller {
     pub tool: String,
     pub function: String,
-    /// The arguments that tell the job of a step from its siblings.
+    /// The arguments that tell a job from its siblings.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub label: Option<String>,
     /// `FILE:LINE:COLUMN`.
@@ -118,6 +118,12 @@ pub struct JobReport {
     /// The imported file that its inputs are, or were made from.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub subject: Option<String>,
+    /// The first few of those files, if there are several.
+    #[serde(skip_serializing_if = "Vec::is_empty")]
+    pub sources: Vec<String>,
+    /// The plain values among the arguments of a step, from which its label is chosen.
+    #[serde(skip_serializing_if = "Vec::is_empty")]
+    pub words: Vec<String>,
     pub outcome: Outcome,
     /// From its start, without its time in the queue.
     pub milliseconds: u64,
@@ -301,13 +307,16 @@ impl JobReport {
 
     /// Its key, or a stand-in if its tool does not report one.
     pub fn long_id(&self) -> String {
-        let stand_in = || rex_job::digest(&(self.job, &self.caller, &self.inputs)).to_string();
+        let stand_in =
+            || rex_job::digest(&(self.job, &self.caller.tool, &self.caller.site, &self.inputs)).to_string();
         self.key.clone().unwrap_or_else(stand_in)
     }
 
     /// `qpdf.transform at book.rex:12:5 on scans/a.pdf`.
     pub fn title(&self) -> String {
-        let subject = self.subject.iter().filter(|_| self.caller.label.is_none());
+        // The label of a step's job names its files already.
+        let is_step = self.identity.as_ref().is_some_and(|identity| identity.script.is_some());
+        let subject = self.subject.iter().filter(|_| !is_step || self.caller.label.is_none());
         subject.fold(self.caller.to_string(), |title, subject| format!("{title} on {subject}"))
     }
 }

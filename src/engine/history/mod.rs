@@ -1,9 +1,11 @@
 //! What runs have done: the events that they report, and the questions that their logs can answer.
 
 mod event;
+mod legible;
 mod printed;
 mod reasons;
 mod results;
+pub(crate) mod siblings;
 mod trace;
 
 use std::collections::BTreeMap;
@@ -12,6 +14,7 @@ use rex_store::{Result, Store};
 use serde::Serialize;
 
 pub use event::{Caller, Cause, Cut, Ending, Event, FailedTry, Granted, Import, JobReport, Object, Outcome};
+pub use legible::Legible;
 pub use printed::{LoggedJob, channel};
 pub use reasons::{History, Reason};
 pub use results::Results;
@@ -57,6 +60,7 @@ impl LoggedRun {
         }
         let outcome = if run.status == Ending::Running { Outcome::Running } else { Outcome::Stopped };
         run.unfinished = running.into_values().map(|job| JobReport { outcome, ..*job }).collect();
+        siblings::tell_apart(run.jobs.iter_mut().chain(&mut run.unfinished).collect());
         Ok(run)
     }
 

@@ -73,10 +73,9 @@ impl<'a> History<'a> {
     ) -> Result<Option<Box<dyn Read + 'a>>> {
         let origin = if job.is_second_hand() { self.origin(run, job)? } else { None };
         let (run, job) = origin.as_ref().map_or((run, job), |it| (&*it.run, &it.job));
-        if let Some(result) = job.stdout_as_result().filter(|_| stream == Stream::Stdout)
-            && self.store.contains(&result)?
-        {
-            return Ok(Some(Box::new(self.store.open(&result)?)));
+        if let Some(result) = job.stdout_as_result().filter(|_| stream == Stream::Stdout) {
+            let is_stored = self.store.contains(&result)?;
+            return is_stored.then(|| Ok(Box::new(self.store.open(&result)?) as _)).transpose();
         }
         match self.printed_by_try(run, job, job.tries.len(), stream)? {
             None if matches!(job.outcome, Outcome::Ran | Outcome::Cached) => self.cached_stream(job, stream),

@@ -17,6 +17,8 @@ impl CachedJob {
         report.key = Some(self.key.hash.to_string());
         report.image = Some(self.image.id.to_string());
         report.image_name = Some(self.image_name.clone());
+        report.provider = self.run.engine.executor.provider_name();
+        report.words = self.step.as_ref().map(|step| step.words()).unwrap_or_default();
         report.identity = Some(self.key.identity.clone());
         let inputs = self.spec.inputs.iter();
         report.inputs =
@@ -25,6 +27,7 @@ impl CachedJob {
 
     /// Reports how the job ended, and passes its result on. It blocks.
     pub(super) fn report(&self, mut ticket: Ticket, result: Result<JobOutput>) -> Result<JobOutput> {
+        let [stdout, stderr] = ticket.take_heard();
         let report = &mut ticket.report;
         if let Some(step) = &self.step {
             // By now more of its siblings are known.
@@ -38,6 +41,8 @@ impl CachedJob {
             Err(failure) => {
                 report.outcome = Outcome::Failed;
                 report.error = failure.to_string();
+                let printed = if stderr.is_empty() { stdout } else { stderr };
+                report.stderr = self.last_lines(String::from_utf8_lossy(&printed).into());
             }
         }
         ticket.finish()?;
@@ -53,10 +58,14 @@ impl CachedJob {
                 (Some(code), _) => format!("exit status {code}"),
                 (None, signal) => format!("ended by signal {}", signal.unwrap_or_default()),
             };
-            let stderr = self.mask.hide(&output.stderr);
-            let stderr = self.step.as_ref().map(|step| step.readable(&stderr)).unwrap_or(stderr);
-            report.stderr = tail(&stderr, TAIL_LINES);
+            report.stderr = self.last_lines(self.mask.hide(&output.stderr));
         }
+    }
+
+    fn last_lines(&self, printed: String) -> String {
+        // Each state of a progress bar is a line.
+        let printed = printed.replace("\r\n", "\n").replace('\r', "\n");
+        tail(&self.step.as_ref().map(|step| step.readable(&printed)).unwrap_or(printed), TAIL_LINES)
     }
 
     fn outputs(&self, output: &JobOutput) -> Vec<Object> {

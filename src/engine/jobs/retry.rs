@@ -4,7 +4,7 @@ use std::collections::HashMap;
 use std::sync::atomic::{AtomicU64, Ordering};
 use std::sync::{Arc, Mutex};
 
-use rex_job::{Attempt, Cause, Grant, JobOutput, Limit, Placement, Result, lock};
+use rex_job::{Attempt, Cause, Grant, JobOutput, Keep, Limit, Observation, Placement, Result, lock};
 use rex_lang::host::Name;
 use smol::lock::Semaphore;
 
@@ -15,6 +15,11 @@ use crate::journal::Ticket;
 
 /// For want of memory, and for faults. The executor bounds the tries for want of time.
 const MOST_RETRIES: u32 = 2;
+
+/// How much is kept of the files that a failed try leaves. After a run has kept its share, it keeps only a little.
+const MOST_LEFT: u64 = 256 << 20;
+const MOST_LEFT_IN_A_RUN: u64 = 2 << 30;
+const LEAST_LEFT: u64 = 1 << 20;
 
 /// What a run has learnt of the jobs of each function, by its tool, its name and its jobs' CPUs.
 #[derive(Default)]
@@ -63,13 +68,14 @@ pub(super) async fn run(job: &CachedJob, call: &Call, ticket: &mut Ticket) -> Re
         let limits = grant.limits;
         ticket.report.granted = Some(Granted::new(&grant, &asked));
         ticket.report.limits = Some(limits);
+        job.step.iter().for_each(|step| ticket.report.caller.label = step.label());
         let attempt = Attempt {
             image: job.image.clone(),
             spec: job.spec.clone(),
             limits,
             secrets: job.secrets.clone(),
             placement,
-            observation: Default::default(),
+            observation: Observation { listener: ticket.listen(), keep: keep(job) },
         };
         let failure = match executor.run(attempt, &call.cancel, &|| ticket.started()).await {
             Ok(completed) => {
@@ -109,4 +115,15 @@ pub(super) async fn run(job: &CachedJob, call: &Call, ticket: &mut Ticket) -> Re
         }
         ticket.retrying(&failure, limits.memory_bytes, grant.limits.memory_bytes)?;
     }
+}
+
+/// Nothing is kept of a job with secrets, since it may have written one anywhere.
+fn keep(job: &CachedJob) -> Option<Keep> {
+    job.secrets.is_empty().then(|| Keep {
+        most_bytes: MOST_LEFT_IN_A_RUN
+            .saturating_sub(job.run.journal.left_bytes())
+            .clamp(LEAST_LEFT, MOST_LEFT),
+        good_codes: job.good_codes.clone(),
+        required_outputs: job.step.as_ref().map(|step| step.required_outputs.clone()).unwrap_or_default(),
+    })
 }

@@ -50,6 +50,8 @@ impl Verdict {
                 // In this order, a job that the log shows as done is in the cache, however the process ends.
                 if is_accepted || has_failed_job {
                     job.commit()?;
+                } else if let Some(ticket) = &mut job.ticket {
+                    ticket.report.rejected = true;
                 }
                 job.release()?;
             }

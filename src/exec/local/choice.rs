@@ -19,6 +19,10 @@ impl Choice {
         Self { host: settings.host.clone(), enforcement: settings.enforcement, chosen: chosen.into() }
     }
 
+    pub fn chosen(&self) -> Option<ProviderKind> {
+        lock(&self.chosen).as_ref().map(|provider| provider.kind())
+    }
+
     pub fn provider(&self) -> Result<Arc<dyn Provider>> {
         let mut chosen = lock(&self.chosen);
         if let Some(provider) = &*chosen {

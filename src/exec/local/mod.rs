@@ -5,9 +5,11 @@
 
 mod admission;
 mod choice;
+mod conversation;
 mod expected;
 mod explain;
 mod large_files;
+mod live;
 mod pool;
 mod reply;
 mod run_folder;
@@ -23,6 +25,7 @@ use rex_job::{
     Permit, ResolvedImage, Result, lock,
 };
 use rex_process::unblock;
+use rex_sandbox::protocol::{Ending, Session, Typed};
 use rex_sandbox::{Host, Provider, ProviderKind};
 use rex_store::Store;
 
@@ -80,6 +83,26 @@ impl LocalExecutor {
         sweep::sweep(&self.0.store, &self.0.settings.host)
     }
 
+    /// Runs a shell or a command in place of the attempt's program, and gives what it prints to the attempt's
+    /// listener. It blocks.
+    pub fn shell(
+        &self,
+        attempt: &Attempt,
+        session: Session,
+        typed: smol::channel::Receiver<Typed>,
+        cancel: &Cancel,
+    ) -> Result<Ending> {
+        let place = smol::block_on(cancel.or(self.admission().clone().admit(&attempt.limits)))?;
+        supervisor::supervise_session(
+            &self.pool()?,
+            &self.0.store,
+            attempt,
+            &place.cpus,
+            (session, typed),
+            cancel,
+        )
+    }
+
     fn admission(&self) -> &Arc<Admission> {
         self.0.admission.get_or_init(|| Admission::for_this_host(self.0.settings.jobs))
     }
@@ -98,6 +121,10 @@ impl LocalExecutor {
 impl Executor for LocalExecutor {
     fn capacity(&self) -> Capacity {
         self.admission().capacity
+    }
+
+    fn provider_name(&self) -> Option<String> {
+        self.0.choice.chosen().map(|kind| kind.to_string())
     }
 
     fn find_image<'a>(&'a self, image: &'a OciImage) -> BoxFuture<'a, Result<ResolvedImage>> {

@@ -11,11 +11,9 @@ use rex_sandbox::protocol::{self, DEEPEST_ENTRY, Ending, EntryKind, KEPT, MOST_E
 use rex_store::{Batch, Entry, Hash, Store, Tree, numeric_key};
 
 /// Room for the deepest path, with every character escaped.
-const LARGEST_MESSAGE: u64 = 64 * 1024;
+pub const LARGEST_MESSAGE: u64 = 64 * 1024;
 /// Room for the line that stands for the middle of a long log.
 const LOG_NOTE: u64 = 64;
-
-pub type Received = (JobOutput, Ending);
 
 pub enum BadReply {
     /// The worker said why there is no result.
@@ -55,12 +53,8 @@ pub struct Receiver<'a> {
 }
 
 impl Receiver<'_> {
-    pub fn read(self, reader: &mut impl Read) -> Result<Received, BadReply> {
-        let ending = match protocol::read_message(reader, LARGEST_MESSAGE)? {
-            Reply::Ended(ending) if ending.exit_code.is_some() != ending.signal.is_some() => ending,
-            Reply::Refused(refusal) => return Err(BadReply::Refused(refusal)),
-            _ => return Err(BadReply::Broken),
-        };
+    /// Reads what follows the program's ending.
+    pub fn read(self, ending: Ending, reader: &mut impl Read) -> Result<JobOutput, BadReply> {
         let limits = &self.attempt.limits;
         let flooded = |error| if_too_large(error, BadReply::Refused(Refusal::StreamLimit));
         let stdout = protocol::read_frame(reader, limits.max_output_bytes).map_err(flooded)?;
@@ -87,7 +81,7 @@ impl Receiver<'_> {
             };
             result.outputs.insert(slot, hashes);
         }
-        Ok((result, ending))
+        Ok(result)
     }
 
     /// How large the outputs may be. Sparse files and links could otherwise give more than scratch can hold.

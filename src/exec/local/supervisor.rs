@@ -1,29 +1,27 @@
 //! Takes one job through its container. It blocks, on a thread of its own.
 
 use std::fs;
-use std::io::{self, BufReader, ErrorKind, Read};
-use std::pin::Pin;
+use std::io::{self, BufReader};
+use std::os::unix::fs::PermissionsExt;
+use std::path::Path;
 use std::sync::Arc;
 use std::thread;
 use std::time::{Duration, Instant};
 
 use rex_job::{
-    Attempt, Cancel, Cause, Completed, Context, Input, JobFailure, Limit, Limits, ResolvedImage, Result,
-    Status,
+    Attempt, Cancel, Cause, Completed, Context, Input, JobFailure, JobParts, Limit, Limits, ResolvedImage,
+    Result, Status, layout,
 };
-use rex_process::{Process, sleep};
-use rex_sandbox::protocol::{self, Refusal, Request};
+use rex_sandbox::protocol::{self, Ending, LogBound, Refusal, Request, Session, Typed};
 use rex_sandbox::{ContainerDir, ContainerSpec, Provider, WorkerPlan};
 use rex_store::{Staged, Store};
-use smol::io::AsyncReadExt;
+use smol::channel;
 
+use super::conversation::Conversation;
 use super::explain::{explain, limit_reached};
-use super::large_files;
 use super::pool::{Container, Pool};
-use super::reply::{self, BadReply, Receiver};
-
-/// Once the program has ended, its time no longer counts. A worker that then falls silent for so long is stuck.
-const LONGEST_SILENCE: Duration = Duration::from_secs(600);
+use super::reply::{BadReply, Receiver};
+use super::{large_files, live};
 
 pub fn supervise(
     pool: &Arc<Pool>,
@@ -35,22 +33,18 @@ pub fn supervise(
     cancel.check()?;
     let stopped = cancel.clone();
     let store = &store.with_stop(move || stopped.is_cancelled());
-    let spec = container_spec(&attempt.image, &attempt.limits);
-    let cpus = if spec.has_own_cpus() { cpus } else { &[] };
     let keep_files = attempt.limits.disk_bytes.is_some() && pool.provider.shares_files();
-    let request = request(attempt, cpus, keep_files)?;
-
-    let (mut container, staged) = container_with_inputs(pool, store, attempt, &spec)?;
-    if spec.has_own_cpus() {
-        let list: Vec<_> = cpus.iter().map(usize::to_string).collect();
-        write_in_place(&container.dir.cpu_list(), &(list.join(",") + "\n"))
-            .cannot("list the job's processors")?;
-    }
+    let request = request(attempt, cpus, keep_files, None)?;
+    let (mut container, staged) = container_with_inputs(pool, store, attempt, cpus)?;
 
     let batch = store.batch();
     let scratch = keep_files.then(|| container.dir.scratch.clone());
     let receiver = Receiver { attempt, store, batch: &batch, scratch };
-    let (output, ending) = converse(&*pool.provider, &mut container, &request, receiver, cancel)?;
+    let exchange = Exchange { provider: &*pool.provider, attempt, request, typed: None, cancel };
+    let (output, ending) = exchange.converse(&mut container, |reader| {
+        let ending = live::read_until_ending(reader, attempt, store, |it| LogBound::of(it, &attempt.limits))?;
+        Ok((receiver.read(ending, reader)?, ending))
+    })?;
     // A result that was made from a damaged input would be cached under the key of the sound one.
     staged.iter().try_for_each(Staged::check_unchanged)?;
     drop(container);
@@ -63,32 +57,71 @@ pub fn supervise(
     })
 }
 
+/// Runs a session in a container like the job's. Nothing that it writes is read back.
+pub fn supervise_session(
+    pool: &Arc<Pool>,
+    store: &Store,
+    attempt: &Attempt,
+    cpus: &[usize],
+    (session, typed): (Session, channel::Receiver<Typed>),
+    cancel: &Cancel,
+) -> Result<Ending> {
+    let program = session.command.first().map_or("sh", String::as_str);
+    // Messages about a program that is missing, or that meets a limit, name this one.
+    let named = JobParts { command: vec![program.into()], ..JobParts::default() }.try_into()?;
+    let request = request(attempt, cpus, false, Some(session))?;
+    let (mut container, _staged) = container_with_inputs(pool, store, attempt, cpus)?;
+    add_job_runner(&container.dir).cannot("prepare the shell")?;
+    let attempt = &Attempt { spec: Arc::new(named), ..attempt.clone() };
+    let exchange = Exchange { provider: &*pool.provider, attempt, request, typed: Some(typed), cancel };
+    exchange.converse(&mut container, |reader| {
+        live::read_until_ending(reader, attempt, store, |_| LogBound::NONE)
+    })
+}
+
+/// It lies in the bundle, since scratch may forbid programs.
+fn add_job_runner(dir: &ContainerDir) -> io::Result<()> {
+    let folder = dir.bundle.join(Path::new(layout::SHELL_PROGRAMS).file_name().unwrap_or_default());
+    let runner = folder.join(layout::JOB_RUNNER);
+    fs::create_dir(&folder)?;
+    fs::write(&runner, format!("#!/bin/sh\n. {}\n", layout::COMMAND))?;
+    [folder, runner].iter().try_for_each(|path| fs::set_permissions(path, fs::Permissions::from_mode(0o755)))
+}
+
 fn container_with_inputs(
     pool: &Arc<Pool>,
     store: &Store,
     attempt: &Attempt,
-    spec: &ContainerSpec,
+    cpus: &[usize],
 ) -> Result<(Container, Vec<Staged>)> {
+    let spec = &container_spec(&attempt.image, &attempt.limits);
     let stage = |dir: &ContainerDir| {
         let folder = dir.bundle.join("inputs");
         let stage_one = |input: &Input| store.stage(input.kind, &input.hash, &folder, &input.name);
         attempt.spec.inputs.iter().map(stage_one).collect::<Result<Vec<_>, _>>()
     };
-    if !large_files::are_likely(store, attempt)? {
+    let (container, staged) = if large_files::are_likely(store, attempt)? {
+        let mut staged = Vec::new();
+        let container = pool.make_to_measure(spec, &mut |dir| {
+            staged = stage(dir)?;
+            large_files::prepare(dir).cannot("make room for the job's files")
+        })?;
+        (container, staged)
+    } else {
         let container = pool.take(spec)?;
         let staged = stage(&container.dir)?;
-        return Ok((container, staged));
+        (container, staged)
+    };
+    if spec.has_own_cpus() {
+        let list: Vec<_> = cpus.iter().map(usize::to_string).collect();
+        write_in_place(&container.dir.cpu_list(), &(list.join(",") + "\n"))
+            .cannot("list the job's processors")?;
     }
-    let mut staged = Vec::new();
-    let container = pool.make_to_measure(spec, &mut |dir| {
-        staged = stage(dir)?;
-        large_files::prepare(dir).cannot("make room for the job's files")
-    })?;
     Ok((container, staged))
 }
 
 /// ext4 flushes a file that is truncated and then written, which takes longer than a small job does.
-fn write_in_place(empty_file: &std::path::Path, text: &str) -> io::Result<()> {
+fn write_in_place(empty_file: &Path, text: &str) -> io::Result<()> {
     io::Write::write_all(&mut fs::File::options().write(true).open(empty_file)?, text.as_bytes())
 }
 
@@ -100,7 +133,7 @@ pub fn container_spec(image: &ResolvedImage, limits: &Limits) -> ContainerSpec {
 }
 
 /// The one frame that the worker receives.
-fn request(attempt: &Attempt, cpus: &[usize], keep_files: bool) -> Result<Vec<u8>> {
+fn request(attempt: &Attempt, cpus: &[usize], keep_files: bool, session: Option<Session>) -> Result<Vec<u8>> {
     let Attempt { spec, limits, secrets, .. } = attempt;
     let plan = WorkerPlan {
         job: spec.clone(),
@@ -112,8 +145,10 @@ fn request(attempt: &Attempt, cpus: &[usize], keep_files: bool) -> Result<Vec<u8
         plan,
         secrets: (**secrets).clone(),
         image_variables: attempt.image.variables.clone(),
-        cpus: cpus.into(),
+        cpus: if container_spec(&attempt.image, limits).has_own_cpus() { cpus.into() } else { Vec::new() },
         keep_files,
+        keep: attempt.observation.keep.clone(),
+        session,
     };
     let mut frame = Vec::new();
     protocol::write_message(&mut frame, &request).cannot("encode the request")?;
@@ -125,65 +160,51 @@ fn request(attempt: &Attempt, cpus: &[usize], keep_files: bool) -> Result<Vec<u8
     Ok(frame)
 }
 
-/// Starts the container, sends the request and reads the reply.
-fn converse(
-    provider: &dyn Provider,
-    container: &mut Container,
-    request: &[u8],
-    receiver: Receiver,
-    cancel: &Cancel,
-) -> Result<reply::Received> {
-    let attempt = receiver.attempt;
-    let process = match &mut container.process {
-        Some(process) => process,
-        unstarted => unstarted.insert(provider.start(&container.dir)?),
-    };
-    process.send(request);
-    let deadline = Box::pin(sleep(Duration::from_millis(attempt.limits.wall_time_ms)));
-    let mut stream = ReplyStream { process, cancel, deadline, is_late: false };
-    let reply = receiver.read(&mut BufReader::with_capacity(64 * 1024, &mut stream));
-    match reply {
-        Ok(received) => Ok(received),
-        Err(_) if cancel.is_cancelled() => Err(JobFailure::cancelled()),
-        Err(_) if stream.is_late => Err(explain(attempt, Refusal::Timeout)),
-        Err(BadReply::Refused(refusal)) => Err(explain(attempt, refusal)),
-        Err(BadReply::Rejected(failure)) => Err(failure),
-        Err(BadReply::Broken) => {
-            let process = stream.process;
-            process.close_stdin();
-            if was_killed_for_memory(provider, &container.dir) {
-                return Err(explain(attempt, Refusal::OutOfMemory));
-            }
-            let failure = provider.start_failure(process.stderr()).unwrap_or_else(|| {
-                Status::WorkerFailed
-                    .because("the container ended without a valid reply")
-                    .caused_by(Cause::EngineFault)
-            });
-            Err(failure.quoting(process.stderr()))
-        }
-    }
-}
-
-/// The worker's output as a reader that blocks, until the job is cancelled or late.
-struct ReplyStream<'a> {
-    process: &'a mut Process,
+/// What a worker is to be sent.
+struct Exchange<'a> {
+    provider: &'a dyn Provider,
+    attempt: &'a Attempt,
+    request: Vec<u8>,
+    typed: Option<channel::Receiver<Typed>>,
     cancel: &'a Cancel,
-    deadline: Pin<Box<dyn Future<Output = ()>>>,
-    is_late: bool,
 }
 
-impl Read for ReplyStream<'_> {
-    fn read(&mut self, buffer: &mut [u8]) -> io::Result<usize> {
-        let late = async {
-            self.deadline.as_mut().await;
-            self.is_late = true;
-            Err(ErrorKind::TimedOut.into())
+impl Exchange<'_> {
+    /// Starts the container, sends the request and has `read` read the reply.
+    fn converse<T>(
+        self,
+        container: &mut Container,
+        read: impl FnOnce(&mut BufReader<Conversation>) -> Result<T, BadReply>,
+    ) -> Result<T> {
+        let Self { provider, attempt, request, typed, cancel } = self;
+        let process = match &mut container.process {
+            Some(process) => process,
+            unstarted => unstarted.insert(provider.start(&container.dir)?),
         };
-        let read = smol::future::or(self.process.read(buffer), late);
-        let count = smol::block_on(self.cancel.or(read)).map_err(io::Error::other)?;
-        // The worker says nothing before the program has ended.
-        self.deadline = Box::pin(sleep(LONGEST_SILENCE));
-        count
+        process.send(&request);
+        let time = Duration::from_millis(attempt.limits.wall_time_ms);
+        let mut reader = BufReader::with_capacity(64 * 1024, Conversation::new(process, time, typed, cancel));
+        let reply = read(&mut reader);
+        let Conversation { process, is_late, .. } = reader.into_inner();
+        match reply {
+            Ok(received) => Ok(received),
+            Err(_) if cancel.is_cancelled() => Err(JobFailure::cancelled()),
+            Err(BadReply::Refused(refusal)) => Err(explain(attempt, refusal)),
+            Err(BadReply::Rejected(failure)) => Err(failure),
+            Err(BadReply::Broken) if is_late => Err(explain(attempt, Refusal::Timeout)),
+            Err(BadReply::Broken) => {
+                process.close_stdin();
+                if was_killed_for_memory(provider, &container.dir) {
+                    return Err(explain(attempt, Refusal::OutOfMemory));
+                }
+                let failure = provider.start_failure(process.stderr()).unwrap_or_else(|| {
+                    Status::WorkerFailed
+                        .because("the container ended without a valid reply")
+                        .caused_by(Cause::EngineFault)
+                });
+                Err(failure.quoting(process.stderr()))
+            }
+        }
     }
 }
 

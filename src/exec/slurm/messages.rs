@@ -2,7 +2,10 @@
 
 use std::path::PathBuf;
 
-use rex_job::{Attempt, Completed, Enforcer, JobFailure, Limits, Mask, MaskedOutput, Result};
+use rex_job::{
+    Attempt, Completed, Enforcer, JobFailure, Leftovers, Limits, Listener, Mask, MaskedOutput, Piece, Result,
+    Stream, Usage,
+};
 use rex_store::Hash;
 use serde::{Deserialize, Serialize};
 
@@ -41,6 +44,12 @@ pub enum Report {
     Ready(Node),
     /// In place of `Ready`: no job can run here.
     Unfit(JobFailure),
+    /// The next bytes of a job's log.
+    Printed {
+        job: JobId,
+        stream: Stream,
+        piece: Piece,
+    },
     Finished(Box<Finished>),
     /// The agent has ended by its own choice, and never started a job that it has not reported.
     Closed,
@@ -67,6 +76,22 @@ pub struct Finished {
     pub limits: Limits,
     pub milliseconds: u64,
     pub result: Result<Outcome>,
+    #[serde(default)]
+    pub aftermath: Aftermath,
+}
+
+/// What is known of a try, whether or not it has a result.
+#[derive(Clone, Copy, Default, Serialize, Deserialize)]
+pub struct Aftermath {
+    pub usage: Option<Usage>,
+    pub left: Option<Leftovers>,
+}
+
+impl Aftermath {
+    pub fn tell(self, listener: &dyn Listener) {
+        self.usage.into_iter().for_each(|usage| listener.used(usage));
+        self.left.into_iter().for_each(|left| listener.left(left));
+    }
 }
 
 /// A [`Completed`] without its secrets, since a report may outlast its run.

@@ -159,6 +159,10 @@ impl Executor for SlurmExecutor {
         self.site().map_or_else(|failure| failure.capacity(), Site::capacity)
     }
 
+    fn provider_name(&self) -> Option<String> {
+        Some(rex_sandbox::ProviderKind::Slurm.to_string())
+    }
+
     fn find_image<'a>(&'a self, image: &'a OciImage) -> BoxFuture<'a, Result<ResolvedImage>> {
         self.shared.local.find_image(image)
     }

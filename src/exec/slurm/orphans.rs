@@ -7,7 +7,7 @@ use std::fs;
 use std::path::PathBuf;
 use std::time::{Duration, Instant};
 
-use rex_job::{Attempt, Completed};
+use rex_job::{Attempt, Completed, Stream};
 use rex_store::{Hash, Store};
 
 use super::commands::{Listed, Slurm};
@@ -167,12 +167,22 @@ impl Orphans {
 
 /// A failure stands only for a job with the same limits, since the user may have raised them because of it.
 fn usable(finished: Finished, attempt: &Attempt, store: &Store) -> Option<Completed> {
-    let completed = finished.result.ok()?.restore(&attempt.secrets.mask());
+    let (mask, listener) = (attempt.secrets.mask(), &*attempt.observation.listener);
+    let completed = finished.result.ok()?.restore(&mask);
     let went_well = completed.output.exit_code == Some(0) && completed.limit_reached.is_none();
     let stands = went_well || finished.limits == attempt.limits;
     // Garbage collection may have taken its outputs.
-    (stands && store.retain(completed.output.objects()).ok()?)
-        .then_some(Completed { taken_over: Some(finished.milliseconds), ..completed })
+    if !stands || !store.retain(completed.output.objects()).ok()? {
+        return None;
+    }
+    for (stream, bytes) in Stream::BOTH.into_iter().zip([&completed.output.stdout, &completed.output.stderr])
+    {
+        if !bytes.is_empty() {
+            listener.printed(stream, mask.hide(bytes).as_bytes());
+        }
+    }
+    finished.aftermath.tell(listener);
+    Some(Completed { taken_over: Some(finished.milliseconds), ..completed })
 }
 
 impl DeadRun {
@@ -229,6 +239,7 @@ impl Agent {
                         results.insert(key, (self.reports.path.clone(), offset));
                     }
                 }
+                Ok(Some(Report::Printed { .. })) => {}
                 Ok(Some(_)) | Err(_) => break,
             }
         }

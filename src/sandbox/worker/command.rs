@@ -61,8 +61,7 @@ pub fn prepare(request: &Request) -> io::Result<Command> {
 /// The script goes in a file, since one that names thousands of inputs is longer than an argument may be.
 fn shell(script: &str, arguments: &[String]) -> io::Result<Command> {
     fs::write(layout::SCRIPT, script)?;
-    let bash =
-        ["/bin/bash", "/usr/bin/bash", "/usr/local/bin/bash"].into_iter().find(|it| Path::new(it).exists());
+    let bash = bash();
     let mut command = Command::new(bash.unwrap_or("sh"));
     command.arg("-eu");
     if bash.is_some() {
@@ -70,6 +69,10 @@ fn shell(script: &str, arguments: &[String]) -> io::Result<Command> {
     }
     command.arg(layout::SCRIPT).args(arguments);
     Ok(command)
+}
+
+pub fn bash() -> Option<&'static str> {
+    ["/bin/bash", "/usr/bin/bash", "/usr/local/bin/bash"].into_iter().find(|it| Path::new(it).exists())
 }
 
 /// Where `execvp` would find a program, or else its bare name. Given a path, the standard library need not copy

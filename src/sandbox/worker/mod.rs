@@ -5,8 +5,12 @@ pub(crate) mod cgroup;
 mod command;
 mod controls;
 pub(crate) mod files;
+mod leftovers;
 mod outputs;
 mod program;
+mod relay;
+mod result_file;
+mod session;
 mod streams;
 mod usage;
 mod watcher;
@@ -19,6 +23,7 @@ use std::path::Path;
 use rex_job::{Enforcer, Input, layout};
 use rex_store::EntryKind;
 
+use self::relay::Relay;
 use crate::protocol::{self, KEPT, Refusal, Reply, Request};
 use crate::remove::empty_folder;
 
@@ -36,14 +41,20 @@ pub fn serve() -> io::Result<()> {
 }
 
 fn answer() -> io::Result<()> {
-    let request: Request = protocol::read_message(&mut io::stdin(), LARGEST_REQUEST)?;
+    // With no buffer, which could take in what the host sends next.
+    let mut orders = File::from(io::stdin().as_fd().try_clone_to_owned()?);
+    let request: Request = protocol::read_message(&mut orders, LARGEST_REQUEST)?;
     let mut host =
         BufWriter::with_capacity(64 * 1024, File::from(io::stdout().as_fd().try_clone_to_owned()?));
+    let mut relay = Relay::new(&request);
     let outcome = match check(&request) {
-        Ok(enforcer) => program::run(&request, enforcer)?,
+        Ok(enforcer) => program::run(&request, enforcer, &mut relay)?,
         Err(refusal) => Err(refusal),
     };
+    relay.finish(&mut host)?;
+    leftovers::send(&mut host, &request, outcome.as_ref().map(|run| &run.ending))?;
     let last = match outcome {
+        Ok(run) if request.session.is_some() => Reply::Ended(run.ending),
         Ok(run) => {
             protocol::write_message(&mut host, &Reply::Ended(run.ending))?;
             protocol::write_frame(&mut host, &run.stdout)?;
@@ -61,7 +72,7 @@ fn answer() -> io::Result<()> {
     protocol::write_message(&mut host, &last)?;
     host.flush()?;
     // Docker can lose the end of the stream if the container exits first.
-    io::copy(&mut io::stdin(), &mut io::sink()).map(drop)
+    io::copy(&mut orders, &mut io::sink()).map(drop)
 }
 
 fn check(request: &Request) -> Result<Enforcer, Refusal> {

@@ -4,7 +4,9 @@ use std::collections::VecDeque;
 use std::io::{self, PipeReader, Read};
 use std::os::fd::OwnedFd;
 
-pub struct Stream {
+use rustix::io::Errno;
+
+pub struct Capture {
     /// `None` once it has ended.
     pub pipe: Option<PipeReader>,
     /// With this, only so many bytes are kept, half from the start and half from the end.
@@ -14,7 +16,7 @@ pub struct Stream {
     left_out: u64,
 }
 
-impl Stream {
+impl Capture {
     pub fn new(pipe: Option<impl Into<OwnedFd>>, most: Option<u64>) -> Self {
         let pipe = pipe.map(|pipe| PipeReader::from(pipe.into()));
         Self { pipe, most, head: Vec::new(), tail: VecDeque::new(), left_out: 0 }
@@ -25,10 +27,16 @@ impl Stream {
         if self.most.is_some() { 0 } else { self.head.len() as u64 }
     }
 
-    pub fn read(&mut self) -> io::Result<()> {
+    /// Reads once, and also gives the bytes to `relay`.
+    pub fn read(&mut self, relay: impl FnOnce(&[u8])) -> io::Result<()> {
         // Each page that this touches is a page fault for every job.
         let mut chunk = [0; 16 * 1024];
-        let count = self.pipe.as_mut().map_or(Ok(0), |pipe| pipe.read(&mut chunk))?;
+        let count = match self.pipe.as_mut().map_or(Ok(0), |pipe| pipe.read(&mut chunk)) {
+            // That is how a terminal ends.
+            Err(error) if Errno::from_io_error(&error) == Some(Errno::IO) => 0,
+            count => count?,
+        };
+        relay(&chunk[..count]);
         if count == 0 {
             self.pipe = None;
         }

@@ -83,6 +83,34 @@ fn processes() -> impl Iterator<Item = PathBuf> {
     })
 }
 
+/// The processor time of the container's processes, and of those that they have waited for.
+pub fn cpu_ms_so_far() -> u64 {
+    /// Linux shows these times in hundredths of a second, whatever its own clock.
+    const MS_PER_TICK: u64 = 10;
+    let ticks = |process: PathBuf| {
+        let stat = read(process.join("stat"));
+        // After the name, which may hold anything, `utime` is the twelfth field. `stime`, `cutime` and `cstime` follow.
+        let fields = stat.rsplit(')').next().unwrap_or_default().split_whitespace();
+        fields.skip(11).take(4).filter_map(|field| field.parse::<u64>().ok()).sum::<u64>()
+    };
+    processes().map(ticks).sum::<u64>() * MS_PER_TICK
+}
+
+/// The milliseconds of processor time of all processes that have been waited for, and the peak bytes of the largest.
+pub fn of_ended_processes() -> (u64, u64) {
+    // SAFETY: all zeroes are a valid `rusage`, and the call only fills it in.
+    let usage = unsafe {
+        let mut usage: libc::rusage = std::mem::zeroed();
+        libc::getrusage(libc::RUSAGE_CHILDREN, &mut usage);
+        usage
+    };
+    let microseconds = |time: libc::timeval| time.tv_sec as u64 * 1_000_000 + time.tv_usec as u64;
+    (
+        (microseconds(usage.ru_utime) + microseconds(usage.ru_stime)).div_ceil(1000),
+        usage.ru_maxrss as u64 * 1024,
+    )
+}
+
 /// Totals over all processes of the container. Pages that the kernel could read again from a disk do not count.
 #[derive(Default)]
 pub struct Processes {

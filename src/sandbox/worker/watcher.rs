@@ -1,8 +1,9 @@
 //! Enforces the limits that the kernel does not, by looking often: space, and all else where there is no cgroup.
+//! Less often, it measures what the job uses.
 
 use std::time::{Duration, Instant};
 
-use rex_job::{Enforcer, Limit, Limits, layout};
+use rex_job::{Enforcer, Limit, Limits, Usage, layout};
 
 use super::cgroup;
 use super::usage::{self, Processes, Space};
@@ -10,6 +11,7 @@ use crate::protocol::Refusal;
 
 /// A program writes some tens of megabytes in this time.
 const INTERVAL: Duration = Duration::from_millis(10);
+const MEASURING_INTERVAL: Duration = Duration::from_millis(100);
 /// How much of a disk is left for everything else.
 const RESERVE: u64 = 1 << 30;
 
@@ -18,6 +20,8 @@ pub struct Watcher {
     enforcer: Enforcer,
     pub next_look: Instant,
     next_walk: Instant,
+    next_measuring: Instant,
+    usage: Usage,
     /// What the private files take, which is not the program's doing.
     shared_at_start: u64,
     /// The job is stopped when its disk has less free.
@@ -34,6 +38,8 @@ impl Watcher {
             enforcer,
             next_look: soon,
             next_walk: soon,
+            next_measuring: soon + MEASURING_INTERVAL / 2,
+            usage: Usage::default(),
             shared_at_start: Space::of(layout::SHARED_MEMORY).used,
             // On a disk that is nearly full already, a small job can still run.
             least_free: RESERVE.min(total / 10).min(free / 2),
@@ -41,11 +47,8 @@ impl Watcher {
         }
     }
 
-    pub fn look_if_due(&mut self) -> Result<(), Refusal> {
+    pub fn look(&mut self) -> Result<(), Refusal> {
         let start = Instant::now();
-        if start < self.next_look {
-            return Ok(());
-        }
         self.check_mounts()?;
         if self.enforcer == Enforcer::Watcher {
             self.check_processes()?;
@@ -54,16 +57,43 @@ impl Watcher {
             return Err(Refusal::OutOfMemory);
         }
         self.next_look = after_pause(start);
-        if start >= self.next_walk {
-            self.check_disk_use()?;
+        if start >= self.next_walk && self.disk_limit().is_some() {
+            self.check_disk_use(usage::bytes_unnamed(layout::SCRATCH))?;
             self.next_walk = after_pause(start);
         }
         Ok(())
     }
 
-    pub fn check_space(&self) -> Result<(), Refusal> {
-        self.check_mounts()?;
-        self.check_disk_use()
+    /// For when every process has ended.
+    pub fn check_space(&mut self) -> Result<(), Refusal> {
+        let of_disk = self.check_disk_use(0);
+        self.check_mounts().and(of_disk)
+    }
+
+    /// It takes a hundredth of the time at most.
+    pub fn measure_if_due(&mut self) -> Option<Usage> {
+        let start = Instant::now();
+        (start >= self.next_measuring).then(|| {
+            self.measure();
+            self.next_measuring = Instant::now() + MEASURING_INTERVAL.max(start.elapsed() * 100);
+            self.usage
+        })
+    }
+
+    pub fn measure(&mut self) {
+        let peak = self.usage.peak_memory_bytes;
+        self.usage.peak_memory_bytes = peak.max(self.memory_above(peak, &Processes::count()).unwrap_or(0));
+        self.usage.cpu_ms = usage::cpu_ms_so_far();
+        // The next look finds whether that is too much.
+        let _ = self.check_disk_use(usage::bytes_unnamed(layout::SCRATCH));
+    }
+
+    /// The kernel knows the time of the processes that have ended, and the peak of the largest, however brief.
+    pub fn final_usage(&self) -> Usage {
+        let (cpu_ms, largest) = usage::of_ended_processes();
+        // That peak includes mapped files, which the limit need not.
+        let peak_memory_bytes = self.usage.peak_memory_bytes.max(largest.min(self.limits.memory_bytes));
+        Usage { cpu_ms, peak_memory_bytes, ..self.usage }
     }
 
     /// Called when the program has exited, and what it started is still there to be counted.
@@ -106,11 +136,21 @@ impl Watcher {
         Ok(())
     }
 
-    fn check_disk_use(&self) -> Result<(), Refusal> {
-        let used = || usage::bytes_beneath(layout::SCRATCH) + usage::bytes_unnamed(layout::SCRATCH);
-        match self.limits.disk_bytes {
-            Some(most) if most < Limits::WHOLE_DISK && used() > most => Err(Refusal::Full(Limit::Disk)),
-            _ => Ok(()),
+    fn disk_limit(&self) -> Option<u64> {
+        self.limits.disk_bytes.filter(|&most| most < Limits::WHOLE_DISK)
+    }
+
+    /// `unnamed` is what open files take that have no name.
+    fn check_disk_use(&mut self, unnamed: u64) -> Result<(), Refusal> {
+        let used = match self.limits.disk_bytes {
+            Some(_) => usage::bytes_beneath(layout::SCRATCH) + unnamed,
+            None => Space::of(layout::SCRATCH).used,
+        };
+        self.usage.peak_disk_bytes = self.usage.peak_disk_bytes.max(used);
+        if self.disk_limit().is_some_and(|most| used > most) {
+            Err(Refusal::Full(Limit::Disk))
+        } else {
+            Ok(())
         }
     }
 
@@ -120,16 +160,18 @@ impl Watcher {
         if processes.threads > self.limits.pids {
             return Err(Refusal::Full(Limit::Processes));
         }
+        self.memory_above(self.limits.memory_bytes, &processes).map_or(Ok(()), |_| Err(Refusal::OutOfMemory))
+    }
+
+    /// The memory in use, if it is more than `bytes`. `processes` is the quick count.
+    fn memory_above(&self, bytes: u64, processes: &Processes) -> Option<u64> {
         let in_mounts: u64 = self.spaces_in_memory().map(|(_, path, _)| Space::of(path).used).sum();
         let in_files = in_mounts + usage::bytes_unnamed("/memfd:");
         // A mapped file in memory is among both the shared pages and the files.
-        let exceeds = |it: &Processes| it.private + it.shared.max(in_files) > self.limits.memory_bytes;
+        let total =
+            |it: &Processes| Some(it.private + it.shared.max(in_files)).filter(|&total| total > bytes);
         // The quick count has a page that several processes share once for each.
-        if exceeds(&processes) && exceeds(&Processes::count_exactly()) {
-            Err(Refusal::OutOfMemory)
-        } else {
-            Ok(())
-        }
+        total(processes).and_then(|_| total(&Processes::count_exactly()))
     }
 }
 

@@ -13,7 +13,7 @@ use std::sync::Arc;
 use std::time::Duration;
 
 use argh::FromArgs;
-use rex_cli_common::Config;
+use rex_cli_common::{Config, signals};
 use rex_engine::RunOptions;
 use rex_engine::outputs::Destination;
 use rex_lang::host::Data;
@@ -169,8 +169,11 @@ impl Command {
         };
         let result = match (result, partial) {
             (Err(failure), Some(partial)) => {
-                let status = failure.report();
+                let status = progress.report(failure);
                 return write(&partial, false).map(|()| status);
+            }
+            (Err(failure), None) if !failure.is_of_cleanup() && signals::exit_status().is_none() => {
+                return Ok(progress.report(failure));
             }
             (result, _) => result?,
         };

@@ -99,6 +99,9 @@ impl Gc {
                 units::size(done.kept_bytes),
             )
         })?;
+        if done.printed_bytes > 0 {
+            output::line(format_args!("{} of that is what jobs printed", units::size(done.printed_bytes)))?;
+        }
         if max_size.is_some_and(|max_size| done.kept_bytes > max_size) {
             let held = units::size(done.held_bytes);
             output::tell(

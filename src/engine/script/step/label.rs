@@ -8,12 +8,13 @@ use rex::modules::std::file::File;
 use rex_job::lock;
 use rex_lang::host::{Adts, Data, Function, Name, Type};
 
-const MOST_WORDS: usize = 16;
-const LONGEST_WORD: usize = 60;
+use crate::history::siblings::{Counts, LONGEST_WORD};
 
-/// For each step and each place among its arguments, how many jobs of a run have had each word there.
+const MOST_WORDS: usize = 16;
+
+/// For each step, the words that its jobs in a run have had.
 #[derive(Default)]
-pub struct Siblings(Mutex<HashMap<(usize, usize), HashMap<String, usize>>>);
+pub struct Siblings(Mutex<HashMap<usize, Counts>>);
 
 /// One plain value among the arguments.
 struct Word {
@@ -48,32 +49,22 @@ impl Label {
         }
         words.sort_by_key(|word| word.is_nested);
         words.truncate(MOST_WORDS);
-        let mut seen = lock(&siblings.0);
-        for (place, word) in words.iter().enumerate() {
-            *seen.entry((step, place)).or_default().entry(word.short.clone()).or_default() += 1;
-        }
-        Self { siblings: siblings.clone(), step, words }
+        let label = Self { siblings: siblings.clone(), step, words };
+        lock(&siblings.0).entry(step).or_default().add(&label.words());
+        label
     }
 
-    /// The fewest words that tell this job from those that its step has had so far.
+    pub fn words(&self) -> Vec<String> {
+        self.words.iter().map(|word| word.short.clone()).collect()
+    }
+
+    /// The fewest words that tell this job from those that its step has had so far, or else its first.
     pub fn distinction(&self) -> Option<String> {
-        let seen = lock(&self.siblings.0);
-        let mut places: Vec<_> =
-            self.words.iter().enumerate().map(|(place, word)| (&seen[&(self.step, place)], word)).collect();
-        places.sort_by_key(|(counts, _)| std::cmp::Reverse(counts.len()));
-        let mut chosen: Vec<&str> = vec![];
-        for (counts, word) in places {
-            if !chosen.is_empty() && (counts.len() == 1 || chosen.len() == 3) {
-                break;
-            }
-            if !chosen.contains(&&*word.short) {
-                chosen.push(&word.short);
-            }
-            if counts[&word.short] == 1 {
-                break;
-            }
-        }
-        Some(chosen.join(" ")).filter(|label| !label.is_empty())
+        let words = self.words();
+        let places = lock(&self.siblings.0)[&self.step].choose(&words);
+        let chosen: Vec<_> = places.iter().map(|&at| words[at].as_str()).collect();
+        let label = if chosen.is_empty() { words.first()?.clone() } else { chosen.join(" ") };
+        Some(label).filter(|label| !label.is_empty())
     }
 
     /// `trim id="A" r1=A.fq.gz`. Unlike the distinction it depends on no other job, so it may be part of a value.

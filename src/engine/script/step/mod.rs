@@ -30,9 +30,15 @@ use crate::jobs::tail;
 pub(crate) struct StepJob {
     label: Label,
     lines: Lines,
+    /// The places of the outputs without which the step fails.
+    pub required_outputs: Vec<usize>,
 }
 
 impl StepJob {
+    pub fn words(&self) -> Vec<String> {
+        self.label.words()
+    }
+
     /// What tells it from the other jobs of its step so far.
     pub fn label(&self) -> Option<String> {
         self.label.distinction()
@@ -70,7 +76,7 @@ pub(super) async fn call(
         Ok(plan) => plan,
         Err(fault) => return as_result(Err(fault.prefixed(title))),
     };
-    let job = Arc::new(StepJob { label, lines });
+    let job = Arc::new(StepJob { label, lines, required_outputs: outputs.required() });
     call.function = step.name.clone();
     call.step = Some(job.clone());
     let engine = call.run.engine.clone();

@@ -60,6 +60,19 @@ impl Outputs {
         Ok(Self { slots, shape })
     }
 
+    /// The slots that are each one file which must be there.
+    pub fn required(&self) -> Vec<usize> {
+        let (mut slots, mut shapes) = (vec![], vec![&self.shape]);
+        while let Some(shape) = shapes.pop() {
+            match shape {
+                Shape::Files(Amount::One, source) if source.glob.is_none() => slots.push(source.slots.start),
+                Shape::Record(_, fields) => shapes.extend(fields.iter().map(|(_, shape)| shape)),
+                _ => {}
+            }
+        }
+        slots
+    }
+
     pub fn use_stdout(&self) -> bool {
         match &self.shape {
             Shape::StdoutFile(_) => true,

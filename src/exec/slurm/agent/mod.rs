@@ -2,6 +2,7 @@
 //!
 //! It needs no driver to finish them. It ends when it is told to, or when it is idle and its driver is gone or silent.
 
+mod news;
 mod node;
 
 use std::collections::HashMap;
@@ -17,10 +18,12 @@ use std::time::{Duration, Instant};
 use rex_image::UnpackedImages;
 use rex_job::{
     Attempt, Cancel, Cause, Completed, Context, Enforcement, Enforcer, Executor, JobFailure, Limit, Result,
+    lock,
 };
 use rex_sandbox::{Host, ProviderKind};
 use rex_store::{Owner, Store};
 
+use self::news::News;
 use self::node::MemoryKills;
 use super::commands::{Slurm, failure};
 use super::folder::RunFolder;
@@ -59,6 +62,7 @@ struct Running {
     /// The count when it started.
     memory_kills: u64,
     started: Instant,
+    news: Arc<News>,
 }
 
 /// Is the agent that `arguments` describe, which follow [`AGENT_FLAG`].
@@ -153,8 +157,14 @@ impl Agent {
     /// Runs jobs until it is time to end, and gives the last report.
     fn work(&mut self, executor: &LocalExecutor, longest_idle: Duration) -> io::Result<Report> {
         const SHORT_IDLE: Duration = Duration::from_millis(500);
-        let mut pace = Pace::new();
+        /// On NFS, each report is a write to the server's disk.
+        const BETWEEN_LOGS: Duration = Duration::from_millis(250);
+        let (mut pace, mut logs_sent) = (Pace::new(), Instant::now());
         loop {
+            if logs_sent.elapsed() >= BETWEEN_LOGS {
+                self.report_logs();
+                logs_sent = Instant::now();
+            }
             self.reports.flush()?;
             // This comes before the orders are read, since a driver may send a last one and die.
             let idle = if self.running.is_empty() { pace.silence() } else { Duration::ZERO };
@@ -164,7 +174,10 @@ impl Agent {
                 match order {
                     Order::Run { job, attempt } => self.start(executor, job, *attempt),
                     Order::Cancel { job } => self.running.get(&job).iter().for_each(|it| it.cancel.cancel()),
-                    Order::Stop => return Ok(Report::Closed),
+                    Order::Stop => {
+                        self.report_logs();
+                        return Ok(Report::Closed);
+                    }
                 }
             }
             if is_abandoned && self.running.is_empty() {
@@ -174,6 +187,7 @@ impl Agent {
             let first = self.results.1.recv_timeout(pace.next_look.saturating_duration_since(Instant::now()));
             let results: Vec<_> = first.into_iter().chain(self.results.1.try_iter()).collect();
             if self.is_interrupted() {
+                self.report_logs();
                 for (job, _) in results {
                     self.running.remove(&job);
                 }
@@ -199,9 +213,12 @@ impl Agent {
         (self.signals.is_terminated)()
     }
 
-    fn start(&mut self, executor: &LocalExecutor, job: JobId, attempt: Attempt) {
+    fn start(&mut self, executor: &LocalExecutor, job: JobId, mut attempt: Attempt) {
+        let news = Arc::new(News::default());
+        attempt.observation.listener = news.clone();
         let running = Running {
             attempt,
+            news,
             cancel: Cancel::default(),
             memory_kills: self.memory_kills.count(),
             started: Instant::now(),
@@ -213,15 +230,22 @@ impl Agent {
         rex_process::spawn(run).detach();
     }
 
+    fn report_logs(&mut self) {
+        self.running.iter().for_each(|(&job, running)| running.news.report(job, &mut self.reports));
+    }
+
     fn report(&mut self, job: JobId, mut result: Result<Completed>) {
-        let Some(Running { attempt, memory_kills, started, .. }) = self.running.remove(&job) else { return };
+        let Some(Running { attempt, memory_kills, started, news, .. }) = self.running.remove(&job) else {
+            return;
+        };
+        news.report(job, &mut self.reports);
         if self.memory_kills.count() > memory_kills {
             result = after_memory_kill(result, &attempt, self.running.is_empty());
         }
         let result = result.map(|completed| Outcome::new(completed, &attempt.secrets.mask()));
         let milliseconds = started.elapsed().as_millis() as u64;
-        let finished =
-            Finished { job, key: attempt.placement.key, limits: attempt.limits, milliseconds, result };
+        let (key, aftermath) = (attempt.placement.key, *lock(&news.aftermath));
+        let finished = Finished { job, key, limits: attempt.limits, milliseconds, result, aftermath };
         self.reports.push(&Report::Finished(finished.into()));
     }
 

@@ -76,6 +76,7 @@ impl Driver {
     /// The engine decides on another try, from the cause of the failure.
     fn lose(&mut self, job: JobId, allocation: &Allocation, name: &str, ending: &Ending) {
         self.placed.remove(&job);
+        self.listeners.remove(&job);
         let (now, placed) = (self.now(), allocation.jobs[&job]);
         let Some(Job { attempt, .. }) = self.jobs.get(&job) else { return };
         let (program, ran_ms) = (attempt.spec.program(), now - placed.since);

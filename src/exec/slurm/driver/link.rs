@@ -2,7 +2,7 @@
 
 use std::time::Instant;
 
-use rex_job::{Limit, lock};
+use rex_job::{Limit, Mask, lock};
 
 use super::{Driver, Ending, Job};
 use crate::slurm::commands::failure;
@@ -67,10 +67,18 @@ impl Driver {
                         .end(allocation, Ending::Lost(format!("its reports cannot be read: {error}")));
                 }
             };
-            link.pace.hurry(mailboxes);
+            // A job that prints all day must not have its mailbox watched as closely as a short one.
+            if !matches!(report, Report::Printed { .. }) {
+                link.pace.hurry(mailboxes);
+            }
             link.has_results |= matches!(report, Report::Finished(_));
             match report {
                 Report::Ready(node) => self.ready(allocation, node),
+                Report::Printed { job, stream, piece } => {
+                    if let Some(listener) = self.listeners.get(&job) {
+                        listener.printed(stream, &Mask::default().restore(vec![piece]));
+                    }
+                }
                 Report::Finished(finished) => self.finished(allocation, *finished),
                 Report::Unfit(failure) => self.end(allocation, Ending::Unfit(failure)),
                 Report::Closed => self.end(allocation, Ending::Closed),
@@ -100,11 +108,12 @@ impl Driver {
         }
     }
 
-    fn finished(&mut self, allocation: AllocationId, Finished { job, result, .. }: Finished) {
+    fn finished(&mut self, allocation: AllocationId, Finished { job, result, aftermath, .. }: Finished) {
         if !self.scheduler.finished(allocation, job, self.now()) {
             return;
         }
         self.placed.remove(&job);
+        self.listeners.remove(&job).into_iter().for_each(|listener| aftermath.tell(&*listener));
         if let Some(Job { attempt, .. }) = self.jobs.get(&job) {
             let result = result.map(|outcome| outcome.restore(&attempt.secrets.mask()));
             self.end_job(job, result);

@@ -14,7 +14,7 @@ use std::process::Child;
 use std::sync::{Arc, mpsc};
 use std::time::{Duration, Instant};
 
-use rex_job::{Attempt, Completed, Context, JobFailure, Limit, Result};
+use rex_job::{Attempt, Completed, Context, JobFailure, Limit, Listener, Result};
 use rex_store::{Hash, OwnerLock};
 
 use self::ending::Ending;
@@ -59,6 +59,8 @@ pub struct Driver {
     scheduler: Scheduler,
     jobs: HashMap<JobId, Job>,
     placed: HashMap<JobId, AllocationId>,
+    /// Of the placed jobs. One that is withdrawn may still have the end of its log to come.
+    listeners: HashMap<JobId, Arc<dyn Listener>>,
     links: BTreeMap<AllocationId, Link>,
     watch: Watch,
     submissions: submit::Submissions,
@@ -105,6 +107,7 @@ impl Driver {
             events,
             jobs: HashMap::new(),
             placed: HashMap::new(),
+            listeners: HashMap::new(),
             links: BTreeMap::new(),
             watch: Watch::default(),
             submissions: submit::Submissions::default(),
@@ -227,6 +230,7 @@ impl Driver {
                 let Some(Job { attempt, updates }) = self.jobs.get(&job) else { return };
                 let _ = updates.try_send(Update::Started);
                 self.placed.insert(job, allocation);
+                self.listeners.insert(job, attempt.observation.listener.clone());
                 self.order(allocation, &Order::Run { job, attempt: attempt.clone().into() });
             }
             Action::Submit(allocations, size) => self.submit(allocations, size),

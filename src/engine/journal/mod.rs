@@ -1,15 +1,19 @@
 //! Reports what the jobs of a run do, to an observer and to the run's log.
 
+mod recorder;
+mod ticket;
+
 use std::path::PathBuf;
 use std::sync::atomic::{AtomicU64, Ordering};
 use std::sync::{Arc, Mutex, OnceLock};
-use std::time::{Duration, Instant};
+use std::time::Instant;
 
-use rex_job::{JobFailure, WaitListener, lock};
-use rex_store::{Result, RunLog, Store};
+use rex_job::{Stream, WaitListener, lock};
+use rex_store::{PrintedWriter, Result, RunLog, Store};
 
+pub(crate) use self::ticket::Ticket;
 use crate::RunOptions;
-use crate::history::{Caller, Cause, Ending, Event, FailedTry, Import, JobReport};
+use crate::history::{Caller, Ending, Event, Import, JobReport, channel};
 use crate::labels::InputLabels;
 
 /// Is told of each event, in order. It must not block for long.
@@ -25,6 +29,10 @@ pub(crate) struct Journal {
     /// Each other owner is a `Backlog`.
     backlog: Arc<()>,
     progress: Mutex<Progress>,
+    /// Once the log is open.
+    printed: OnceLock<Arc<PrintedWriter>>,
+    /// How much the leftovers of failed tries take.
+    left_bytes: AtomicU64,
 }
 
 /// While it lives, a call counts as waiting although it has no job yet.
@@ -50,6 +58,8 @@ impl Journal {
             start: Instant::now(),
             jobs: AtomicU64::new(0),
             backlog: Arc::default(),
+            printed: OnceLock::new(),
+            left_bytes: AtomicU64::new(0),
             progress: Progress::NoJobYet { workflow: options.workflow.clone(), imports: vec![] }.into(),
         }
     }
@@ -79,12 +89,33 @@ impl Journal {
     pub fn ticket(self: &Arc<Self>, caller: Caller) -> Ticket {
         let job = self.jobs.fetch_add(1, Ordering::Relaxed) + 1;
         let report = JobReport { job, caller, ..JobReport::default() };
-        Ticket { journal: self.clone(), report, started: OnceLock::new() }
+        Ticket::new(self.clone(), report)
     }
 
     /// A log that cannot be written fails the run when it is closed.
     pub fn warn(&self, caller: Caller, message: String) {
         let _ = self.emit(Event::Warning { caller, message });
+    }
+
+    /// A job is not failed for want of room for its log. `line` is the last that it has printed.
+    pub fn printed(&self, job: u64, attempt: usize, stream: Stream, bytes: &[u8], line: String) {
+        if let Some(printed) = self.printed.get() {
+            let _ = printed.append(channel(job, attempt, stream), bytes);
+        }
+        if !line.is_empty() {
+            let _ = self.emit(Event::Printed { job, line });
+        }
+    }
+
+    pub fn left_bytes(&self) -> u64 {
+        self.left_bytes.load(Ordering::Relaxed)
+    }
+
+    /// Names a job by what is known so far, and counts it among its siblings. The log must be open.
+    fn name(&self, job: &mut JobReport) {
+        if let Progress::Open(_, labels) = &mut *lock(&self.progress) {
+            labels.name(job);
+        }
     }
 
     /// Later events are dropped.
@@ -121,17 +152,22 @@ impl Journal {
             run += &format!("-{earlier}");
         }
         let log = self.keeps_log.then(|| self.store.run_logs().create(&run)).transpose()?;
+        log.iter().for_each(|log| _ = self.printed.set(log.printed.clone()));
         self.tell(&log, &Event::RunStarted { run, workflow: workflow.into(), time: format!("{now:.0}") })?;
         imports.iter().try_for_each(|import| self.tell(&log, &Event::Imported(import.clone())))?;
         Ok(log)
     }
 
     fn tell(&self, log: &Option<RunLog>, event: &Event) -> Result<()> {
-        if let Some(observer) = &self.observer {
+        if let Some(observer) = self.observer.as_ref().filter(|_| !matches!(event, Event::Running(_))) {
             observer(event);
         }
         match (log, event) {
-            (None, _) | (_, Event::Queued { .. } | Event::Started { .. } | Event::Pending { .. }) => Ok(()),
+            (None, _)
+            | (
+                _,
+                Event::Queued { .. } | Event::Started { .. } | Event::Pending { .. } | Event::Printed { .. },
+            ) => Ok(()),
             (Some(log), _) => log.append(event),
         }
     }
@@ -142,97 +178,6 @@ impl WaitListener for Journal {
         if let Progress::Open(log, _) = &*lock(&self.progress) {
             // It is not written to the log, so nothing can fail.
             let _ = self.tell(log, &Event::Pending { reason: reason.into() });
-        }
-    }
-}
-
-/// The reports of one job. Dropped after the job has started, it reports the job as stopped.
-pub(crate) struct Ticket {
-    journal: Arc<Journal>,
-    pub report: JobReport,
-    /// When its current try began.
-    started: OnceLock<Instant>,
-}
-
-impl Ticket {
-    pub fn queued(&mut self) -> Result<()> {
-        self.report.queued_ms = Some(since(self.journal.start));
-        self.journal.emit(Event::Queued { job: self.report.job, caller: self.report.caller.clone() })
-    }
-
-    pub fn started(&self) {
-        self.started.get_or_init(Instant::now);
-        let backlog = Arc::strong_count(&self.journal.backlog) - 1;
-        // `queued` has opened the log, and this event is not written to it, so nothing can fail.
-        let (id, label) = (self.report.id(), self.report.caller.label.clone());
-        let _ = self.journal.emit(Event::Started { job: self.report.job, id, label, backlog });
-    }
-
-    /// Records a try that had `memory_bytes` and failed, and queues the job again.
-    pub fn retrying(
-        &mut self,
-        failure: &JobFailure,
-        memory_bytes: u64,
-        next_memory_bytes: u64,
-    ) -> Result<()> {
-        let (started_ms, usage) = (self.started_ms(), None);
-        let milliseconds = self.started.take().map_or(0, since);
-        let failed = FailedTry {
-            error: failure.to_string(),
-            memory_bytes,
-            next_memory_bytes,
-            milliseconds,
-            started_ms,
-            usage,
-        };
-        self.report.tries.push(failed.clone());
-        self.journal.emit(Event::Retrying {
-            job: self.report.job,
-            caller: self.report.caller.clone(),
-            failed,
-        })
-    }
-
-    /// The job was started by a run that died, so this one's clock did not see all of it.
-    pub fn take_over(&mut self, milliseconds: u64) {
-        self.report.cause = Some(Cause::TakenOver);
-        self.started = Instant::now()
-            .checked_sub(Duration::from_millis(milliseconds))
-            .unwrap_or_else(Instant::now)
-            .into();
-    }
-
-    fn started_ms(&self) -> Option<u64> {
-        Some(self.started.get()?.saturating_duration_since(self.journal.start).as_millis() as u64)
-    }
-
-    /// Of its current try.
-    pub fn running_time_ms(&self) -> u64 {
-        self.started.get().copied().map_or(0, since)
-    }
-
-    /// The job has ended, although it is reported later.
-    pub fn stop_clock(&mut self) {
-        self.report.started_ms = self.started_ms().or(self.report.started_ms);
-        if let Some(started) = self.started.take() {
-            self.report.milliseconds = since(started);
-        }
-    }
-
-    pub fn finish(mut self) -> Result<()> {
-        self.send()
-    }
-
-    fn send(&mut self) -> Result<()> {
-        self.stop_clock();
-        self.journal.emit(Event::Finished(Box::new(std::mem::take(&mut self.report))))
-    }
-}
-
-impl Drop for Ticket {
-    fn drop(&mut self) {
-        if self.started.get().is_some() {
-            let _ = self.send();
         }
     }
 }
