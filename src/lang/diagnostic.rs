@@ -6,8 +6,8 @@ use std::sync::Arc;
 use annotate_snippets::{AnnotationKind, Level, Renderer, Snippet};
 use serde_json::{Value, json};
 
+use crate::gap::Gap;
 use crate::source::{Sources, Span};
-use crate::typed::Constructor;
 use crate::types::Ty;
 
 #[derive(Clone, Debug)]
@@ -26,8 +26,7 @@ pub(crate) struct Diagnostic {
 pub(crate) enum Remedy {
     Respell(Span, String),
     Import(String),
-    /// The patterns that are missing, and the variants in them.
-    AddArms(Vec<String>, Vec<Constructor>),
+    AddArms(Vec<Gap>),
     Fill(Ty),
 }
 

@@ -7,6 +7,7 @@ mod analysis;
 mod check;
 mod compile;
 mod diagnostic;
+mod gap;
 pub mod host;
 mod limits;
 mod program;

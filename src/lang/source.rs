@@ -44,6 +44,10 @@ impl Sources {
         self.files.iter().filter(|file| !file.built_in).map(|file| &*file.name)
     }
 
+    pub fn own_bytes(&self) -> usize {
+        self.files.iter().filter(|file| !file.built_in).map(|file| file.text.len()).sum()
+    }
+
     /// The first address that no file has.
     pub fn end(&self) -> u32 {
         self.files.last().map_or(0, |last| last.base + last.text.len() as u32 + 1)

@@ -5,9 +5,15 @@ use std::os::unix::ffi::{OsStrExt, OsStringExt};
 use std::path::{Path, PathBuf};
 
 use percent_encoding::{AsciiSet, NON_ALPHANUMERIC, percent_decode_str, percent_encode};
-use serde_json::{Value, json};
+use serde::Serialize;
+use serde_json::Value;
 
-pub type Answer = Result<Value, Refusal>;
+pub type Answer<T = Value> = Result<T, Refusal>;
+
+/// `result` as the text of its JSON.
+pub fn written(result: impl Serialize) -> Answer<String> {
+    serde_json::to_string(&result).map_err(|error| Refusal::new(Refusal::INTERNAL_ERROR, error.to_string()))
+}
 
 /// The error of a response.
 pub struct Refusal {
@@ -57,6 +63,14 @@ pub fn uri_of(path: &Path) -> String {
     format!("file://{}", percent_encode(path.as_os_str().as_bytes(), ESCAPED))
 }
 
-pub fn markdown(text: impl Into<String>) -> Value {
-    json!({ "kind": "markdown", "value": text.into() })
+#[derive(Serialize)]
+pub struct Markdown {
+    kind: &'static str,
+    value: String,
+}
+
+impl Markdown {
+    pub fn new(value: String) -> Self {
+        Self { kind: "markdown", value }
+    }
 }

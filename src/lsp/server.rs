@@ -9,7 +9,7 @@ use serde_json::{Value, json};
 use crate::Host;
 use crate::features::{self, Request};
 use crate::loading::Inputs;
-use crate::protocol::{Answer, Refusal, path_of};
+use crate::protocol::{Answer, Refusal, path_of, written};
 use crate::snapshot::Snapshot;
 use crate::transport::Transport;
 use crate::workspace::{Document, Stamp, Workspace};
@@ -92,27 +92,29 @@ impl<R: Read, W: Write> Server<'_, R, W> {
         }
     }
 
-    fn respond(&mut self, id: &Value, answer: Answer) -> io::Result<()> {
-        let mut response = json!({ "id": id });
+    fn respond(&mut self, id: &Value, answer: Answer<String>) -> io::Result<()> {
         match answer {
-            Ok(result) => response["result"] = result,
-            Err(Refusal { code, message }) => response["error"] = json!({ "code": code, "message": message }),
+            Ok(result) => {
+                self.transport.send_text(&format!(r#"{{"id":{id},"jsonrpc":"2.0","result":{result}}}"#))
+            }
+            Err(Refusal { code, message }) => {
+                self.transport.send(json!({ "id": id, "error": { "code": code, "message": message } }))
+            }
         }
-        self.transport.send(response)
     }
 
-    fn answer(&mut self, method: &str, params: &Value) -> Answer {
+    fn answer(&mut self, method: &str, params: &Value) -> Answer<String> {
         match (self.phase, method) {
-            (Phase::Starting, "initialize") => Ok(self.initialize(params)),
+            (Phase::Starting, "initialize") => written(self.initialize(params)),
             (Phase::Starting, _) => Err(Refusal::new(Refusal::NOT_INITIALIZED, "`initialize` comes first")),
             (Phase::ShutDown, _) | (_, "initialize") => {
                 Err(Refusal::new(Refusal::INVALID_REQUEST, format!("it is too late for `{method}`")))
             }
             (_, "shutdown") => {
                 self.phase = Phase::ShutDown;
-                Ok(Value::Null)
+                written(Value::Null)
             }
-            (_, "workspace/symbol") => features::workspace_symbols(&self.workspace, params),
+            (_, "workspace/symbol") => written(features::workspace_symbols(&self.workspace, params)?),
             _ => {
                 let unknown =
                     || Refusal::new(Refusal::METHOD_NOT_FOUND, format!("there is no method `{method}`"));
@@ -247,7 +249,7 @@ fn current<'s>(
 }
 
 /// A fault in one answer must not take the editor's whole session with it.
-fn guarded(answer: impl FnOnce() -> Answer) -> Answer {
+fn guarded<T>(answer: impl FnOnce() -> Answer<T>) -> Answer<T> {
     let fault = |_| {
         Err(Refusal::new(Refusal::INTERNAL_ERROR, "internal error in `rex lsp`; its log has the details"))
     };

@@ -64,6 +64,12 @@ impl Snapshot {
         self.tree.get_or_init(|| Tree::parse(self.text.all()))
     }
 
+    /// The tree of only the declarations near `offset`, with the spans that they have in the file.
+    pub fn tree_around(&self, offset: u32) -> Tree {
+        let part = self.analysis.neighbourhood(offset);
+        Tree::parse(&("\n".repeat(part.start as usize) + self.text.slice(part)))
+    }
+
     /// The name that the cursor is on, or just after, once for each of its meanings.
     pub fn names_at(&self, offset: u32) -> Vec<(Span, Item)> {
         let on: Vec<_> = self.analysis.names_at(offset).collect();

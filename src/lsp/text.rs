@@ -2,6 +2,7 @@
 
 use std::ops::Range;
 
+use memchr::{memchr_iter, memchr2_iter, memmem};
 use rex_syntax::Span;
 use serde_json::{Value, json};
 
@@ -20,8 +21,8 @@ impl Text {
     pub fn new(raw: &str) -> Self {
         let content = rex_syntax::unify_line_ends(raw);
         let line_starts =
-            [0].into_iter().chain(content.match_indices('\n').map(|(at, _)| at as u32 + 1)).collect();
-        let line_end = if raw.contains("\r\n") { "\r\n" } else { "\n" };
+            [0].into_iter().chain(memchr_iter(b'\n', content.as_bytes()).map(|at| at as u32 + 1)).collect();
+        let line_end = if memmem::find(raw.as_bytes(), b"\r\n").is_some() { "\r\n" } else { "\n" };
         Self {
             content,
             line_starts,
@@ -97,9 +98,9 @@ pub fn raw_range(raw: &str, range: &Value) -> Option<Range<usize>> {
     let offset = |position| {
         let (line, units) = line_and_units(position)?;
         let bytes = raw.as_bytes();
-        let ends_line =
-            |at: &usize| bytes[*at] == b'\n' || (bytes[*at] == b'\r' && bytes.get(at + 1) != Some(&b'\n'));
-        let mut starts = [0].into_iter().chain((0..bytes.len()).filter(ends_line).map(|at| at + 1));
+        let ends_line = |at: &usize| bytes[*at] == b'\n' || bytes.get(at + 1) != Some(&b'\n');
+        let mut starts =
+            [0].into_iter().chain(memchr2_iter(b'\n', b'\r', bytes).filter(ends_line).map(|at| at + 1));
         Some(starts.nth(line).map_or(raw.len(), |start| start + bytes_in(&raw[start..], units)))
     };
     let (start, end) = (offset(&range["start"])?, offset(&range["end"])?);

@@ -57,7 +57,10 @@ impl<R: Read, W: Write> Transport<R, W> {
 
     pub fn send(&mut self, mut message: Value) -> io::Result<()> {
         message["jsonrpc"] = "2.0".into();
-        let body = serde_json::to_string(&message)?;
+        self.send_text(&serde_json::to_string(&message)?)
+    }
+
+    pub fn send_text(&mut self, body: &str) -> io::Result<()> {
         self.output.write_all(format!("Content-Length: {}\r\n\r\n{body}", body.len()).as_bytes())?;
         self.output.flush()
     }

@@ -9,6 +9,7 @@ use crate::source::Span;
 use crate::typed::{Body, FunctionId, Label};
 use crate::types::{Con, Ty};
 
+#[derive(Clone)]
 pub struct Description {
     /// As in source, without any body.
     pub declaration: String,

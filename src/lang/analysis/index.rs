@@ -56,6 +56,10 @@ pub(crate) struct Index {
     pub slots: Vec<Slot>,
     /// By the start of the declared name: the declaration, less any body.
     pub declarations: FxHashMap<u32, Span>,
+    /// Of the analysed file, in order.
+    pub declaration_starts: Vec<u32>,
+    /// Of its functions and steps, each from the end of the signature to the `;`.
+    pub bodies: Vec<Span>,
     pub aliases: Aliases,
     pub modules: Vec<IndexedModule>,
     /// Of those modules, the file that is analysed.

@@ -12,6 +12,8 @@ pub use describe::Description;
 pub(crate) use index::{BindingId, Defined, FieldMention, Index, IndexedModule, Slot, Symbol};
 pub use problems::{Fix, Problem};
 
+use std::cell::OnceCell;
+
 use crate::diagnostic::Report;
 use crate::host::Name;
 use crate::source::Span;
@@ -26,6 +28,8 @@ pub struct Analysis {
     index: Index,
     /// The addresses of the analysed file.
     file: Span,
+    /// Those in that file, in order. Diagnostics need none, so they are sorted when first asked for.
+    mentions: OnceCell<Vec<(Span, Symbol)>>,
 }
 
 /// What a name stands for, in one analysis.
@@ -76,7 +80,7 @@ impl Analysis {
     pub(crate) fn new(report: Report, types: Types, definitions: Definitions, index: Index) -> Self {
         let root = report.sources.file(index.modules[index.root].span);
         let file = Span { start: root.base, end: root.base + root.text.len() as u32 };
-        let mut analysis = Self { report, types, definitions, index, file };
+        let mut analysis = Self { report, types, definitions, index, file, mentions: OnceCell::new() };
         analysis.index.fields.retain(|field| file.contains(field.span));
         for at in 0..analysis.index.fields.len() {
             let FieldMention { span, owner, variant, ref name } = analysis.index.fields[at];
@@ -88,11 +92,32 @@ impl Analysis {
                 analysis.index.mentions.push((span, Symbol::Field(shape, position)));
             }
         }
-        let Index { mentions, defined, .. } = &mut analysis.index;
-        mentions.retain(|(span, symbol)| file.contains(*span) && defined.contains_key(symbol));
-        mentions.sort_by_key(|(span, _)| *span);
-        mentions.dedup();
         analysis
+    }
+
+    fn mentions(&self) -> &[(Span, Symbol)] {
+        self.mentions.get_or_init(|| {
+            let mut mentions = self.index.mentions.clone();
+            mentions.retain(|(span, symbol)| {
+                self.file.contains(*span) && self.index.defined.contains_key(symbol)
+            });
+            mentions.sort_by_key(|(span, _)| *span);
+            mentions.dedup();
+            mentions
+        })
+    }
+
+    /// Some whole declarations: the one at `offset`, and one on each side. They parse alone as they do in the file.
+    pub fn neighbourhood(&self, offset: u32) -> Span {
+        let starts = &self.index.declaration_starts;
+        let next = starts.partition_point(|start| *start <= self.file.start + offset);
+        let start = if next > 2 { starts[next - 2] } else { self.file.start };
+        self.relative(Span { start, end: starts.get(next + 1).copied().unwrap_or(self.file.end) })
+    }
+
+    /// The `= ...;` of each function, in order. Nothing outside a body depends on it.
+    pub fn bodies(&self) -> impl Iterator<Item = Span> {
+        self.index.bodies.iter().map(|span| self.relative(*span))
     }
 
     /// Its errors and warnings: the same that `compile` gives.
@@ -108,12 +133,12 @@ impl Analysis {
 
     /// Every name that has a meaning, in order. In `{ a }` the value comes before the field.
     pub fn names(&self) -> impl Iterator<Item = (Span, Item)> {
-        self.index.mentions.iter().map(|(span, symbol)| (self.relative(*span), Item(*symbol)))
+        self.mentions().iter().map(|(span, symbol)| (self.relative(*span), Item(*symbol)))
     }
 
     /// The name that holds the byte at `offset`, once for each of its meanings.
     pub fn names_at(&self, offset: u32) -> impl Iterator<Item = (Span, Item)> {
-        let (address, mentions) = (self.file.start + offset, &self.index.mentions);
+        let (address, mentions) = (self.file.start + offset, self.mentions());
         let from = &mentions[mentions.partition_point(|(span, _)| span.end <= address)..];
         let here = from.iter().take_while(move |(span, _)| span.start <= address);
         here.map(|(span, symbol)| (self.relative(*span), Item(*symbol)))

@@ -3,7 +3,6 @@
 use super::{Analysis, Place};
 use crate::diagnostic::{Diagnostic, Kind, Remedy};
 use crate::source::Span;
-use crate::typed::Constructor;
 
 pub struct Problem<'a> {
     pub is_error: bool,
@@ -69,29 +68,16 @@ impl Analysis {
             match remedy {
                 Remedy::Respell(span, name) => fixes.push(Fix::Respell(self.relative(span), name)),
                 Remedy::Import(name) => fixes.push(Fix::Import(name)),
-                Remedy::AddArms(patterns, variants) => fixes
-                    .push(Fix::AddArms(patterns.iter().map(|it| self.qualified(it, &variants)).collect())),
+                Remedy::AddArms(gaps) => {
+                    let patterns =
+                        gaps.into_iter().map(|gap| gap.write(&self.definitions, &|it| self.spelling(it)));
+                    fixes.push(Fix::AddArms(patterns.collect()));
+                }
                 Remedy::Fill(ty) => {
                     fixes.extend(self.fillings(self.relative(span).start, ty).into_iter().map(Fix::Fill))
                 }
             }
         }
         fixes
-    }
-
-    /// `pattern` with each of `variants` as this file writes it.
-    fn qualified(&self, pattern: &str, variants: &[Constructor]) -> String {
-        let is_in_word = |it: char| it.is_ascii_alphanumeric() || it == '_';
-        let respell = |(at, piece): (usize, &str)| {
-            let (word, rest) = piece.split_at(piece.trim_end_matches(|it| !is_in_word(it)).len());
-            let Some(variant) = variants.iter().find(|it| *self.definitions[**it].name == *word) else {
-                return piece.into();
-            };
-            let name = self.spelling(*variant);
-            // As an argument, a qualified name needs parentheses. One with arguments of its own has them.
-            let is_bare_argument = at > 0 && name.contains('.') && self.definitions[*variant].args.is_empty();
-            if is_bare_argument { format!("({name}){rest}") } else { name + rest }
-        };
-        pattern.split_inclusive(|it| !is_in_word(it)).enumerate().map(respell).collect()
     }
 }

@@ -168,7 +168,8 @@ impl<'a> Checker<'a> {
 
     /// False for a name that the parser or checker made up, such as the `negate` of `-x`.
     fn is_written(&self, name: Ident<'_>) -> bool {
-        !name.text.is_empty() && self.sources.text(name.span).trim_matches(['(', ')', ' ']) == name.text
+        let written = self.sources.text(name.span);
+        !name.text.is_empty() && (written == name.text || written.trim_matches(['(', ')', ' ']) == name.text)
     }
 }
 

@@ -129,11 +129,30 @@ impl<'a> Checker<'a> {
         self.load_imports();
         let steps = limits::TYPE_STEPS + limits::TYPE_STEPS_PER_BYTE * u64::from(self.sources.end());
         self.types.allow_steps(steps);
+        self.reserve_room();
         self.in_each_module(Self::declare_names);
         self.in_each_module(Self::import_names);
         self.failure = self.standard_type(load::RESULT_MODULE, "Failure");
         self.prepare_steps();
         self.declare_signatures();
+    }
+
+    /// Growing copies all that a table holds, so the large ones begin at about the size that they will reach.
+    fn reserve_room(&mut self) {
+        const MOST: usize = 200_000;
+        let expressions = (self.sources.own_bytes() / 8).min(MOST);
+        self.definitions.exprs.reserve(expressions);
+        self.types.reserve(2 * expressions);
+        if let Some(index) = &mut self.index {
+            let names = self.modules.iter().map(|module| match &module.origin {
+                scope::Origin::Host(it) => 2 * it.functions.len() + 8 * it.adts.len(),
+                _ => 4 * module.file.declarations.len(),
+            });
+            index.defined.reserve(names.sum());
+            index.types.reserve(expressions);
+            index.mentions.reserve(expressions);
+            index.slots.reserve(expressions / 2);
+        }
     }
 
     fn in_each_module(&mut self, step: fn(&mut Self)) {

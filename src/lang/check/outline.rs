@@ -1,6 +1,6 @@
 //! What an `Analysis` keeps of each module once the checker's own tables are gone.
 
-use rex_syntax::ast::DeclarationKind;
+use rex_syntax::ast::{Declaration, DeclarationKind, ExprKind};
 
 use super::Checker;
 use super::scope::{Module, ModuleId, Origin, PRELUDE, Scope, TypeName, Value};
@@ -35,6 +35,8 @@ impl Checker<'_> {
             }
         }
         let module = &self.modules[root];
+        index.declaration_starts = module.file.declarations.iter().map(|it| it.span.start).collect();
+        index.bodies = module.file.declarations.iter().filter_map(body_of).collect();
         let is_hidden = |name| [&module.own, &module.imported].iter().any(|it| it.values.contains_key(name));
         let prelude = entries(&self.modules[PRELUDE].own).filter(|it| it.is_public && !is_hidden(it.name));
         let names = entries(&module.own).chain(entries(&module.imported)).chain(prelude);
@@ -57,6 +59,13 @@ impl Checker<'_> {
         }
         aliases
     }
+}
+
+/// `None` unless it is a function whose signature is whole.
+fn body_of(declaration: &Declaration<'_>) -> Option<Span> {
+    let DeclarationKind::Function(function) = declaration.kind else { return None };
+    let is_whole = !matches!(function.body?.kind, ExprKind::Damaged(_));
+    is_whole.then_some(Span { start: function.signature.end, end: declaration.span.end })
 }
 
 fn note_declarations(index: &mut Index, module: &Module<'_>) {

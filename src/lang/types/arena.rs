@@ -32,24 +32,38 @@ impl<T: Copy> Arena<T> {
         self.shared = std::mem::take(&mut self.own).into();
     }
 
+    pub fn reserve(&mut self, more: usize) {
+        self.own.reserve(more);
+    }
+
     pub fn len(&self) -> u32 {
         self.start + self.own.len() as u32
+    }
+
+    /// Gives its index.
+    #[inline]
+    pub fn push(&mut self, item: T) -> u32 {
+        self.own.push(item);
+        self.len() - 1
     }
 
     /// Gives the index of the first.
     #[inline]
     pub fn extend(&mut self, items: &[T]) -> u32 {
         let first = self.len();
-        self.own.extend_from_slice(items);
+        // There are seldom more than two, which musl's `memcpy` is slow to copy.
+        items.iter().for_each(|item| self.own.push(*item));
         first
     }
 
     #[inline]
     pub fn get(&self, index: u32) -> T {
-        match index.checked_sub(self.start) {
-            Some(own) => self.own[own as usize],
-            None => *self.changed.get(&index).unwrap_or(&self.shared[index as usize]),
-        }
+        *self.own.get(index.wrapping_sub(self.start) as usize).unwrap_or_else(|| self.get_shared(index))
+    }
+
+    #[cold]
+    fn get_shared(&self, index: u32) -> &T {
+        self.changed.get(&index).unwrap_or(&self.shared[index as usize])
     }
 
     #[inline]

@@ -104,7 +104,7 @@ impl Default for Types {
         let cons = Primitive::ALL.iter().map(|(it, _)| Con::Primitive(*it)).chain([Con::Error, Con::Unknown]);
         let mut nodes = Arena::with_capacity(2048);
         for con in cons {
-            nodes.extend(&[Node::Con { con, args: Args::default(), closed: true }]);
+            nodes.push(Node::Con { con, args: Args::default(), closed: true });
         }
         Self {
             nodes,
@@ -123,6 +123,11 @@ impl Types {
         self.lists.share();
     }
 
+    pub fn reserve(&mut self, types: usize) {
+        self.nodes.reserve(types);
+        self.lists.reserve(types);
+    }
+
     pub fn allow_steps(&mut self, steps: u64) {
         self.steps_left = steps;
     }
@@ -138,7 +143,7 @@ impl Types {
     }
 
     fn add(&mut self, node: Node) -> Ty {
-        Ty(self.nodes.extend(&[node]))
+        Ty(self.nodes.push(node))
     }
 
     pub fn set(&mut self, ty: Ty, node: Node) {
@@ -222,6 +227,14 @@ impl Types {
     /// What `ty` is, as far as is known. Never a link, nor an application of a known constructor.
     #[inline]
     pub fn resolve(&mut self, ty: Ty) -> (Ty, Node) {
+        match self.nodes.get(ty.0) {
+            Node::Link(_) | Node::Apply(..) => self.follow(ty),
+            node => (ty, node),
+        }
+    }
+
+    #[inline(never)]
+    fn follow(&mut self, ty: Ty) -> (Ty, Node) {
         let (found, node) = self.shallow(ty);
         let mut link = ty;
         while let Node::Link(next) = self.nodes.get(link.0)
@@ -246,10 +259,12 @@ impl Types {
         self.shallow(whole)
     }
 
+    #[inline]
     pub fn node(&mut self, ty: Ty) -> Node {
         self.resolve(ty).1
     }
 
+    #[inline]
     pub fn as_con(&mut self, ty: Ty) -> Option<(Con, Args)> {
         if let Node::Con { con, args, .. } = self.node(ty) { Some((con, args)) } else { None }
     }

@@ -1,10 +1,13 @@
 //! The declaration and docs of a name, or the type of any other expression.
 
-use rex_lang::{Description, SymbolKind};
+use rex_lang::{Description, Item, SymbolKind};
 use serde_json::{Value, json};
 
 use super::Request;
-use crate::protocol::{Answer, markdown};
+use super::definition::in_tool;
+use crate::protocol::{Answer, Markdown};
+use crate::snapshot::Snapshot;
+use crate::workspace::Workspace;
 
 pub fn hover(request: Request<'_>) -> Answer {
     let (offset, file) = (request.offset()?, request.file);
@@ -14,10 +17,13 @@ pub fn hover(request: Request<'_>) -> Answer {
         let typed = file.analysis.type_at(offset).filter(|_| is_code);
         return Ok(typed.map_or(
             Value::Null,
-            |(span, ty)| json!({ "contents": markdown(code(&ty)), "range": file.text.range(span) }),
+            |(span, ty)| json!({ "contents": Markdown::new(code(&ty)), "range": file.text.range(span) }),
         ));
     };
-    let Description { declaration, docs } = file.analysis.describe(item, span.start);
+    let Description { mut declaration, docs } = file.analysis.describe(item, span.start);
+    if declaration.starts_with("fn ") && is_step_of_tool(file, request.workspace, item) {
+        declaration.replace_range(.."fn".len(), "step");
+    }
     let mut sections = vec![code(&declaration)];
     // What the type variables stand for is often the very question.
     let is_generic = item.kind() == SymbolKind::Method
@@ -32,7 +38,13 @@ pub fn hover(request: Request<'_>) -> Answer {
         sections.push(format!("Here: `{ty}`"));
     }
     sections.extend((!docs.is_empty()).then_some(docs));
-    Ok(json!({ "contents": markdown(sections.join("\n\n")), "range": file.text.range(span) }))
+    Ok(json!({ "contents": Markdown::new(sections.join("\n\n")), "range": file.text.range(span) }))
+}
+
+/// A tool's interface has only functions, so it is the tool's own file that tells.
+fn is_step_of_tool(file: &Snapshot, workspace: &Workspace<'_>, item: Item) -> bool {
+    in_tool(file, workspace, item)
+        .is_some_and(|(mut tool, item)| tool.analysis.describe(item, 0).declaration.starts_with("step "))
 }
 
 fn code(text: &str) -> String {

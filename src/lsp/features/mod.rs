@@ -18,7 +18,7 @@ pub use symbols::workspace_symbols;
 
 use serde_json::{Value, json};
 
-use crate::protocol::{Answer, Refusal};
+use crate::protocol::{Answer, Refusal, written};
 use crate::snapshot::Snapshot;
 use crate::workspace::Workspace;
 
@@ -37,20 +37,24 @@ impl Request<'_> {
     }
 }
 
-pub fn find(method: &str) -> Option<fn(Request<'_>) -> Answer> {
+type Feature = fn(Request<'_>) -> Answer<String>;
+
+pub fn find(method: &str) -> Option<Feature> {
     Some(match method.strip_prefix("textDocument/")? {
-        "codeAction" => actions::quick_fixes,
+        "codeAction" => |request| written(actions::quick_fixes(request)?),
         "completion" => completion::complete,
-        "definition" => definition::definition,
-        "documentHighlight" => references::highlights,
-        "documentSymbol" => symbols::document_symbols,
-        "formatting" => formatting::format,
-        "hover" => hover::hover,
-        "prepareRename" => rename::prepare,
-        "references" => references::references,
-        "rename" => rename::rename,
-        "semanticTokens/full" | "semanticTokens/range" => tokens::semantic_tokens,
-        "signatureHelp" => signature::signature_help,
+        "definition" => |request| written(definition::definition(request)?),
+        "documentHighlight" => |request| written(references::highlights(request)?),
+        "documentSymbol" => |request| written(symbols::document_symbols(request)?),
+        "formatting" => |request| written(formatting::format(request)?),
+        "hover" => |request| written(hover::hover(request)?),
+        "prepareRename" => |request| written(rename::prepare(request)?),
+        "references" => |request| written(references::references(request)?),
+        "rename" => |request| written(rename::rename(request)?),
+        "semanticTokens/full" | "semanticTokens/range" => {
+            |request| written(tokens::semantic_tokens(request)?)
+        }
+        "signatureHelp" => |request| written(signature::signature_help(request)?),
         _ => return None,
     })
 }

@@ -6,7 +6,7 @@ use serde_json::{Value, json};
 
 use super::Request;
 use super::cursor::{code_before, nodes_around};
-use crate::protocol::{Answer, markdown};
+use crate::protocol::{Answer, Markdown};
 use crate::text::units_in;
 
 pub fn signature_help(request: Request<'_>) -> Answer {
@@ -22,7 +22,7 @@ pub fn signature_help(request: Request<'_>) -> Answer {
         let parameters: Value =
             parameters.iter().map(|it| json!({ "label": [units(it.start), units(it.end)] })).collect();
         let signature =
-            json!({ "label": declaration, "documentation": markdown(docs), "parameters": parameters });
+            json!({ "label": declaration, "documentation": Markdown::new(docs), "parameters": parameters });
         return Ok(json!({ "signatures": [signature], "activeSignature": 0, "activeParameter": argument }));
     }
     Ok(Value::Null)

@@ -61,7 +61,7 @@ struct Lexer<'a> {
 
 impl<'a> Lexer<'a> {
     fn run(text: &'a str, base: u32, keep_trivia: bool, unclosed: Option<usize>) -> Self {
-        let tokens = Tokens { code: Vec::with_capacity(text.len() / 5), trivia: keep_trivia.then(Vec::new) };
+        let tokens = Tokens { code: Vec::with_capacity(text.len() / 3), trivia: keep_trivia.then(Vec::new) };
         let mut lexer =
             Self { text, base, at: 0, tokens, open: vec![], long_strings: vec![], unclosed, steps: vec![] };
         let unmarked = text.trim_start_matches('\u{feff}');
@@ -115,13 +115,23 @@ impl<'a> Lexer<'a> {
     }
 }
 
+/// By byte. Most of a program is names, and a table is the quickest test.
+static IS_IN_NAME: [bool; 256] = {
+    let (mut table, mut byte) = ([false; 256], 0u8);
+    while byte.is_ascii() {
+        table[byte as usize] = byte.is_ascii_alphanumeric() || byte == b'_';
+        byte += 1;
+    }
+    table
+};
+
 /// The token at the start of `rest`, and its length.
 #[inline]
 fn scan(rest: &str, after_dot: bool) -> (Token, usize) {
     let bytes = rest.as_bytes();
     match (bytes[0], bytes.get(1).copied().unwrap_or(0)) {
         (b'a'..=b'z' | b'A'..=b'Z' | b'_', _) => {
-            let length = bytes.iter().take_while(|it| it.is_ascii_alphanumeric() || **it == b'_').count();
+            let length = bytes.iter().take_while(|it| IS_IN_NAME[usize::from(**it)]).count();
             (word(&rest[..length]), length)
         }
         // In `t.0.1` the digits are two positions, not a float.
@@ -162,14 +172,16 @@ fn scan(rest: &str, after_dot: bool) -> (Token, usize) {
 
 /// Every kind of line end counts, so that a program means the same whichever editor saved it.
 fn line_length(rest: &str) -> usize {
-    let line = rest.find('\n').unwrap_or(rest.len());
-    rest[..line].find('\r').unwrap_or(line)
+    memchr::memchr2(b'\n', b'\r', rest.as_bytes()).unwrap_or(rest.len())
 }
 
 /// `text` as it is checked: with no byte-order mark, and with a line feed for every kind of line end.
 pub fn unify_line_ends(text: &str) -> String {
     let text = text.trim_start_matches('\u{feff}');
-    if text.contains('\r') { text.replace("\r\n", "\n").replace('\r', "\n") } else { text.into() }
+    match memchr::memchr(b'\r', text.as_bytes()) {
+        Some(_) => text.replace("\r\n", "\n").replace('\r', "\n"),
+        None => text.into(),
+    }
 }
 
 /// Whether `text` is a keyword, and so cannot be a name.

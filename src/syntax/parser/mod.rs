@@ -228,7 +228,13 @@ impl<'a> Parser<'a> {
     }
 
     fn slice<T: Copy>(&self, items: &[T]) -> &'a [T] {
-        self.arena.alloc_slice_copy(items)
+        // Most are short, and musl's `memcpy` is slow to start.
+        match *items {
+            [] => &[],
+            [only] => self.arena.alloc([only]),
+            [first, second] => self.arena.alloc([first, second]),
+            _ => self.arena.alloc_slice_copy(items),
+        }
     }
 
     /// Items for as long as `more` says so.

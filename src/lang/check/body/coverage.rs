@@ -7,8 +7,9 @@ use std::rc::Rc;
 
 use crate::check::{Checker, error, listed};
 use crate::diagnostic::{Diagnostic, Kind, Remedy};
+use crate::gap::{Form, Gap};
 use crate::source::Span;
-use crate::typed::{AdtId, Constructor, Definitions, Literal, Pattern, ShapeId};
+use crate::typed::{AdtId, Constructor, Definitions, Literal, Pattern};
 use rex_syntax::ast;
 
 impl Checker<'_> {
@@ -37,12 +38,12 @@ impl Checker<'_> {
                     "add an arm for each, or `case _ -> ...;`"
                 };
                 let message = format!("this {what} does not cover {}", listed(missing));
-                let mut search = Search { definitions: &self.definitions, steps_left: 0, written: vec![] };
                 let arms = (0..variants.len()).filter(|tag| !covered[*tag]).map(|tag| {
-                    let form = Form::Variant(Constructor { adt: *adt, tag: tag as u16 });
-                    search.write(form, vec!["_".into(); variants[tag].args.len()])
+                    let mut forms = vec![Form::Any; variants[tag].args.len()];
+                    forms.push(Form::Variant(Constructor { adt: *adt, tag: tag as u16 }));
+                    Gap(forms)
                 });
-                let remedy = Remedy::AddArms(arms.collect(), search.written);
+                let remedy = Remedy::AddArms(arms.collect());
                 return self.report(error(span, message).help(help.to_string()).remedy(remedy));
             }
         }
@@ -51,13 +52,13 @@ impl Checker<'_> {
         }
         let rows =
             arms.iter().map(|(_, pattern)| Row::default().with(std::iter::once(Some(*pattern)))).collect();
-        let mut search =
-            Search { definitions: &self.definitions, steps_left: 20_000 + 20 * arms.len(), written: vec![] };
-        if let Some(value) = search.unmatched(rows, 1).and_then(|mut values| values.pop()) {
+        let mut search = Search { definitions: &self.definitions, steps_left: 20_000 + 20 * arms.len() };
+        if let Some(gap) = search.unmatched(rows, 1).map(Gap) {
+            let value = gap.clone().write(&self.definitions, &|it| self.definitions[it].name.to_string());
             let message = format!("this {what} does not cover `{value}`");
             let warning =
                 Diagnostic::new(Kind::Warning, span, message).note("such a value would stop the run");
-            self.report(warning.remedy(Remedy::AddArms(vec![value], search.written)));
+            self.report(warning.remedy(Remedy::AddArms(vec![gap])));
         }
     }
 }
@@ -77,29 +78,18 @@ impl<'p> Row<'p> {
     }
 }
 
-/// One way to build a value of the type in the first column.
-#[derive(Clone, Copy)]
-enum Form {
-    Variant(Constructor),
-    Tuple(usize),
-    Record(ShapeId),
-    Bool(bool),
-}
-
 struct Search<'d> {
     definitions: &'d Definitions,
     /// The search is exponential at worst. It only warns, so it may give up.
     steps_left: usize,
-    /// The variants in the values that it has written.
-    written: Vec<Constructor>,
 }
 
 impl Search<'_> {
     /// Values for the `width` columns, last first, that no row matches.
-    fn unmatched(&mut self, rows: Vec<Row<'_>>, width: usize) -> Option<Vec<String>> {
+    fn unmatched(&mut self, rows: Vec<Row<'_>>, width: usize) -> Option<Vec<Form>> {
         self.steps_left = self.steps_left.checked_sub(rows.len() + 1)?;
         if rows.is_empty() || width == 0 {
-            return rows.is_empty().then(|| vec!["_".into(); width]);
+            return rows.is_empty().then(|| vec![Form::Any; width]);
         }
         let first = rows.iter().find_map(|row| row.split().0);
         let forms = match first {
@@ -118,20 +108,15 @@ impl Search<'_> {
                 let rest =
                     rows.iter().map(Row::split).filter(|(first, _)| catches_all(first)).map(|(_, rest)| rest);
                 let mut values = crate::grow_stack(|| self.unmatched(rest.collect(), width - 1))?;
-                values.push(if let Some(Pattern::Dict(_)) = first { "{}" } else { "_" }.into());
+                values.push(if let Some(Pattern::Dict(_)) = first { Form::EmptyDict } else { Form::Any });
                 return Some(values);
             }
         };
         forms.into_iter().find_map(|form| crate::grow_stack(|| self.unmatched_as(form, &rows, width)))
     }
 
-    fn unmatched_as(&mut self, form: Form, rows: &[Row<'_>], width: usize) -> Option<Vec<String>> {
-        let parts = match form {
-            Form::Variant(constructor) => self.definitions[constructor].args.len(),
-            Form::Tuple(size) => size,
-            Form::Record(shape) => self.definitions[shape].len(),
-            Form::Bool(_) => 0,
-        };
+    fn unmatched_as(&mut self, form: Form, rows: &[Row<'_>], width: usize) -> Option<Vec<Form>> {
+        let parts = form.parts(self.definitions);
         self.steps_left = self.steps_left.checked_sub(rows.len() * (parts + 1))?;
         let opened = rows.iter().map(Row::split).filter_map(|(first, rest)| match (first, form) {
             (None, _) => Some(rest.with(std::iter::repeat_n(None, parts))),
@@ -146,31 +131,7 @@ impl Search<'_> {
             _ => None,
         });
         let mut values = self.unmatched(opened.collect(), width - 1 + parts)?;
-        let inner: Vec<_> = values.drain(width - 1..).rev().collect();
-        values.push(self.write(form, inner));
+        values.push(form);
         Some(values)
-    }
-
-    fn write(&mut self, form: Form, parts: Vec<String>) -> String {
-        let atom = |it: &String| {
-            if it.contains(' ') && !it.starts_with(['(', '{', '[']) { format!("({it})") } else { it.clone() }
-        };
-        match (form, &parts[..]) {
-            (Form::Bool(value), _) => value.to_string(),
-            (Form::Tuple(_), _) => format!("({})", parts.join(", ")),
-            (Form::Record(shape), _) => {
-                let fields = self.definitions[shape].iter().zip(&parts).filter(|(_, part)| *part != "_");
-                format!(
-                    "{{ {} }}",
-                    fields.map(|(name, it)| format!("{name}: {it}")).collect::<Vec<_>>().join(", ")
-                )
-            }
-            (Form::Variant(Constructor::EMPTY), _) => "[]".into(),
-            (Form::Variant(Constructor::CONS), [head, tail]) => format!("{} :: {tail}", atom(head)),
-            (Form::Variant(it), _) => {
-                self.written.push(it);
-                parts.iter().fold(self.definitions[it].name.to_string(), |text, it| text + " " + &atom(it))
-            }
-        }
     }
 }

@@ -132,7 +132,10 @@ impl<'a> Checker<'a> {
     /// Drops the candidates that no longer fit, among the overloads from `first` on. True if one was decided.
     pub(super) fn narrow_overloads(&mut self, first: usize) -> bool {
         let (before, mut still_open) = (self.body.overloads.len(), vec![]);
-        for mut overload in self.body.overloads.split_off(first.min(before)) {
+        if first >= before {
+            return false;
+        }
+        for mut overload in self.body.overloads.split_off(first) {
             let (all, span) = (overload.candidates.clone(), self.definitions[overload.expr].span);
             overload.candidates.retain(|candidate| {
                 let (variant, params) =

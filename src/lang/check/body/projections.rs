@@ -193,7 +193,10 @@ impl<'a> Checker<'a> {
     /// Settles the open projections from `first` on whose bases are now known. True if there was one.
     pub(super) fn resolve_projections(&mut self, first: usize) -> bool {
         let before = self.body.projections.len();
-        for open in self.body.projections.split_off(first.min(before)) {
+        if first >= before {
+            return false;
+        }
+        for open in self.body.projections.split_off(first) {
             let Projection { base, label, result } = &open.projection;
             if self.is_unknown(*base) && self.types.step() {
                 self.body.projections.push(open);

@@ -36,6 +36,11 @@ impl<'a> Checker<'a> {
     }
 
     pub(super) fn declare_host_names(&mut self, interface: &Arc<Interface>) {
+        let own = &mut self.modules[self.module].own;
+        own.types.reserve(interface.adts.len());
+        own.values.reserve(
+            interface.functions.len() + interface.adts.iter().map(|it| it.variants.len()).sum::<usize>(),
+        );
         for adt in &interface.adts {
             let is_wide = adt.variants.len() > limits::WIDTH
                 || adt.variants.iter().any(|it| it.args.len() > limits::WIDTH);
@@ -130,11 +135,9 @@ impl<'a> Checker<'a> {
     }
 
     fn host_adt(&self, name: &host::TypeName) -> Option<AdtId> {
-        let owner = if name.module == self.host_interface()?.name {
-            self.module
-        } else {
-            *self.loaded.get(&*name.module)?
-        };
+        let is_own =
+            matches!(&self.modules[self.module].origin, Origin::Host(own) if own.name == name.module);
+        let owner = if is_own { self.module } else { *self.loaded.get(&*name.module)? };
         if let TypeName::Adt(adt) = self.modules[owner].own.types.get(&*name.name)?.target {
             Some(adt)
         } else {
@@ -143,11 +146,14 @@ impl<'a> Checker<'a> {
     }
 
     fn host_type(&mut self, ty: &host::Type) -> Ty {
+        if let host::Type::Primitive(primitive) = ty {
+            return Ty::of(*primitive);
+        }
         let mut parts: Vec<_> =
             crate::grow_stack(|| ty.parts().into_iter().map(|it| self.host_type(it)).collect());
         let con = match ty {
             _ if parts.len() > limits::WIDTH => return self.host_fault("has a type with too many parts"),
-            host::Type::Primitive(primitive) => return Ty::of(*primitive),
+            host::Type::Primitive(primitive) => Con::Primitive(*primitive),
             host::Type::List(_) => Con::Adt(AdtId::LIST),
             host::Type::Option(_) => Con::Adt(AdtId::OPTION),
             host::Type::Dict(_) => Con::Adt(AdtId::DICT),

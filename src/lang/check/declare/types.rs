@@ -82,22 +82,23 @@ impl<'a> Checker<'a> {
         self.define(name, TypeName::Adt(adt), public);
         for (tag, name) in names.iter().enumerate() {
             let values = &mut self.modules[self.module].own.values;
-            let (mut sharing, public) = match values.get(name.text) {
+            let (others, public) = match values.get(name.text) {
                 Some(Item { target: Value::Constructors(others), public: also, .. }) => {
-                    (others.to_vec(), public || *also)
+                    (*others, public || *also)
                 }
-                _ => (vec![], public),
+                _ => (&[][..], public),
             };
-            if sharing.len() == limits::SHARED_NAME {
+            if others.len() == limits::SHARED_NAME {
                 let message =
                     format!("more than {} types have a variant `{}`", limits::SHARED_NAME, name.text);
                 self.report(error(name.span, message));
                 continue;
             }
-            sharing.push(Constructor { adt, tag: tag as u16 });
-            let target = Value::Constructors(self.arena.alloc_slice_copy(&sharing));
+            let own = Constructor { adt, tag: tag as u16 };
+            let sharing = |at| others.get(at).copied().unwrap_or(own);
+            let target = Value::Constructors(self.arena.alloc_slice_fill_with(others.len() + 1, sharing));
             values.insert(name.text, Item { target, public, span: name.span });
-            self.note_definition(*name, Symbol::Variant(Constructor { adt, tag: tag as u16 }));
+            self.note_definition(*name, Symbol::Variant(own));
         }
         adt
     }

@@ -1,7 +1,7 @@
 //! Which names suit each kind of place.
 
 use rex_lang::{Candidate, Description, SymbolKind};
-use rex_syntax::{Node, NodeKind, Span, Token};
+use rex_syntax::{Node, NodeKind, Span, Token, Tree};
 
 use super::{Offer, kind_number};
 use crate::features::cursor::{child, child_token, code_before, nodes_around};
@@ -14,16 +14,21 @@ const EXPRESSION_WORDS: &[&str] =
     &["let", "in", "if", "then", "else", "match", "with", "case", "true", "false"];
 
 /// The offers for the name that begins at `at`, in groups from the likeliest on.
-pub(super) fn groups(file: &mut Snapshot, workspace: &Workspace<'_>, at: u32) -> Vec<Vec<Offer>> {
+pub(super) fn groups(
+    file: &mut Snapshot,
+    tree: &Tree,
+    workspace: &Workspace<'_>,
+    at: u32,
+) -> Vec<Vec<Offer>> {
     use NodeKind as Kind;
-    let nodes = nodes_around(file.tree(), at);
+    let nodes = nodes_around(tree, at);
     if let Some(import) = nodes.iter().find(|node| {
         node.kind == Kind::Import && child_token(**node, Token::Import).is_some_and(|it| it.end < at)
     }) {
-        return vec![in_import(file, workspace, *import, nodes[0].kind, at)];
+        return vec![in_import(file, tree, workspace, *import, nodes[0].kind, at)];
     }
     let kinds: Vec<_> = nodes.iter().map(|node| node.kind).collect();
-    let previous = code_before(file.tree(), at).next().map(|(token, _)| token);
+    let previous = code_before(tree, at).next().map(|(token, _)| token);
     let declaration = nodes[nodes.len().saturating_sub(2)].span;
     let written = siblings(&nodes, at);
     let begins_declaration = declaration.start == at || previous == Some(Token::Pub);
@@ -51,7 +56,7 @@ pub(super) fn groups(file: &mut Snapshot, workspace: &Workspace<'_>, at: u32) ->
     }
     if previous == Some(Token::Dot) {
         let (wanted_now, others): (Vec<_>, _) =
-            members(file, at).into_iter().partition(|it| is_wanted(it.item.kind()));
+            members(file, tree, at).into_iter().partition(|it| is_wanted(it.item.kind()));
         let types = others.into_iter().filter(|it| it.item.kind() == SymbolKind::Type).collect();
         let expected = file.analysis.variants_at(at);
         let (likely, rest) =
@@ -106,8 +111,8 @@ fn siblings(nodes: &[Node<'_>], at: u32) -> Vec<String> {
 }
 
 /// What may follow the `Alias.`, `Type.` or `Alias.Type.` before `at`.
-fn members(file: &Snapshot, at: u32) -> Vec<Candidate> {
-    let before = code_before(file.tree(), at).take(4).collect::<Vec<_>>();
+fn members(file: &Snapshot, tree: &Tree, at: u32) -> Vec<Candidate> {
+    let before = code_before(tree, at).take(4).collect::<Vec<_>>();
     let qualifiers = before
         .chunks(2)
         .map_while(|pair| if let [(Token::Dot, _), (Token::Name, name)] = pair { Some(*name) } else { None });
@@ -123,6 +128,7 @@ fn members(file: &Snapshot, at: u32) -> Vec<Candidate> {
 
 fn in_import(
     file: &Snapshot,
+    tree: &Tree,
     workspace: &Workspace<'_>,
     import: Node<'_>,
     part: NodeKind,
@@ -139,7 +145,7 @@ fn in_import(
             };
             names.iter().filter_map(|name| rest(name)).map(|text| Offer::word(text, Offer::MODULE)).collect()
         }
-        NodeKind::ImportList if !matches!(code_before(file.tree(), at).next(), Some((Token::As, _))) => {
+        NodeKind::ImportList if !matches!(code_before(tree, at).next(), Some((Token::As, _))) => {
             let mut offers = vec![];
             for item in file.module_docs(workspace, path.text()).into_iter().flat_map(|module| module.items) {
                 let is_type = item.declaration.starts_with("type ");

@@ -22,9 +22,31 @@ fn open_insertion(start: &str) -> Option<&'static str> {
     (!code.contains('}')).then_some(if start.starts_with("\"\"\"") { "\"\"\"" } else { "\"" })
 }
 
-/// The text with a name at the cursor, and with what the parser needs after it. `None` if it has both.
-pub fn repair(file: &Snapshot, word: Span) -> Option<String> {
-    let (tree, text) = (file.tree(), file.text.slice(word));
+/// A copy of the file that is whole at `word`, and where that word begins in it. `None` if the file is whole there.
+///
+/// The copy lacks the bodies of distant functions, which would only take time to read.
+pub fn repair(file: &Snapshot, tree: &Tree, word: Span) -> Option<(String, u32)> {
+    let addition = addition(file, tree, word)?;
+    let near = file.analysis.neighbourhood(word.start);
+    let abridge = |part: Span, copy: &mut String| {
+        let mut start = part.start;
+        for body in file.analysis.bodies().filter(|body| part.contains(*body) && !near.contains(*body)) {
+            copy.extend([file.text.slice(Span { start, end: body.start }), " = ?;"]);
+            start = body.end;
+        }
+        copy.push_str(file.text.slice(Span { start, ..part }));
+    };
+    let mut copy = String::with_capacity(file.text.all().len());
+    abridge(Span { start: 0, end: word.start }, &mut copy);
+    let at = copy.len() as u32;
+    copy.extend([file.text.slice(word), &addition]);
+    abridge(Span { start: word.end, end: file.text.all().len() as u32 }, &mut copy);
+    Some((copy, at))
+}
+
+/// A name, if `word` is none, and what the parser needs after it.
+fn addition(file: &Snapshot, tree: &Tree, word: Span) -> Option<String> {
+    let text = file.text.slice(word);
     let mut addition = String::from(if text.is_empty() || rex_syntax::is_reserved(text) { "x_" } else { "" });
     let line = file.text.line_around(word.start);
     let (before, after) = (
@@ -48,8 +70,7 @@ pub fn repair(file: &Snapshot, word: Span) -> Option<String> {
         }
         _ => {}
     }
-    let (head, tail) = file.text.all().split_at(word.end as usize);
-    (!addition.is_empty()).then(|| [head, &addition, tail].concat())
+    (!addition.is_empty()).then_some(addition)
 }
 
 /// Whether `offset` follows the `{` of a record, or a comma inside it.
