@@ -19,7 +19,7 @@ use crate::call::Call;
 use crate::journal::Backlog;
 use crate::link::{Callee, Link};
 use crate::run::is_success;
-use crate::{Run, objects};
+use crate::{Run, objects, outputs};
 
 /// A compiled program, with the modules that it imports.
 pub struct Workflow {
@@ -93,6 +93,10 @@ impl Workflow {
             let partial = (result.is_err() && run.options.keep_going).then(|| machine.partial_result());
             drop(machine);
             drop(timer);
+            if let Some(data) = result.as_ref().ok().or(partial.as_ref().and_then(Option::as_ref)) {
+                let ty = &self.program.interface().functions[0].result;
+                run.journal.returned(|| outputs::list(&run.store, data, ty, self.program.adts()));
+            }
             run.finish(is_success(&result)).await.map_err(RunError::Cleanup)?;
             match (result, timeout) {
                 _ if run.options.cancel.is_cancelled() => Err(RunError::Interrupted),

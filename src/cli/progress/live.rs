@@ -79,7 +79,7 @@ impl Live {
                 self.line().suspend(|| words::remark(event).into_iter().for_each(output::say))
             }
             Event::Pending { .. } => self.reason = words::remark(event).unwrap_or_default(),
-            Event::RunStarted { .. } | Event::Imported(_) | Event::Running(_) => {
+            Event::RunStarted { .. } | Event::Imported(_) | Event::Running(_) | Event::Returned { .. } => {
                 return;
             }
         }

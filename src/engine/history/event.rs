@@ -58,6 +58,10 @@ pub enum Event {
         caller: Caller,
         message: String,
     },
+    /// The files and folders in the workflow's result, as `--out` would name them. Only the log is told.
+    Returned {
+        objects: Vec<Object>,
+    },
     RunFinished {
         status: Ending,
         milliseconds: u64,

@@ -19,7 +19,7 @@ pub use printed::{LoggedJob, channel};
 pub use reasons::{History, Reason};
 pub use results::Results;
 pub use rex_job::{Identity, Leftovers, Stream, Usage};
-pub use trace::{Source, Step, Trace, trace};
+pub use trace::{Source, Step, Trace, trace, trace_run};
 
 /// One run, as its log tells it.
 #[derive(Clone, Debug, Default, Serialize)]
@@ -35,6 +35,9 @@ pub struct LoggedRun {
     pub jobs: Vec<JobReport>,
     /// Those that are running, or were when the run was killed.
     pub unfinished: Vec<JobReport>,
+    /// The files and folders in its result. `None` if it has no result, or its log does not say.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub result: Option<Vec<Object>>,
 }
 
 impl LoggedRun {
@@ -52,6 +55,7 @@ impl LoggedRun {
                     running.remove(&job.job);
                     run.jobs.push(*job);
                 }
+                Event::Returned { objects } => run.result = Some(objects),
                 Event::RunFinished { status, milliseconds } => {
                     (run.status, run.milliseconds) = (status, Some(milliseconds));
                 }

@@ -72,28 +72,46 @@ pub fn trace(store: &Store, hash: Hash, name: Option<&str>) -> Result<Trace> {
     Tracer::follow(store, object.with_contents(store))
 }
 
+/// Every job of one run as a step, the last first, with the origins that this run gave to its inputs.
+/// The trace's `objects` are those in the run's result, with the contents of folders that the workflow put together.
+pub fn trace_run(store: &Store, run: &LoggedRun) -> Trace {
+    let mut tracer = Tracer::new(store);
+    tracer.takes_every_job = true;
+    tracer.search(run.clone());
+    tracer.trace
+}
+
+/// An object's bytes, and its name if that decides where it came from.
+type Clue = (Hash, Option<String>);
+
 /// The step whose `sources` hold an object, or `None` for the trace's own, and its place there.
 type Place = (Option<usize>, usize);
 
 struct Tracer<'a> {
     store: &'a Store,
     trace: Trace,
-    unexplained: HashMap<Hash, Vec<Place>>,
+    unexplained: HashMap<Clue, Vec<Place>>,
     /// The steps that the cache answered, by key, until the job that ran is found.
     hits: HashMap<String, Vec<usize>>,
     /// The last part of each name that an object has in the run being searched.
     names: HashMap<Hash, HashSet<String>>,
+    takes_every_job: bool,
 }
 
 impl<'a> Tracer<'a> {
-    fn follow(store: &'a Store, objects: Vec<Object>) -> Result<Trace> {
-        let mut tracer = Self {
+    fn new(store: &'a Store) -> Self {
+        Self {
             store,
             trace: Trace::default(),
             unexplained: HashMap::new(),
             hits: HashMap::new(),
             names: HashMap::new(),
-        };
+            takes_every_job: false,
+        }
+    }
+
+    fn follow(store: &'a Store, objects: Vec<Object>) -> Result<Trace> {
+        let mut tracer = Self::new(store);
         tracer.trace.objects = tracer.ask(None, objects);
         for id in store.run_logs().list()?.iter().rev() {
             if tracer.unexplained.is_empty() && tracer.hits.is_empty() {
@@ -106,7 +124,7 @@ impl<'a> Tracer<'a> {
 
     fn ask(&mut self, step: Option<usize>, objects: Vec<Object>) -> Vec<Source> {
         for (index, object) in objects.iter().enumerate() {
-            self.unexplained.entry(object.hash).or_default().push((step, index));
+            self.unexplained.entry(self.clue(object)).or_default().push((step, index));
         }
         objects
             .into_iter()
@@ -118,24 +136,15 @@ impl<'a> Tracer<'a> {
         &mut step.map_or(&mut self.trace.objects, |step| &mut self.trace.steps[step].sources)[index]
     }
 
-    /// Takes the unexplained places that `found` explains: all with its bytes, but those that have a namesake elsewhere.
-    fn take_places(&mut self, found: &Object) -> Vec<Place> {
-        let Some(mut places) = self.unexplained.remove(&found.hash) else { return vec![] };
-        let taken = places.extract_if(.., |place| {
-            let wanted = self.source(*place).object.clone();
-            self.may_be(&wanted, found)
-        });
-        let taken = taken.collect();
-        if !places.is_empty() {
-            self.unexplained.insert(found.hash, places);
-        }
-        taken
+    /// A name counts only if the run being searched has those bytes under that name.
+    fn clue(&self, wanted: &Object) -> Clue {
+        let name = self.names.get(&wanted.hash).and_then(|names| names.get(last_part(wanted)));
+        (wanted.hash, name.cloned())
     }
 
-    fn may_be(&self, wanted: &Object, found: &Object) -> bool {
-        let name = last_part(wanted);
-        let has_namesake = || self.names.get(&wanted.hash).is_some_and(|names| names.contains(name));
-        wanted.hash == found.hash && (name == last_part(found) || !has_namesake())
+    /// Takes the unexplained places that `found` explains: all with its bytes, but those that have a namesake elsewhere.
+    fn take_places(&mut self, found: &Object) -> Vec<Place> {
+        clues_met_by(found).iter().filter_map(|clue| self.unexplained.remove(clue)).flatten().collect()
     }
 
     fn search(&mut self, mut run: LoggedRun) {
@@ -146,14 +155,22 @@ impl<'a> Tracer<'a> {
         for object in run.jobs.iter().flat_map(made_by).chain(&imports) {
             self.names.entry(object.hash).or_default().insert(last_part(object).into());
         }
-        if self.trace.steps.is_empty() {
-            let asked = &self.trace.objects[0].object;
-            let makers = run.jobs.iter().filter(|job| made_by(job).any(|made| self.may_be(asked, made)));
-            self.trace.other_makers =
-                HashSet::<_>::from_iter(makers.map(|job| &job.key)).len().saturating_sub(1);
+        // The names have changed, and the clues with them.
+        for place in std::mem::take(&mut self.unexplained).into_values().flatten() {
+            let wanted = self.source(place).object.clone();
+            self.unexplained.entry(self.clue(&wanted)).or_default().push(place);
         }
         let given =
             run.jobs.iter().flat_map(|job| &job.outputs).chain(&imports).map(|object| object.hash).collect();
+        if self.takes_every_job {
+            let result = self.parts(run.result.take().unwrap_or_default(), &given);
+            self.trace.objects = self.ask(None, result);
+        } else if self.trace.steps.is_empty() {
+            let asked = self.clue(&self.trace.objects[0].object);
+            let is_maker = |job: &&JobReport| made_by(job).any(|made| clues_met_by(made).contains(&asked));
+            let keys: HashSet<_> = run.jobs.iter().filter(is_maker).map(|job| &job.key).collect();
+            self.trace.other_makers = keys.len().saturating_sub(1);
+        }
         while let Some(job) = run.jobs.pop() {
             if job.outcome == Outcome::Ran {
                 for step in job.key.as_ref().and_then(|key| self.hits.remove(key)).unwrap_or_default() {
@@ -171,7 +188,7 @@ impl<'a> Tracer<'a> {
 
     /// Makes a step of `job` if it made something unexplained.
     fn consider(&mut self, mut job: JobReport, run: &LoggedRun, given: &HashSet<Hash>) {
-        let (index, mut is_step) = (self.trace.steps.len(), false);
+        let (index, mut is_step) = (self.trace.steps.len(), self.takes_every_job);
         for made in made_by(&job) {
             for place in self.take_places(made) {
                 let source = self.source(place);
@@ -186,15 +203,24 @@ impl<'a> Tracer<'a> {
         if let (Outcome::Cached, Some(key)) = (job.outcome, &job.key) {
             self.hits.entry(key.clone()).or_default().push(index);
         }
-        let parts = |input: Object| {
-            if given.contains(&input.hash) { vec![input] } else { input.with_contents(self.store) }
-        };
-        let inputs = job.inputs.iter().cloned().flat_map(parts).collect();
+        let inputs = self.parts(job.inputs.clone(), given);
         let sources = self.ask(Some(index), inputs);
         let LoggedRun { id, workflow, time, .. } = run;
         let (run, workflow, time) = (id.clone(), workflow.clone(), time.clone());
         self.trace.steps.push(Step { step: index + 1, run, workflow, time, ran_in: None, job, sources });
     }
+
+    /// The objects, and the contents of those that the workflow put together.
+    fn parts(&self, objects: Vec<Object>, given: &HashSet<Hash>) -> Vec<Object> {
+        let parts = |object: Object| {
+            if given.contains(&object.hash) { vec![object] } else { object.with_contents(self.store) }
+        };
+        objects.into_iter().flat_map(parts).collect()
+    }
+}
+
+fn clues_met_by(found: &Object) -> [Clue; 2] {
+    [(found.hash, Some(last_part(found).into())), (found.hash, None)]
 }
 
 /// To pass an input through is not to make it.

@@ -13,7 +13,7 @@ use rex_store::{PrintedWriter, Result, RunLog, Store};
 
 pub(crate) use self::ticket::Ticket;
 use crate::RunOptions;
-use crate::history::{Caller, Ending, Event, Import, JobReport, channel};
+use crate::history::{Caller, Ending, Event, Import, JobReport, Object, channel};
 use crate::labels::InputLabels;
 
 /// Is told of each event, in order. It must not block for long.
@@ -115,6 +115,14 @@ impl Journal {
     fn name(&self, job: &mut JobReport) {
         if let Progress::Open(_, labels) = &mut *lock(&self.progress) {
             labels.name(job);
+        }
+    }
+
+    /// Records what the result holds. `list` is called only if there is a log.
+    pub fn returned(&self, list: impl FnOnce() -> Vec<Object>) {
+        if let Progress::Open(Some(log), _) = &*lock(&self.progress) {
+            // A log that cannot be written fails the run when it is closed.
+            let _ = log.append(&Event::Returned { objects: list() });
         }
     }
 

@@ -76,7 +76,17 @@ pub struct Layout<'a> {
 }
 
 impl Layout<'_> {
-    pub fn node(&mut self, data: &Data, ty: &Type) -> Result<Node> {
+    /// The folder that a whole result stands for.
+    pub fn root(&mut self, result: &Data, ty: &Type) -> Result<Node> {
+        Ok(match self.node(result, ty)? {
+            Node::Object(file) if file.entry.kind == EntryKind::Blob => {
+                Node::Folder(Shape::Fields, vec![("result".into(), Node::Object(file))])
+            }
+            other => other,
+        })
+    }
+
+    fn node(&mut self, data: &Data, ty: &Type) -> Result<Node> {
         match (data, ty) {
             _ if ty.is_file() => Ok(Node::Plain),
             (Data::Unfinished, _) if self.may_hold_objects(ty) => Ok(Node::Unfinished),

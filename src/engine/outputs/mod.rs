@@ -14,11 +14,14 @@ use std::time::SystemTime;
 
 use rex::engine::EngineError;
 use rex_lang::host::{Adts, Data, Type};
-use rex_store::{EntryKind, ExportOptions, Meter, Store};
+use rex_store::{Entry, EntryKind, ExportOptions, Meter, Store};
 
 use files::Files;
-use layout::{Layout, Node, Shape};
+use layout::Layout;
 use stale::Written;
+
+use crate::history::Object;
+use crate::objects::objects_in;
 
 type Result<T> = std::result::Result<T, EngineError>;
 
@@ -41,15 +44,28 @@ pub struct Outputs {
     pub left: BTreeSet<PathBuf>,
 }
 
+/// The objects in a result, under the paths that [`write`] would give them.
+pub(crate) fn list(store: &Store, result: &Data, ty: &Type, adts: &Adts) -> Vec<Object> {
+    let named = || -> Result<_> {
+        let mut entries = vec![];
+        let root = Layout { store, adts, objects: 0 }.root(result, ty)?;
+        names::list(store, &root, Path::new(""), &mut entries)?;
+        let files = Files::of(store, result, ty, adts, Path::new(""))?;
+        entries.extend(files.placed.into_iter().map(|(path, file)| (path, file.entry)));
+        let object = |(path, Entry { hash, kind, .. }): (PathBuf, Entry)| {
+            let name = if path == Path::new("") { "result".into() } else { path.display().to_string() };
+            Object { name, hash, kind }
+        };
+        Ok(entries.into_iter().map(object).collect())
+    };
+    // A result whose names collide cannot be written, but is still a result.
+    named().unwrap_or_else(|_| objects_in(store, [("result".into(), result)].into_iter()))
+}
+
 pub fn write(store: &Store, result: &Data, ty: &Type, adts: &Adts, to: &Destination) -> Result<Outputs> {
     let Destination { folder, force, inputs, meter } = *to;
     let mut layout = Layout { store, adts, objects: 0 };
-    let root = match layout.node(result, ty)? {
-        Node::Object(file) if file.entry.kind == EntryKind::Blob => {
-            Node::Folder(Shape::Fields, vec![("result".into(), Node::Object(file))])
-        }
-        other => other,
-    };
+    let root = layout.root(result, ty)?;
     let files = Files::of(store, result, ty, adts, folder)?;
     let objects = layout.objects + files.placed.len();
     let mut written = Written::load(store, folder, ty);

@@ -1,7 +1,7 @@
 //! The name of each file and folder that `--out` writes.
 
 use std::collections::HashMap;
-use std::path::Path;
+use std::path::{Path, PathBuf};
 
 use rex_store::{Batch, Entry, EntryKind, Store, Tree};
 
@@ -30,6 +30,20 @@ pub fn put(store: &Store, batch: &Batch, node: &Node, shown: &Path) -> Result<En
         tree.insert(name, put(store, batch, child, &path)?);
     }
     Ok(batch.put_tree(&tree)?)
+}
+
+/// Adds each object of `node` to `found`, with the path that [`put`] would give it.
+pub fn list(store: &Store, node: &Node, path: &Path, found: &mut Vec<(PathBuf, Entry)>) -> Result<()> {
+    match node {
+        Node::Object(object) => found.push((path.into(), object.entry)),
+        Node::Folder(shape, children) => {
+            for (key, child) in children.iter().filter(|(_, child)| child.has_objects()) {
+                list(store, child, &path.join(name(store, key, child, *shape)?), found)?;
+            }
+        }
+        Node::Absent | Node::Unfinished | Node::Plain => {}
+    }
+    Ok(())
 }
 
 pub fn same_path(first: &str, second: &str, path: &Path) -> EngineError {
