@@ -12,6 +12,7 @@ mod mutations;
 mod ordinary_files;
 mod own_tools;
 mod packages;
+mod report;
 mod run;
 mod software;
 mod steps;
@@ -61,6 +62,7 @@ fn selected_trials() -> Vec<Trial> {
         mutations::trials(),
         ordinary_files::trials(),
         packages::trials(),
+        report::trials(),
         software::trials(),
         steps::trials(),
         store::trials(),

@@ -72,6 +72,11 @@ impl ImageFacts {
         self.config.as_ref()?.labels.as_ref()?.get(name).map(String::as_str)
     }
 
+    /// What it holds, if it was built from a project's recipe.
+    pub fn versions(&self) -> Option<crate::Versions> {
+        serde_json::from_str(self.label(VERSIONS_LABEL)?).ok()
+    }
+
     /// The variables that its jobs get.
     pub fn variables(&self) -> BTreeMap<String, String> {
         self.label(VARIABLES_LABEL).and_then(|json| serde_json::from_str(json).ok()).unwrap_or_default()

@@ -154,7 +154,7 @@ impl Images<'_> {
             let images =
                 store.list().ok()?.into_iter().filter(|image| image.label(RECIPE_LABEL) == Some(&digest));
             images.into_iter().find_map(|image| {
-                let versions = serde_json::from_str(image.label(VERSIONS_LABEL)?).ok()?;
+                let versions = image.versions()?;
                 Some((store, image, versions))
             })
         })

@@ -25,12 +25,12 @@ pub fn trials() -> Vec<Trial> {
     )
 }
 
-fn with_provider(command: &mut Command) -> &mut Command {
+pub fn with_provider(command: &mut Command) -> &mut Command {
     command.env("REX_PROVIDER", quickest_provider(&["base"]))
 }
 
 /// Runs `workflow`, which has `tool` as `T`.
-fn run(sandbox: &Sandbox, tool: &str, workflow: &str, arguments: &[&str]) -> Outcome {
+pub fn run(sandbox: &Sandbox, tool: &str, workflow: &str, arguments: &[&str]) -> Outcome {
     sandbox.write("tools/t.rex", format!("import std.file (File);\n{tool}"));
     sandbox.write("main.rex", format!("import std.file (*);\nimport tools.t as T;\n{workflow}"));
     Outcome::of(with_provider(&mut sandbox.command(REX)).args(["run", "main.rex"]).args(arguments))

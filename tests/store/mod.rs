@@ -3,7 +3,7 @@
 mod bytes;
 mod format;
 pub mod probe;
-mod released;
+pub mod released;
 mod shared;
 mod stress;
 mod transfer;

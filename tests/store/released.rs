@@ -23,7 +23,7 @@ pub fn trials() -> Vec<Trial> {
     suite!("store::released": its_objects_pins_and_jobs_are_there, its_logs_tell_what_happened, its_garbage_is_collected, its_job_has_the_same_key)
 }
 
-fn unpacked() -> Sandbox {
+pub fn unpacked() -> Sandbox {
     let sandbox = Sandbox::new();
     let archive = File::open(repository("tests/store/released.tar")).unwrap();
     tar::Archive::new(archive).unpack(sandbox.path("")).unwrap();

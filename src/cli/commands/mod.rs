@@ -6,12 +6,14 @@ mod doc;
 mod doctor;
 mod eval;
 mod fmt;
+mod graph;
 mod image;
 mod job;
 mod log;
 mod lsp;
 mod new;
 mod pack;
+mod report;
 mod run;
 mod setup;
 mod shell;
@@ -58,6 +60,8 @@ commands! {
     log => Log,
     shell => Shell,
     why => Why,
+    report => Report,
+    graph => Graph,
     tools => Tools,
     setup => Setup,
     pack => Pack,

@@ -77,7 +77,9 @@ pub fn trace(store: &Store, hash: Hash, name: Option<&str>) -> Result<Trace> {
 pub fn trace_run(store: &Store, run: &LoggedRun) -> Trace {
     let mut tracer = Tracer::new(store);
     tracer.takes_every_job = true;
-    tracer.search(run.clone());
+    let mut run = run.clone();
+    run.jobs.append(&mut run.unfinished);
+    tracer.search(run);
     tracer.trace
 }
 

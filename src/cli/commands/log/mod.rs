@@ -8,6 +8,7 @@ use std::io::{self, Write};
 use argh::FromArgs;
 use rex::history::{History, LoggedRun, Outcome, Reason, Stream};
 use rex_cli_common::Config;
+use rex_store::Store;
 use serde_json::json;
 
 pub use self::job::find as find_job;
@@ -74,11 +75,8 @@ impl Command {
         let mut ids = history.ids.clone();
         ids.retain(|id| id.starts_with(self.run.as_deref().unwrap_or_default()));
         match (&self.run, ids.is_empty()) {
-            (Some(run), true) => {
-                let hint = "`rex log --brief` lists the runs".to_owned();
-                return Err(Error::failed(format!("no run's ID starts with {run:?}")).hint(hint));
-            }
-            (None, true) => output::say(format_args!("no run in {} has had a job", store.path().display())),
+            (Some(run), true) => return Err(no_such_run(run)),
+            (None, true) => output::say(no_runs(&store)),
             _ => {}
         }
         for id in ids.iter().rev().take(self.last) {
@@ -94,6 +92,25 @@ impl Command {
         }
         Ok(0.into())
     }
+}
+
+/// The latest run whose ID starts with `prefix`.
+pub fn latest_run(store: &Store, prefix: Option<&str>) -> Result<LoggedRun> {
+    let ids = store.run_logs().list()?;
+    match (ids.iter().rfind(|id| id.starts_with(prefix.unwrap_or_default())), prefix) {
+        (Some(id), _) => Ok(LoggedRun::read(store, id)?),
+        (None, Some(prefix)) => Err(no_such_run(prefix)),
+        (None, None) => Err(Error::failed(no_runs(store))),
+    }
+}
+
+fn no_such_run(prefix: &str) -> Error {
+    Error::failed(format!("no run's ID starts with {prefix:?}"))
+        .hint("`rex log --brief` lists the runs".to_owned())
+}
+
+fn no_runs(store: &Store) -> String {
+    format!("no run in {} has had a job", store.path().display())
 }
 
 fn parse_stream(name: &str) -> std::result::Result<Stream, String> {
