@@ -8,7 +8,12 @@ use crate::support::tools::link;
 use crate::support::{Outcome, Sandbox, repository, suite};
 
 pub fn trials() -> Vec<Trial> {
-    suite!["help": every_command_explains_itself, every_name_has_help_and_a_version, help_can_be_an_argument]
+    suite!["help":
+        every_command_explains_itself,
+        the_manual_has_every_command_and_option,
+        every_name_has_help_and_a_version,
+        help_can_be_an_argument,
+    ]
 }
 
 /// The entries under a heading, each as its name and what is said of it.
@@ -43,6 +48,33 @@ fn every_command_explains_itself() {
     let sandbox = Sandbox::new();
     assert!(walk(&sandbox, &[]) > 30);
     assert!(!sandbox.path("store").exists());
+}
+
+/// The commands beneath `path`, and their long options, that the manual does not mention.
+fn undocumented(sandbox: &Sandbox, manual: &str, path: &[&str]) -> Vec<String> {
+    let help = sandbox.rex(&[path, &["--help"]].concat()).exits(0).stdout;
+    let words = || manual.split(|it: char| !it.is_ascii_alphanumeric() && it != '-');
+    let names = section(&help, "Options:").into_iter().flat_map(|(names, _)| names.split([',', ' ']));
+    let options = names.filter(|name| name.starts_with("--"));
+    let commands = Vec::from_iter(section(&help, "Commands:").into_iter().map(|(name, _)| name));
+    let mut missing = Vec::new();
+    for name in options.chain(commands.iter().copied()) {
+        if !words().any(|word| word == name) {
+            missing.push([path, &[name]].concat().join(" "));
+        }
+    }
+    for command in commands {
+        missing.extend(undocumented(sandbox, manual, &[path, &[command]].concat()));
+    }
+    missing
+}
+
+fn the_manual_has_every_command_and_option() {
+    let pages = fs::read_dir(repository("docs")).unwrap().map(|entry| entry.unwrap().path());
+    let pages = pages.filter(|path| path.is_file());
+    let manual = String::from_iter(pages.map(|page| fs::read_to_string(page).unwrap()));
+    let missing = undocumented(&Sandbox::new(), &manual, &[]);
+    assert!(missing.is_empty(), "no page of docs/ mentions {missing:?}");
 }
 
 fn every_name_has_help_and_a_version() {
