@@ -146,7 +146,9 @@ fn tarball() {
         user.fetches(".tar.gz");
         user.types("tar -xf rex-*.tar.gz; mv rex-*-linux 'rex, moved'").exits(0);
         let notices = fs::read_to_string(user.home.join("rex, moved/NOTICES")).unwrap();
-        assert!(notices.contains("==== blake3 v") && notices.contains("Permission is hereby granted"));
+        for part in ["==== blake3 v", "Rich Felker", "The Rust Project Developers", "LLVM Exceptions"] {
+            assert!(notices.contains(part), "{part}");
+        }
         user.finds_every_tool("rex, moved");
         user.draws_pages("rex, moved", "rex, moved/examples");
     }
