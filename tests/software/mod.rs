@@ -39,16 +39,18 @@ pub fn sh (script: String) -> Result String ToolError = run_for_text "sh" [Arg "
 "#;
 
 /// Somebody with a home, a store and images of their own, who cannot reach Docker unless it is their provider.
-struct Home {
-    sandbox: Sandbox,
+pub struct Home {
+    pub sandbox: Sandbox,
     provider: &'static str,
     /// An ID that has no account and no range of others, played by root.
     stranger: Option<u32>,
+    /// Only root can take a stranger's network away.
+    is_offline: bool,
 }
 
 impl Home {
     fn new() -> Self {
-        Self { sandbox: Sandbox::new(), provider: "native", stranger: None }
+        Self { sandbox: Sandbox::new(), provider: "native", stranger: None, is_offline: false }
     }
 
     /// Whoever runs the tests is one already, unless that is root.
@@ -59,10 +61,18 @@ impl Home {
         home
     }
 
+    /// An ordinary user on a host with no network.
+    pub fn air_gapped() -> Self {
+        let mut home = Self::of_ordinary_user();
+        home.is_offline = true;
+        home
+    }
+
     fn command(&self, arguments: &[&str]) -> Command {
         let mut command =
-            self.sandbox.command(if self.stranger.is_some() { "/usr/bin/setpriv" } else { REX });
+            self.sandbox.command(if self.stranger.is_some() { "/usr/bin/unshare" } else { REX });
         if let Some(id) = self.stranger {
+            command.args(self.is_offline.then_some("--net")).arg("/usr/bin/setpriv");
             chown(self.path(""), Some(id), Some(id)).unwrap();
             Outcome::of(self.sandbox.command("chown").args(["-hR", &format!("{id}:{id}"), "."])).exits(0);
             command.args([&format!("--reuid={id}"), &format!("--regid={id}"), "--clear-groups", "./rex"]);
@@ -78,7 +88,7 @@ impl Home {
         command
     }
 
-    fn rex(&self, arguments: &[&str]) -> Outcome {
+    pub fn rex(&self, arguments: &[&str]) -> Outcome {
         Outcome::of(&mut self.command(arguments))
     }
 

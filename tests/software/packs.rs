@@ -47,7 +47,7 @@ fn packed(author: &Home, options: &[&str]) -> Vec<u8> {
 }
 
 fn a_pack_runs_on_another_host() {
-    let (author, reader) = (author(), Home::of_ordinary_user());
+    let (author, reader) = (author(), Home::air_gapped());
     let pack = packed(&author, &[]);
     assert!(pack == packed(&author, &[]), "the same project gave another pack");
     // Both images hold busybox, which is most of each.

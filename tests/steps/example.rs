@@ -6,14 +6,15 @@ use std::fs;
 use libtest_mimic::Trial;
 
 use super::reruns::jobs;
-use super::with_provider;
-use crate::support::{Outcome, REX, Sandbox, repository, suite};
+use crate::software::Home;
+use crate::support::{Outcome, REX, Sandbox, images, repository, suite};
 
 pub fn trials() -> Vec<Trial> {
     suite!["steps::example": variants_are_called, the_pipeline_is_short]
 }
 
 const EXAMPLE: &str = "examples/variant-calling";
+const INPUTS: [&str; 4] = ["--input", "sheet=@data/samples.csv", "--input", "fasta=@data/ref.fa"];
 
 fn the_pipeline_is_short() {
     let lines = |file| fs::read_to_string(repository(EXAMPLE).join(file)).unwrap().lines().count();
@@ -27,14 +28,10 @@ fn variants_are_called() {
     Outcome::of(sandbox.command("cp").arg("-R").arg(repository(EXAMPLE)).arg(&example)).exits(0);
     let rex = |command: &str, arguments: &[&str]| {
         let mut rex = sandbox.command(REX);
-        with_provider(&mut rex).arg(command).arg(example.join("variants.rex")).args(arguments);
+        rex.arg(command).arg(example.join("variants.rex")).args(arguments);
         Outcome::of(&mut rex).exits(0)
     };
-    let run = |more: &[&str]| {
-        let inputs =
-            ["--input", "sheet=@data/samples.csv", "--input", "fasta=@data/ref.fa", "--progress", "json"];
-        rex("run", &[&inputs, more].concat())
-    };
+    let run = |more: &[&str]| rex("run", &[&INPUTS, more, &["--progress", "json"]].concat());
     let read = |path: &str| fs::read_to_string(sandbox.path(path)).unwrap();
     Outcome::of(sandbox.command(example.join("make-data")).arg("data")).exits(0);
     rex("setup", &[]);
@@ -75,6 +72,22 @@ fn variants_are_called() {
             .map(|(job, count)| (job.to_owned(), count))
             .into()
     );
+
+    if images::has_provider("native") {
+        rex("pack", &["study.rexpack"]);
+        assert!(table_from_pack(&sandbox) == read("results/joint.tsv"), "the pack gave other calls");
+    }
+}
+
+/// Carries the pack and the data from the default provider, which is Docker if that is here, to a stranger.
+fn table_from_pack(author: &Sandbox) -> String {
+    let reader = Home::air_gapped();
+    for name in ["study.rexpack", "data"] {
+        fs::rename(author.path(name), reader.sandbox.path(name)).unwrap();
+    }
+    reader.rex(&["setup", "study.rexpack"]).exits(0);
+    reader.rex(&[&["run", "study/variants.rex", "--out", "results"][..], &INPUTS].concat()).exits(0);
+    fs::read_to_string(reader.sandbox.path("results/joint.tsv")).unwrap()
 }
 
 /// The chromosome, the position and the new base of each.
