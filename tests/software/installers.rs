@@ -220,7 +220,10 @@ fn bad_comments_name_their_line() {
     ] {
         home.project(&format!("\n// {comment}"));
         home.setup(&[]).exits(2).says("shell.rex:2").says(complaint);
+        home.rex(&["check", "study/tools/shell.rex"]).exits(2).says("shell.rex:2").says(complaint);
     }
+    home.sandbox.write("study/tools/_plain.py", "def one() -> int: return 1");
+    home.rex(&["check", "study/tools/_plain.py"]).exits(2).says("is Python, not Rex");
     home.project("// rex-image: ./a\n// rex-image: ./b");
     home.setup(&[]).exits(2).says("shell.rex:2: a tool has only one");
 

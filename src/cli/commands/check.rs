@@ -5,7 +5,7 @@ use std::path::PathBuf;
 use argh::FromArgs;
 use rex_cli_common::Config;
 use rex_engine::Goal;
-use rex_engine::script::ToolImports;
+use rex_engine::script::{Language, Script, ToolImports};
 use rex_lang::Program;
 use rex_lang::host::json::encode;
 use rex_lang::host::{Adt, Field, Type, TypeName};
@@ -34,8 +34,21 @@ pub struct Command {
 impl Command {
     pub fn run(self, config: &Config) -> Result {
         let goal = if self.module { Goal::Module } else { Goal::Workflow };
+        if self.file.extension().is_some_and(|extension| extension == "py") {
+            let hint =
+                "a Python tool is checked with any workflow that imports it, or by `rex doc tools.NAME`";
+            return Err(
+                Error::rejected(format!("{} is Python, not Rex", self.file.display())).hint(hint.to_owned())
+            );
+        }
         let source = workflow::read(&self.file)?;
         let is_tool = rex_lang::is_tool_file(&source.text);
+        if is_tool {
+            // The compiler does not read the comments that name the tool's software.
+            let script =
+                Script::new("", Language::Rex, self.file.display().to_string(), source.text.to_string());
+            script.recipe().map_err(Error::rejecting)?;
+        }
         let compiled = match is_tool {
             true => rex_lang::compile(source, Goal::Library, &mut ToolImports::new("")?),
             false => workflow::host_for(config, &source, goal).compile(source, goal).map(|it| it.program),
