@@ -98,6 +98,17 @@ impl Error {
         self
     }
 
+    /// What `report` would print, for someone who is not at the terminal.
+    pub fn into_text(self) -> String {
+        match self.body {
+            Body::Message { text, hints } => {
+                hints.iter().fold(text, |text, hint| format!("{text}\nhelp: {hint}"))
+            }
+            Body::Report(report) => report.to_string(),
+            Body::Silent => String::new(),
+        }
+    }
+
     /// Tells the user, and gives the exit status.
     pub fn report(self) -> ExitCode {
         match self.body {

@@ -23,6 +23,7 @@ static ALLOCATOR: mimalloc::MiMalloc = mimalloc::MiMalloc;
 
 fn main() -> ExitCode {
     rex_cli_common::run_if_requested();
+    rex_serve::program::run_if_requested(commands::doc::for_stranger);
     if let Err(error) = signals::install() {
         return error::Error::from(error).report();
     }

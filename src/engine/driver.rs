@@ -3,6 +3,7 @@
 //! The machine stays on its thread, and calls run on the thread of futures, so neither holds the other up. A call
 //! waits in its module's queue, and gets its own copy of large arguments only when a lane is free.
 
+use std::cell::Cell;
 use std::collections::{HashMap, VecDeque};
 use std::sync::Arc;
 use std::time::Duration;
@@ -19,7 +20,7 @@ use crate::call::Call;
 use crate::journal::Backlog;
 use crate::link::{Callee, Link};
 use crate::run::is_success;
-use crate::{Run, objects, outputs};
+use crate::{Run, outputs};
 
 /// A compiled program, with the modules that it imports.
 pub struct Workflow {
@@ -77,7 +78,7 @@ impl Workflow {
             rex_process::start_threads().map_err(|error| RunError::Refused(EngineError::new(error)))?;
         }
         let callees = self.connect(run).map_err(RunError::Refused)?;
-        objects::accept(&run.store, &arguments);
+        run.accept(&arguments);
         let cancel = run.options.cancel.child();
         let timer = timeout.map(|time| {
             let cancel = cancel.clone();
@@ -151,6 +152,7 @@ async fn run_machine(
     let queues = modules.into_iter().map(Queue::new).collect();
     let mut driver =
         Driver { program, run, cancel: cancel.child(), queues, sites: HashMap::new(), answers, answered };
+    MAX_MEMORY.set(run.options.max_memory);
     machine.limit_memory(memory_for_values);
     machine.interrupt_on(cancel.flag());
     let result = driver.drive(machine).await;
@@ -162,12 +164,19 @@ async fn run_machine(
     result
 }
 
+thread_local! {
+    /// That of the run whose machine this thread last started. Values are counted for each thread too.
+    static MAX_MEMORY: Cell<Option<usize>> = const { Cell::new(None) };
+}
+
 /// How much memory a workflow's own values may take, so that it fails with an error before it is killed: a third of
 /// what this process could have. The rest covers the copy that growing something makes, waste, and the jobs.
 fn memory_for_values() -> usize {
     let own_limits =
         [Resource::As, Resource::Data].into_iter().filter_map(|resource| getrlimit(resource).current);
-    usize::try_from(own_limits.fold(rex_exec::usable_memory(), u64::min) / 3).unwrap_or(usize::MAX)
+    let third =
+        usize::try_from(own_limits.fold(rex_exec::usable_memory(), u64::min) / 3).unwrap_or(usize::MAX);
+    MAX_MEMORY.get().map_or(third, |most| most.min(third))
 }
 
 struct Driver<'a> {
@@ -310,7 +319,7 @@ impl Queue {
                     Some(site),
                     cancel.clone(),
                 );
-                let result = callee(call.clone(), stub.function, arguments).await;
+                let result = run.reviewed(callee(call.clone(), stub.function, arguments).await);
                 let _ = answers.try_send((stub, (!call.is_pending()).then_some(result)));
                 // Calls that never wait would otherwise keep the thread from every other lane.
                 smol::future::yield_now().await;

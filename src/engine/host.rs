@@ -18,7 +18,8 @@ use rex::modules::std::{artifacts, file, storage};
 /// let result = workflow.run(&run, arguments)?;
 /// ```
 pub struct Host {
-    toolbox: Toolbox,
+    /// Without one, no file is read either.
+    toolbox: Option<Toolbox>,
     /// The embedder's modules, until they are imported.
     offered: Vec<Link>,
     imported: Vec<Link>,
@@ -26,7 +27,12 @@ pub struct Host {
 
 impl Host {
     pub fn new(toolbox: impl Into<Toolbox>) -> Self {
-        Self { toolbox: toolbox.into(), offered: vec![], imported: vec![] }
+        Self { toolbox: Some(toolbox.into()), ..Self::confined() }
+    }
+
+    /// For a stranger's program: it has the standard modules and those that it is offered, and reads no file.
+    pub fn confined() -> Self {
+        Self { toolbox: None, offered: vec![], imported: vec![] }
     }
 
     /// Offers a module under its own name. Each call gets a clone of `state`.
@@ -53,7 +59,7 @@ impl Host {
             return Ok(Some(self.offered.swap_remove(at)));
         }
         match id.strip_prefix("tools.") {
-            Some(name) if !name.contains('.') => self.toolbox.link(name).map(Some),
+            Some(name) if !name.contains('.') => self.toolbox.as_ref().map(|it| it.link(name)).transpose(),
             _ if id == JOB_MODULE => Err(EngineError::new(format!(
                 "only a tool may import {id}: a workflow cannot choose a program"
             ))
@@ -85,11 +91,16 @@ impl Loader for Host {
     }
 
     fn file(&mut self, importer: &SourceFile, relative: &str) -> Result<SourceFile, String> {
+        if self.toolbox.is_none() {
+            return Err(
+                "this program may import no file\nhelp: put the file's declarations in the program".into()
+            );
+        }
         source::read_import(importer, Path::new(relative)).map_err(|error| error.to_string())
     }
 
     fn known_modules(&self) -> Vec<String> {
-        let tools = self.toolbox.names().unwrap_or_default();
+        let tools = self.toolbox.as_ref().and_then(|it| it.names().ok()).unwrap_or_default();
         let own = self.offered.iter().chain(&self.imported).map(|link| link.interface.name.to_string());
         tools.iter().map(|name| format!("tools.{name}")).chain(own).chain(STANDARD.map(Into::into)).collect()
     }

@@ -7,6 +7,7 @@ use rex::modules::std::file::File;
 use rex_lang::host::Data;
 use rex_store::{EntryKind, Hash, Store};
 
+use crate::Run;
 use crate::history::Object;
 
 /// Each bare hash in a value, in order. That of a `File` is not bare, since it comes with its kind.
@@ -14,7 +15,8 @@ pub(crate) fn hashes_in(value: &Data) -> Vec<Hash> {
     all_hashes_in(value).into_iter().filter(|(_, kind)| kind.is_none()).map(|(hash, _)| hash).collect()
 }
 
-fn all_hashes_in(value: &Data) -> Vec<(Hash, Option<EntryKind>)> {
+/// Each hash in a value, in order, with its kind if the value says that.
+pub fn all_hashes_in(value: &Data) -> Vec<(Hash, Option<EntryKind>)> {
     let (mut hashes, mut pending) = (Vec::new(), vec![value]);
     while let Some(value) = pending.pop() {
         match value {
@@ -54,14 +56,24 @@ fn likely_kind(store: &Store, hash: &Hash) -> Option<EntryKind> {
     store.kind_of(hash).or_else(|_| store.stored_kind(hash)).ok()
 }
 
-/// Notes the kinds of the arguments of a run, and keeps them from garbage collection.
-pub(crate) fn accept(store: &Store, arguments: &[Data]) {
-    for hash in arguments.iter().flat_map(hashes_in) {
-        if let Some(kind) = likely_kind(store, &hash) {
-            store.meant(kind, &hash);
+impl Run {
+    /// Notes the kinds of its arguments, and keeps them from garbage collection.
+    /// It gives the first hash among them that the store lacks, and it blocks.
+    pub fn accept(&self, arguments: &[Data]) -> Option<Hash> {
+        let (store, mut objects, mut missing) = (&self.store, Vec::new(), None);
+        for (hash, stated) in arguments.iter().flat_map(all_hashes_in) {
+            let kind = match stated {
+                Some(kind) => store.contains(&hash).unwrap_or(false).then_some(kind),
+                None => likely_kind(store, &hash).inspect(|kind| store.meant(*kind, &hash)),
+            };
+            match kind {
+                Some(kind) => objects.push(Object { name: String::new(), hash, kind }),
+                None => missing = missing.or(Some(hash)),
+            }
         }
+        claim(store, &objects);
+        missing
     }
-    claim(store, &objects_in(store, arguments.iter().map(|it| (String::new(), it))));
 }
 
 /// Notes the kinds of what another process has returned. One that it did not get from this run is whichever it stored.

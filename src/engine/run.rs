@@ -1,6 +1,5 @@
 //! What all the calls of one run share.
 
-use std::collections::HashMap;
 use std::fs::File;
 use std::io::Read;
 use std::path::{Path, PathBuf};
@@ -10,8 +9,8 @@ use std::time::Duration;
 
 use rex::engine::EngineError;
 use rex_job::{
-    Cancel, Cause, Grant, JobFailure, JobOutput, JobRequest, JobRunner, OciImage, Policy, ResolvedImage,
-    Result, SetBy, Status, Wants, lock,
+    Cancel, Cause, Enforcement, Grant, JobFailure, JobOutput, JobRequest, JobRunner, Limit, OciImage, Policy,
+    ResolvedImage, Result, Secrets, SetBy, Status, Wants, lock,
 };
 use rex_lang::host::Data;
 use rex_store::Store;
@@ -19,10 +18,14 @@ use smol::lock::OnceCell;
 use smol::lock::{RwLock, RwLockReadGuard};
 
 use crate::call::Call;
+use crate::findings::Findings;
 use crate::history::{Ending, Import};
 use crate::jobs::{Flights, Functions, Verdict};
 use crate::journal::Journal;
 use crate::{Engine, Observer, Project, Variables};
+
+/// Sees what each call gives before the workflow does, and may change it.
+pub type Review = Arc<dyn Fn(&Run, &mut Result<Data, EngineError>) + Send + Sync>;
 
 /// The operator's choices for a run. A workflow has no say in them.
 #[derive(Clone, Default)]
@@ -39,6 +42,9 @@ pub struct RunOptions {
     pub timeout: Option<Duration>,
     /// Start no more jobs than this. Those that the cache answers do not count.
     pub max_jobs: Option<u64>,
+    /// The most bytes that the workflow's own values may take, if that is less than the host allows.
+    pub max_memory: Option<usize>,
+    pub review: Option<Review>,
     /// What the run's log calls the workflow. `rex log` compares the runs of one name.
     pub workflow: String,
     pub observer: Option<Observer>,
@@ -57,14 +63,10 @@ pub struct Run {
     pub(crate) journal: Arc<Journal>,
     pub(crate) flights: Flights,
     pub(crate) functions: Functions,
-    /// A name is looked up once, so that a rebuild cannot change an image in the middle of a run.
-    images: Mutex<HashMap<OciImage, Arc<OnceCell<Result<ResolvedImage>>>>>,
+    pub(crate) findings: Arc<Findings>,
     /// Those of the tools that the workflow can reach, until they have been looked for.
     needed_images: Mutex<Vec<OciImage>>,
     images_checked: OnceCell<Result<()>>,
-    operator_policies: Mutex<HashMap<String, Arc<Policy>>>,
-    /// The project of each tool that came with one.
-    projects: Mutex<HashMap<String, Project>>,
     jobs_started: AtomicU64,
     /// Each job that has been counted holds this for reading, until it ends.
     counted_jobs: RwLock<()>,
@@ -75,21 +77,18 @@ impl Run {
     pub(crate) fn new(engine: Arc<Engine>, options: RunOptions) -> Arc<Self> {
         let cancel = options.cancel.clone();
         let store = engine.store.for_new_run().with_stop(move || cancel.is_cancelled());
-        let journal =
-            Arc::new(Journal::new(engine.store.clone(), &options, engine.settings.working_dir.clone()));
+        let journal = Arc::new(Journal::new(engine.store.clone(), &options, &engine.settings));
         engine.executor.listen(Arc::<Journal>::downgrade(&journal));
         Arc::new(Self {
             journal,
             store,
+            findings: engine.findings_for_run(),
             engine,
             options,
             flights: Flights::default(),
             functions: Functions::default(),
-            images: Mutex::default(),
             needed_images: Mutex::default(),
             images_checked: OnceCell::new(),
-            operator_policies: Mutex::default(),
-            projects: Mutex::default(),
             jobs_started: AtomicU64::new(0),
             counted_jobs: RwLock::new(()),
             has_ended: AtomicBool::new(false),
@@ -114,8 +113,24 @@ impl Run {
 
     /// Finds an image, once for the whole run.
     pub async fn resolve(&self, image: &OciImage) -> Result<ResolvedImage> {
-        let found = lock(&self.images).entry(image.clone()).or_default().clone();
+        let found = lock(&self.findings.images).entry(image.clone()).or_default().clone();
         found.get_or_init(|| self.engine.executor.find_image(image)).await.clone()
+    }
+
+    /// Why the image of each tool that has been connected cannot be used, for those that cannot.
+    pub async fn unusable_images(&self) -> Vec<JobFailure> {
+        let setups = Vec::from_iter(lock(&self.findings.setups).values().cloned());
+        let mut failures = Vec::new();
+        for setup in setups {
+            failures.extend(self.resolve(&setup.image).await.err());
+        }
+        failures
+    }
+
+    /// Whether the jobs of any such tool need the kernel's limits.
+    pub fn needs_kernel_limits(&self) -> bool {
+        let policies = lock(&self.findings.operator_policies);
+        policies.values().any(|policy| policy.enforcement == Some(Enforcement::Kernel))
     }
 
     pub(crate) fn will_need(&self, image: OciImage) {
@@ -140,7 +155,7 @@ impl Run {
     }
 
     pub(crate) fn note_project(&self, tool: &str, project: &Project) {
-        lock(&self.projects).insert(tool.into(), project.clone());
+        lock(&self.findings.projects).insert(tool.into(), project.clone());
     }
 
     /// The command or setting that mends a failure.
@@ -152,13 +167,35 @@ impl Run {
             }
             _ => failure.tool.as_deref(),
         };
-        let project = tool.and_then(|tool| lock(&self.projects).get(tool).cloned());
+        let project = tool.and_then(|tool| lock(&self.findings.projects).get(tool).cloned());
         (self.engine.settings.hint)(failure, project.as_ref())
     }
 
     /// The limits of a job of `tool` that asks for `wants`.
     pub fn grant(&self, tool: &str, own: &Policy, wants: &Wants) -> Result<Grant> {
-        Grant::for_tool(own, wants, &*self.operator_policy(tool)?, self.engine.executor.capacity())
+        let grant =
+            Grant::for_tool(own, wants, &*self.operator_policy(tool)?, self.engine.executor.capacity())?;
+        lock(&self.findings.allowed_variables).extend(grant.allowed_variables.iter().cloned());
+        Ok(grant)
+    }
+
+    /// `text`, without the value of any variable that a job may have been given.
+    pub fn without_secrets(&self, text: &str) -> String {
+        let variables = self.variables().for_job(&lock(&self.findings.allowed_variables)).unwrap_or_default();
+        Secrets { variables, ..Secrets::default() }.mask().hide(text.as_bytes())
+    }
+
+    /// Whether a job of `tool` that ran out of memory may be tried with more.
+    pub(crate) fn may_raise_memory(&self, tool: &str) -> bool {
+        !self.engine.settings.is_server
+            || self.operator_policy(tool).is_ok_and(|policy| policy.ceilings.contains_key(&Limit::Memory))
+    }
+
+    pub(crate) fn reviewed(&self, mut result: Result<Data, EngineError>) -> Result<Data, EngineError> {
+        if let Some(review) = &self.options.review {
+            review(self, &mut result);
+        }
+        result
     }
 
     /// Adds to the failure of such a job, if it met a limit, what had set that limit.
@@ -174,15 +211,17 @@ impl Run {
 
     /// The operator's file for `tool`, with that of the run laid over it. They are read once.
     fn operator_policy(&self, tool: &str) -> Result<Arc<Policy>> {
-        let mut policies = lock(&self.operator_policies);
+        let mut policies = lock(&self.findings.operator_policies);
         if let Some(policy) = policies.get(tool) {
             return Ok(policy.clone());
         }
         let own = self.engine.settings.policy_dir.as_ref().map(|folder| folder.join(format!("{tool}.json")));
         // A project chooses its tools' names, and must not gain what the operator allowed another tool.
-        let own =
-            own.filter(|file| !lock(&self.projects).contains_key(tool) && file.symlink_metadata().is_ok());
+        let own = own.filter(|file| {
+            !lock(&self.findings.projects).contains_key(tool) && file.symlink_metadata().is_ok()
+        });
         let mut policy = Policy::default();
+        policy.enforcement = self.engine.settings.is_server.then_some(Enforcement::Kernel);
         for file in own.iter().chain(&self.options.policy) {
             policy = policy.overlaid(Self::read_policy(file)?);
         }
@@ -204,7 +243,7 @@ impl Run {
 
     /// Counts a job that is about to start. One too many is refused, but only once the others have ended,
     /// since the refusal stops the run.
-    pub(crate) async fn count_job(&self) -> Result<RwLockReadGuard<'_, ()>> {
+    pub(crate) async fn count_job(&self) -> Result<[RwLockReadGuard<'_, ()>; 2]> {
         let counted = self.counted_jobs.read().await;
         let earlier = self.jobs_started.fetch_add(1, Ordering::Relaxed);
         match self.options.max_jobs {
@@ -214,7 +253,7 @@ impl Run {
                 let message = format!("the workflow needs more jobs than the {most} that it may start");
                 Err(Status::ResourceLimit.because(message).caused_by(Cause::TooManyJobs))
             }
-            _ => Ok(counted),
+            _ => Ok([counted, self.engine.begin_job().await]),
         }
     }
 
@@ -243,8 +282,9 @@ impl Run {
     }
 
     /// Closes the log, after every call has ended. The engine's last run confirms that every container is gone.
-    pub(crate) async fn finish(&self, succeeded: bool) -> Result<(), EngineError> {
+    pub async fn finish(&self, succeeded: bool) -> Result<(), EngineError> {
         let is_last = !self.has_ended.swap(true, Ordering::SeqCst) && self.engine.run_ended();
+        let is_last = is_last && !self.engine.settings.is_server;
         let removed = if is_last { self.engine.executor.finish().await } else { Ok(()) };
         let ending = if self.options.cancel.is_cancelled() {
             Ending::Interrupted

@@ -191,7 +191,8 @@ impl Toolbox {
         Ok(self.link(name)?.interface)
     }
 
-    pub(crate) fn link(&self, name: &str) -> Result<Link, EngineError> {
+    /// The tool, ready to be connected to any number of runs.
+    pub fn link(&self, name: &str) -> Result<Link, EngineError> {
         match self.find(name)? {
             Installed::Bundled(tool) => {
                 Ok(Link::module((tool.module)()?, |run| ToolSetup::bundled(tool, run.variables())))

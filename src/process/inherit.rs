@@ -7,12 +7,19 @@ use std::os::unix::process::CommandExt;
 use std::process::Command;
 
 use rustix::io::{FdFlags, fcntl_setfd};
-use rustix::process::{Signal, set_parent_process_death_signal};
+use rustix::process::{Resource, Rlimit, Signal, getrlimit, set_parent_process_death_signal, setrlimit};
 
 /// Has the process sent SIGTERM if the thread that starts it ends.
 pub fn stop_with_us(command: &mut Command) {
     // SAFETY: the closure makes one system call, which is safe between `fork` and `exec`.
     unsafe { command.pre_exec(|| Ok(set_parent_process_death_signal(Some(Signal::TERM))?)) };
+}
+
+/// Lowers a limit of the process from its very start, before its allocator has reserved anything.
+pub fn limit(command: &mut Command, resource: Resource, most: u64) {
+    let most = Some(getrlimit(resource).current.map_or(most, |ours| ours.min(most)));
+    // SAFETY: the closure makes one system call, which is safe between `fork` and `exec`.
+    unsafe { command.pre_exec(move || Ok(setrlimit(resource, Rlimit { current: most, maximum: most })?)) };
 }
 
 /// Gives the process one end of a socket, which it finds by passing `variable`'s value to [`take_socket`].

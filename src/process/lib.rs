@@ -6,7 +6,7 @@ mod threads;
 
 use std::time::Duration;
 
-pub use inherit::{give_socket, stop_with_us, take_socket};
+pub use inherit::{give_socket, limit, stop_with_us, take_socket};
 pub use process::{Answer, Process, ask, piped, widen_for};
 pub use threads::{no_thread, spawn, spawn_blocking, start_threads, unblock};
 

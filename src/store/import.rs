@@ -1,10 +1,11 @@
 //! Files and folders into the store.
 
 use std::io::{self, Write};
-use std::path::Path;
+use std::path::{Path, PathBuf};
 
 use cap_std::ambient_authority;
-use cap_std::fs::{Dir, File, FileType, FileTypeExt, Metadata, MetadataExt};
+use cap_std::fs::{Dir, File, FileType, FileTypeExt, Metadata, MetadataExt, OpenOptions, OpenOptionsExt};
+use rustix::fs::OFlags;
 
 use crate::error::Context;
 use crate::hashing::Pass;
@@ -24,6 +25,8 @@ pub struct ImportOptions {
     pub follow_links: bool,
     /// Picks names directly in the folder that are neither looked at nor listed in its tree.
     pub leave_out: Option<fn(&str) -> bool>,
+    /// The folder that a path must start with, and that neither `..` nor a link may lead out of.
+    pub beneath: Option<PathBuf>,
     pub meter: Meter,
 }
 
@@ -38,11 +41,13 @@ impl Store {
     pub fn import_all(&self, paths: &[&Path], options: &ImportOptions) -> Result<Vec<Entry>> {
         let batch = self.batch();
         let imported = parallel::try_map(paths, |path| {
-            let metadata = std::fs::metadata(path).cannot("import", path)?;
+            let is_folder = options.beneath.is_none() && path.metadata().cannot("import", path)?.is_dir();
             let store = identity(&self.lease()?.root.dir_metadata().cannot("open the store", self.path())?);
             let known = KnownFiles::load(self, path);
             let import = Import { store: self, store_identity: store, batch: &batch, known, options };
-            let entry = if metadata.is_dir() {
+            let entry = if let Some(root) = &options.beneath {
+                import.beneath(root, path)?
+            } else if is_folder {
                 let folder = Dir::open_ambient_dir(path, ambient_authority()).cannot("import", path)?;
                 import.folder(&folder, path, &[])?
             } else {
@@ -78,6 +83,23 @@ fn identity(metadata: &Metadata) -> Identity {
 }
 
 impl Import<'_> {
+    /// The path is resolved once, inside `root`, so a link that is swapped meanwhile leads nowhere else.
+    fn beneath(&self, root: &Path, path: &Path) -> Result<Entry> {
+        let open = || {
+            let inside = path.strip_prefix(root).map_err(|_| io::ErrorKind::PermissionDenied)?;
+            let mut options = OpenOptions::new();
+            options.read(true).custom_flags(OFlags::NONBLOCK.bits() as i32);
+            let root = Dir::open_ambient_dir(root, ambient_authority())?;
+            let file = root.open_with(Path::new(".").join(inside), &options)?;
+            io::Result::Ok((file.metadata()?.file_type(), file))
+        };
+        match open().cannot("import", path)? {
+            (kind, file) if kind.is_dir() => self.folder(&Dir::from_std_file(file.into_std()), path, &[]),
+            (kind, file) if kind.is_file() => self.file(file, path),
+            (kind, _) => Err(special(kind, path)),
+        }
+    }
+
     fn folder(&self, folder: &Dir, path: &Path, above: &[Identity]) -> Result<Entry> {
         let own = identity(&folder.dir_metadata().cannot("import", path)?);
         if own == self.store_identity {

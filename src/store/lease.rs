@@ -8,7 +8,7 @@ use std::fs::File;
 use std::io;
 use std::path::Path;
 use std::sync::atomic::{AtomicU64, Ordering};
-use std::sync::{Mutex, OnceLock};
+use std::sync::{Mutex, OnceLock, PoisonError};
 
 use cap_std::fs::{Dir, MetadataExt, OpenOptions};
 
@@ -25,6 +25,8 @@ pub struct Lease {
     pub gate: Mutex<File>,
     /// When it began, by the file system's clock.
     pub start: Nanos,
+    /// A claim that was made before this no longer counts as fresh.
+    pub claims_from: Mutex<Nanos>,
     /// Whether other hosts may use the store.
     pub is_remote: bool,
     /// How far the file system's clock is ahead of this host's.
@@ -34,11 +36,38 @@ pub struct Lease {
     lock: OwnerLock,
 }
 
+/// A time up to which a process that lives long can later give up what it has used.
+#[derive(Clone, Copy, Debug)]
+pub struct Moment(Nanos);
+
 impl Store {
     /// Creates the store if need be. From now until the last clone is dropped, garbage collection
     /// spares whatever any process stores or claims.
     pub fn hold(&self) -> Result<()> {
         self.lease().map(drop)
+    }
+
+    /// The present. Whatever is used after it is claimed afresh.
+    pub fn moment(&self) -> Result<Moment> {
+        let lease = self.lease()?;
+        let now = lease.now();
+        *lease.claims_from.lock().unwrap_or_else(PoisonError::into_inner) = now;
+        Ok(Moment(now))
+    }
+
+    /// Lets garbage collection have what this process last used before `moment`.
+    pub fn let_go_before(&self, moment: Moment) -> Result<()> {
+        /// A file's time can lag the clock by this much, on the coarsest file systems.
+        const LAG: Nanos = 2 * stamp::SECOND;
+        let lease = self.lease()?;
+        let start = lease.start.max(moment.0 - LAG);
+        stamp::set_modified(&lease.root, &format!("{LEASES}/{}", lease.name), Some(start))
+            .cannot("write to the store", self.path())
+    }
+
+    /// Removes the unfinished files of processes that have died.
+    pub fn sweep(&self) -> Result<()> {
+        self.lease()?.sweep().map(drop).cannot("write to the store", self.path())
     }
 
     /// Tidies up as dropping the last clone would, for a process that is about to exit without doing so.
@@ -69,6 +98,7 @@ impl Lease {
         let is_remote = stamp::is_remote(&root);
         let lease = Self {
             start,
+            claims_from: start.into(),
             is_remote,
             skew: if is_remote { start - stamp::now() } else { 0 },
             temporary: OnceLock::new(),

@@ -48,6 +48,7 @@ pub use export::{ExportOptions, ExportRecords, Exported, Leaves};
 pub use gc::{Collected, GcOptions};
 pub use import::ImportOptions;
 pub use job_cache::{JobCache, KeyLock, Lookup};
+pub use lease::Moment;
 pub use meter::Meter;
 pub use owner::{Owner, OwnerLock, Ownership};
 pub use printed::{Channel, Chunk, PrintedReader, PrintedWriter};

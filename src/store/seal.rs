@@ -147,7 +147,8 @@ impl<'a> ObjectGuard<'a> {
 
     fn claim(&self) -> Result<bool> {
         let (store, lease) = (self.store, self.store.lease()?);
-        let is_claimed = |stamp: Stamp| stamp.modified >= lease.start.max(lease.now() - CLAIM_LASTS);
+        let fresh_from = (lease.now() - CLAIM_LASTS).max(*lock(&lease.claims_from));
+        let is_claimed = |stamp: Stamp| stamp.modified >= fresh_from;
         match self.stamp()? {
             None => return Ok(false),
             Some(stamp) if is_claimed(stamp) => return Ok(true),

@@ -4,7 +4,7 @@ use std::path::Path;
 
 use argh::FromArgs;
 use rex_cli_common::Config;
-use rex_engine::{Goal, inline_source};
+use rex_engine::{Goal, Host, inline_source};
 use rex_lang::host::Loader;
 use rex_lang::{ItemDocs, ModuleDocs, Subject, did_you_mean, standard_modules};
 
@@ -29,29 +29,38 @@ pub struct Command {
 
 impl Command {
     pub fn run(self, config: &Config) -> Result {
-        let mut host = workflow::host(config).for_documentation()?;
-        let mut known: Vec<String> =
-            standard_modules().map(String::from).chain(host.known_modules()).collect();
-        known.sort();
-        let Some(topic) = self.topic else { return output::line(known.join("\n")).map(|()| 0.into()) };
-        let (subject, name) = interpret(&topic, &known)?;
-        if name == Some(&topic) {
-            return output::line(standard_name(&topic, &known, &mut host)?.trim_end()).map(|()| 0.into());
-        }
-        if let Subject::File(source) = &subject {
-            host = workflow::host_for(config, source, Goal::Module).for_documentation()?;
-        }
-        let module =
-            rex_lang::document(subject, &mut host).map_err(|report| Error::in_source(REJECTED, report))?;
-        let text = name.map_or_else(|| Ok(whole(&module)), |name| one(&module, name, &known))?;
-        // The text comes from tools and from files that the user may not have written.
-        output::line(text.trim_end().replace(|it: char| it.is_control() && it != '\n', " "))
-            .map(|()| 0.into())
+        let text =
+            describe(self.topic.as_deref(), workflow::host(config).for_documentation()?, Some(config))?;
+        output::line(text).map(|()| 0.into())
     }
 }
 
+/// For a caller of `rex serve`, whose topic is never a file.
+pub fn for_stranger(topic: Option<&str>, host: Host) -> std::result::Result<String, String> {
+    describe(topic, host, None).map_err(Error::into_text)
+}
+
+/// A topic can be a file only if there are settings to find its imports with.
+fn describe(topic: Option<&str>, mut host: Host, for_files: Option<&Config>) -> Result<String> {
+    let mut known: Vec<String> = standard_modules().map(String::from).chain(host.known_modules()).collect();
+    known.sort();
+    let Some(topic) = topic else { return Ok(known.join("\n")) };
+    let (subject, name) = interpret(topic, &known, for_files.is_some())?;
+    if name == Some(topic) {
+        return Ok(standard_name(topic, &known, &mut host)?.trim_end().into());
+    }
+    if let (Subject::File(source), Some(config)) = (&subject, for_files) {
+        host = workflow::host_for(config, source, Goal::Module).for_documentation()?;
+    }
+    let module =
+        rex_lang::document(subject, &mut host).map_err(|report| Error::in_source(REJECTED, report))?;
+    let text = name.map_or_else(|| Ok(whole(&module)), |name| one(&module, name, &known))?;
+    // The text comes from tools and from files that the user may not have written.
+    Ok(text.trim_end().replace(|it: char| it.is_control() && it != '\n', " "))
+}
+
 /// The module that a topic means, and the name in it.
-fn interpret<'t>(topic: &'t str, known: &[String]) -> Result<(Subject, Option<&'t str>)> {
+fn interpret<'t>(topic: &'t str, known: &[String], reads_files: bool) -> Result<(Subject, Option<&'t str>)> {
     let splits = || {
         [(topic, None)].into_iter().chain(topic.rsplit_once('.').map(|(module, name)| (module, Some(name))))
     };
@@ -61,7 +70,7 @@ fn interpret<'t>(topic: &'t str, known: &[String]) -> Result<(Subject, Option<&'
             return Ok((by_id(id), name));
         }
         let file = if workflow::is_source_name(module) { module.into() } else { format!("{module}.rex") };
-        if Path::new(&file).is_file() {
+        if reads_files && Path::new(&file).is_file() {
             return Ok((Subject::File(workflow::read(Path::new(&file))?), name));
         }
     }

@@ -2,7 +2,7 @@
 
 mod check;
 mod completions;
-mod doc;
+pub mod doc;
 mod doctor;
 mod eval;
 mod fmt;
@@ -15,6 +15,7 @@ mod new;
 mod pack;
 mod report;
 mod run;
+mod serve;
 mod setup;
 mod shell;
 mod store;
@@ -68,6 +69,7 @@ commands! {
     doctor => Doctor,
     image => Image,
     job => Job,
+    serve => Serve,
     lsp => Lsp,
     completions => Completions,
 }

@@ -55,6 +55,7 @@ pub struct Config {
     paths: Paths,
     provider: Option<ProviderKind>,
     jobs: Option<NonZeroUsize>,
+    is_server: bool,
     file: Result<File, JobFailure>,
 }
 
@@ -66,8 +67,15 @@ impl Config {
     pub fn with_paths(paths: Paths) -> Self {
         let variables: Variables = env::vars_os().collect();
         let policy = variables.get(POLICY_VARIABLE).map(PathBuf::from);
-        let mut config =
-            Self { variables, policy, paths, provider: None, jobs: None, file: Ok(File::default()) };
+        let mut config = Self {
+            variables,
+            policy,
+            paths,
+            provider: None,
+            jobs: None,
+            is_server: false,
+            file: Ok(File::default()),
+        };
         if let Some(folder) = config.config_dir() {
             config.file = read_file(&folder.join("config.json"));
         }
@@ -84,6 +92,12 @@ impl Config {
     #[must_use]
     pub fn with_jobs(self, jobs: Option<NonZeroUsize>) -> Self {
         Self { jobs, ..self }
+    }
+
+    /// For `rex serve`.
+    #[must_use]
+    pub fn for_server(self) -> Self {
+        Self { is_server: true, ..self }
     }
 
     /// `--store-path`, `REX_STORE`, or `$XDG_DATA_HOME/rex/store`. Nothing is opened yet.
@@ -179,7 +193,12 @@ impl Config {
             // With no such folder, no image is found, and so no job gets as far as a node.
             images: self.images_dir().unwrap_or_default(),
             jobs: self.jobs,
-            leaves_jobs_running: crate::signals::is_ended_from_outside,
+            // Nobody will ask again for what a server's callers were waiting for.
+            leaves_jobs_running: if self.is_server {
+                || false
+            } else {
+                crate::signals::is_ended_from_outside
+            },
         };
         Ok(Some(SlurmExecutor::new(store.clone(), self.executor(store, Enforcement::Best)?, settings)))
     }
@@ -197,8 +216,8 @@ impl Config {
     }
 
     pub fn engine(&self, store: Store) -> Arc<Engine> {
-        let executor =
-            self.any_executor(&store, Enforcement::Best).unwrap_or_else(|failure| Arc::new(failure));
+        let enforcement = if self.is_server { Enforcement::Kernel } else { Enforcement::Best };
+        let executor = self.any_executor(&store, enforcement).unwrap_or_else(|failure| Arc::new(failure));
         let settings = Settings {
             policy_dir: self.config_dir().map(|folder| folder.join("policies")),
             variables: self.variables.clone(),
@@ -209,6 +228,7 @@ impl Config {
                 .collect(),
             working_dir: env::current_dir().unwrap_or_default(),
             hint: crate::hints::in_project,
+            is_server: self.is_server,
         };
         Engine::new(store, executor, settings)
     }
@@ -221,7 +241,7 @@ impl Config {
         Some(self.data_dir()?.join("images"))
     }
 
-    fn config_dir(&self) -> Option<PathBuf> {
+    pub fn config_dir(&self) -> Option<PathBuf> {
         self.base_dir("XDG_CONFIG_HOME", ".config")
     }
 

@@ -99,7 +99,10 @@ pub(super) async fn run(job: &CachedJob, call: &Call, ticket: &mut Ticket) -> Re
             }
             Err(failure) => failure,
         };
-        if failure.limit() == Some(Limit::Memory) && doublings < MOST_RETRIES {
+        if failure.limit() == Some(Limit::Memory)
+            && doublings < MOST_RETRIES
+            && run.may_raise_memory(&job.tool)
+        {
             doublings += 1;
             grant = with_memory(limits.memory_bytes * 2)?;
             // The operator's value, a ceiling or the host may allow no more.

@@ -12,9 +12,9 @@ use rex_job::{Stream, WaitListener, lock};
 use rex_store::{PrintedWriter, Result, RunLog, Store};
 
 pub(crate) use self::ticket::Ticket;
-use crate::RunOptions;
-use crate::history::{Caller, Ending, Event, Import, JobReport, Object, channel};
+use crate::history::{Caller, Ending, Event, Import, JobReport, Object, Outcome, channel};
 use crate::labels::InputLabels;
+use crate::{RunOptions, Settings};
 
 /// Is told of each event, in order. It must not block for long.
 pub type Observer = Arc<dyn Fn(&Event) + Send + Sync>;
@@ -22,6 +22,8 @@ pub type Observer = Arc<dyn Fn(&Event) + Send + Sync>;
 pub(crate) struct Journal {
     store: Store,
     keeps_log: bool,
+    /// The log begins with the first job that the cache does not answer.
+    waits_for_work: bool,
     observer: Option<Observer>,
     working_dir: PathBuf,
     start: Instant,
@@ -49,12 +51,13 @@ enum Progress {
 }
 
 impl Journal {
-    pub fn new(store: Store, options: &RunOptions, working_dir: PathBuf) -> Self {
+    pub fn new(store: Store, options: &RunOptions, settings: &Settings) -> Self {
         Self {
             store,
             keeps_log: !options.dry_run,
             observer: options.observer.clone(),
-            working_dir,
+            working_dir: settings.working_dir.clone(),
+            waits_for_work: settings.is_server,
             start: Instant::now(),
             jobs: AtomicU64::new(0),
             backlog: Arc::default(),
@@ -140,6 +143,13 @@ impl Journal {
     fn emit(&self, mut event: Event) -> Result<()> {
         let mut progress = lock(&self.progress);
         if let Progress::NoJobYet { workflow, imports } = &*progress {
+            let is_work = match &event {
+                Event::Finished(job) => job.outcome != Outcome::Cached,
+                other => !matches!(other, Event::Warning { .. }),
+            };
+            if self.waits_for_work && !is_work {
+                return self.tell(&None, &event);
+            }
             let labels = InputLabels::new(&self.store, imports, &self.working_dir);
             *progress = Progress::Open(self.open(workflow, imports)?, labels);
         }

@@ -40,6 +40,8 @@ struct Proxy {
     interface: Arc<Interface>,
     adts: Adts,
     limits: Limits,
+    /// What the tool prints when it fails is then for the operator alone.
+    is_served: bool,
     /// For a tool that asks us to run its jobs: bounds its processes, which mostly wait for those.
     processes: Option<Semaphore>,
 }
@@ -57,6 +59,7 @@ pub(crate) fn link(name: &str, path: PathBuf) -> Result<Link, EngineError> {
             adts: adts(&interface),
             interface: interface.clone(),
             limits: run.grant(&name, &Policy::tool_default(), &wants)?.limits,
+            is_served: run.engine.settings.is_server,
             processes: uses_channel
                 .then(|| Semaphore::new(run.engine.executor.capacity().width.saturating_mul(2))),
         });
@@ -224,6 +227,7 @@ impl Proxy {
         let limit = match breach {
             Breach::Time(_) => Limit::Time,
             Breach::Size(_) => Limit::Streams,
+            _ if self.is_served => return Status::WorkerFailed.because(message).into(),
             _ => return EngineError::new(message),
         };
         JobFailure { tool: Some(self.name.as_str().into()), ..self.limits.failure(limit, message) }.into()

@@ -6,13 +6,15 @@ use std::fmt;
 use std::ops::RangeInclusive;
 use std::sync::Arc;
 
+use serde::{Deserialize, Serialize};
+
 use super::Data;
 
 /// A name that is cheap to copy.
 pub type Name = Arc<str>;
 
 /// The functions, types and defaults of one module.
-#[derive(Clone, Debug, Default, PartialEq)]
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
 pub struct Interface {
     /// The module's ID, such as `tools.qpdf`.
     pub name: Name,
@@ -22,12 +24,13 @@ pub struct Interface {
     pub adts: Vec<Adt>,
     /// Its names for record types. A manifest has none.
     pub aliases: Vec<Alias>,
-    /// The module's instances of `Default`.
+    /// The module's instances of `Default`. Data is written only with its type, so serde leaves them out.
+    #[serde(skip)]
     pub defaults: Vec<(Type, Data)>,
 }
 
 /// A function with a concrete type. One without parameters is called wherever it is mentioned.
-#[derive(Clone, Debug, PartialEq)]
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 pub struct Function {
     pub name: Name,
     pub docs: String,
@@ -36,7 +39,7 @@ pub struct Function {
 }
 
 /// A record's field or a function's parameter.
-#[derive(Clone, Debug, PartialEq)]
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 pub struct Field {
     pub name: Name,
     pub ty: Type,
@@ -44,7 +47,7 @@ pub struct Field {
 }
 
 /// A declared type.
-#[derive(Clone, Debug, PartialEq)]
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 pub struct Adt {
     pub name: TypeName,
     pub docs: String,
@@ -54,7 +57,7 @@ pub struct Adt {
 }
 
 /// A name for a record type.
-#[derive(Clone, Debug, PartialEq)]
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 pub struct Alias {
     pub name: Name,
     pub docs: String,
@@ -62,20 +65,20 @@ pub struct Alias {
     pub ty: Type,
 }
 
-#[derive(Clone, Debug, PartialEq)]
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 pub struct Variant {
     pub name: Name,
     pub docs: String,
     pub args: Vec<Type>,
 }
 
-#[derive(Clone, Debug, PartialEq, Eq, Hash)]
+#[derive(Clone, Debug, PartialEq, Eq, Hash, Serialize, Deserialize)]
 pub struct TypeName {
     pub module: Name,
     pub name: Name,
 }
 
-#[derive(Clone, Debug, PartialEq)]
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 pub enum Type {
     Primitive(Primitive),
     List(Box<Type>),
@@ -92,7 +95,7 @@ pub enum Type {
     Opaque(Name),
 }
 
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, PartialOrd, Ord)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, PartialOrd, Ord, Serialize, Deserialize)]
 pub enum Primitive {
     U8,
     U16,

@@ -55,6 +55,14 @@ impl Store {
         Ok((Source::Copy, self.copy_readable(hash, parent, name, path)?))
     }
 
+    /// Removes the copies that jobs have shared, which otherwise stay until the process ends. No job may be running.
+    pub fn remove_shared_copies(&self) -> Result<()> {
+        for (hash, _) in std::mem::take(&mut *self.shared_copies()) {
+            let _ = self.lease()?.temporary().and_then(|folder| folder.remove_file(hash.to_hex().as_str()));
+        }
+        Ok(())
+    }
+
     /// Removes a staged file, and keeps the seal of whatever it is a link to.
     pub(super) fn unstage_file(
         &self,

@@ -43,7 +43,7 @@ struct Request {
 /// A program cannot leave its thread, so the tool gets one, which ends when the link is dropped.
 pub(super) fn link(
     script: &Script,
-    setup: impl Fn(&Run) -> Result<ToolSetup, EngineError> + Send + 'static,
+    setup: impl Fn(&Run) -> Result<ToolSetup, EngineError> + Send + Sync + 'static,
 ) -> Result<Link, EngineError> {
     let (requests, requested) = unbounded();
     let (compiled, outcome) = bounded(1);

@@ -16,23 +16,34 @@ use crate::host::{Adts, Data, Field, Primitive, Type, Variant};
 /// Reads `text` as a value of `ty`.
 pub fn decode(text: &str, ty: &Type, adts: &Adts) -> Result<Data, JsonError> {
     let trail = Trail::default();
-    read(text, &trail, Typed { ty, within: Context { adts, trail: &trail, depth: 0, takes_paths: false } })
+    read(text, &trail, Typed { ty, within: Context::new(adts, &trail, false) })
 }
 
 /// Reads an input of a workflow. There a `File` may be a path, which comes as a `Data::String` for the host to replace.
 pub fn decode_input(text: &str, ty: &Type, adts: &Adts) -> Result<Data, JsonError> {
     let trail = Trail::default();
-    read(text, &trail, Typed { ty, within: Context { adts, trail: &trail, depth: 0, takes_paths: true } })
+    read(text, &trail, Typed { ty, within: Context::new(adts, &trail, true) })
 }
 
 /// Reads an object of such inputs, whose keys are some of `fields`, and gives each field's value if it is there.
 pub fn decode_inputs(text: &str, fields: &[Field], adts: &Adts) -> Result<Vec<Option<Data>>, JsonError> {
     let trail = Trail::default();
-    read(
-        text,
-        &trail,
-        SomeFields { fields, within: Context { adts, trail: &trail, depth: 0, takes_paths: true } },
-    )
+    read(text, &trail, SomeFields { fields, within: Context::new(adts, &trail, true) })
+}
+
+/// Gives the value for a string that stands where a `File` or a `Hash`, whose type it is told, should be.
+pub type OnPath<'a> = &'a dyn Fn(&str, &Type) -> Result<Data, String>;
+
+/// As `decode_inputs`, but `on_path` gets each `File` that is a string, and each `Hash` that begins with `@`.
+pub fn decode_arguments(
+    text: &str,
+    fields: &[Field],
+    adts: &Adts,
+    on_path: OnPath<'_>,
+) -> Result<Vec<Option<Data>>, JsonError> {
+    let trail = Trail::default();
+    let within = Context { on_path: Some(on_path), ..Context::new(adts, &trail, true) };
+    read(text, &trail, SomeFields { fields, within })
 }
 
 /// The value of a field that is left out, if `ty` allows that: what `null` would give.
@@ -58,9 +69,14 @@ struct Context<'a> {
     trail: &'a Trail,
     depth: usize,
     takes_paths: bool,
+    on_path: Option<OnPath<'a>>,
 }
 
 impl<'a> Context<'a> {
+    fn new(adts: &'a Adts, trail: &'a Trail, takes_paths: bool) -> Self {
+        Self { adts, trail, depth: 0, takes_paths, on_path: None }
+    }
+
     fn typed(self, ty: &'a Type) -> Typed<'a> {
         Typed { ty, within: Self { depth: self.depth + 1, ..self } }
     }
@@ -86,8 +102,13 @@ impl<'de> DeserializeSeed<'de> for Typed<'_> {
             }
             Type::Option(_) => json.deserialize_option(self),
             Type::Tuple(items) => Ok(Data::Tuple(json.deserialize_any(Items { items, within })?)),
-            file if within.takes_paths && file.is_file() => json
-                .deserialize_any(PathOr(Typed { within: Context { takes_paths: false, ..within }, ..self })),
+            file if within.takes_paths && file.is_file() => {
+                let record = Typed { within: Context { takes_paths: false, ..within }, ..self };
+                match (json.deserialize_any(PathOr(record))?, within.on_path) {
+                    (Data::String(path), Some(on_path)) => on_path(&path, file).map_err(de::Error::custom),
+                    (data, _) => Ok(data),
+                }
+            }
             Type::Adt(name, args) => {
                 let variants = within.adts.variants(name, args);
                 let variants =
@@ -196,6 +217,12 @@ impl<'de> Visitor<'de> for Typed<'_> {
 
     fn visit_str<E: de::Error>(self, text: &str) -> Result<Data, E> {
         let data = match self.ty {
+            Type::Primitive(Primitive::Hash)
+                if let Some(on_path) = self.within.on_path
+                    && text.starts_with('@') =>
+            {
+                return on_path(text, self.ty).map_err(E::custom);
+            }
             Type::Primitive(kind) if *kind > Primitive::Bool => Data::parse(*kind, text),
             _ => None,
         };

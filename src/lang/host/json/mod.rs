@@ -7,7 +7,7 @@ mod path;
 use std::cell::{Cell, RefCell};
 use std::fmt;
 
-pub use decode::{absent, decode, decode_input, decode_inputs};
+pub use decode::{OnPath, absent, decode, decode_arguments, decode_input, decode_inputs};
 pub use encode::{encode, encode_pretty};
 
 /// JSON that does not fit its type, or a value that JSON cannot hold.
