@@ -14,6 +14,7 @@ mod own_tools;
 mod packages;
 mod report;
 mod run;
+mod serve;
 mod software;
 mod steps;
 mod store;
@@ -63,6 +64,7 @@ fn selected_trials() -> Vec<Trial> {
         ordinary_files::trials(),
         packages::trials(),
         report::trials(),
+        serve::trials(),
         software::trials(),
         steps::trials(),
         store::trials(),

@@ -89,7 +89,7 @@ impl Catalogue {
                 catalogue.add(Operation {
                     name: format!("{name}_{}", function.name),
                     path: format!("/v1/tools/{name}/{}", function.name),
-                    docs: described(&function.docs, function),
+                    docs: described(function),
                     target: Target::Function(signature, link.clone(), index),
                 })?;
             }
@@ -102,11 +102,10 @@ impl Catalogue {
         let files = program.files().filter_map(|file| std::fs::canonicalize(file).ok());
         self.folders.extend(files.map(|file| file.with_file_name("")));
         let main = Function { name: name.into(), ..signature.function.clone() };
-        let docs = [program.interface().docs.trim(), main.docs.trim()].join("\n\n");
         self.add(Operation {
             name: name.into(),
             path: format!("/v1/workflows/{name}"),
-            docs: described(&docs, &main),
+            docs: described(&main),
             target: Target::Workflow(signature, workflow.into()),
         })
     }
@@ -189,6 +188,7 @@ fn types_in(interface: &Interface) -> impl Iterator<Item = &Type> {
 }
 
 /// What has no docs is described by its type.
-fn described(docs: &str, function: &Function) -> String {
+fn described(function: &Function) -> String {
+    let docs = &function.docs;
     if docs.trim().is_empty() { function.to_string() } else { docs.trim().into() }
 }

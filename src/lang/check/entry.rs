@@ -103,7 +103,8 @@ impl<'a> Checker<'a> {
 
     fn describe_entries(&mut self, root: ModuleId, ids: &[FunctionId], goal: Goal) -> Entries {
         let signatures: Vec<_> = ids.iter().map(|id| self.split_signature(*id)).collect();
-        let (mut functions, adts) = self.describe_signatures(&signatures, |it| it);
+        let (mut functions, mut adts) = self.describe_signatures(&signatures, |it| it);
+        adts.extend(Vec::from_iter(adts.iter().map(|adt| self.with_docs(adt))));
         for (function, id) in functions.iter_mut().zip(ids) {
             self.require_data(function, *id);
             function.docs = self.docs_of(root, &function.name);
@@ -135,6 +136,12 @@ impl<'a> Checker<'a> {
             let file = self.sources.file(declaration.span);
             docs_above(&file.text, file.range(declaration.span).start)
         })
+    }
+
+    pub(super) fn with_docs(&self, adt: &host::Adt) -> host::Adt {
+        let owner = self.modules.iter().position(|module| module.name == adt.name.module);
+        let docs = owner.map(|owner| self.docs_of(owner, &adt.name.name)).unwrap_or_default();
+        host::Adt { docs, ..adt.clone() }
     }
 
     /// `mode` may change how the reflector describes types.

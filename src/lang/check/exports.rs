@@ -55,11 +55,7 @@ impl Checker<'_> {
                 });
             }
         }
-        for adt in adts.iter() {
-            let owner = self.modules.iter().position(|module| module.name == adt.name.module);
-            let docs = owner.map(|owner| self.docs_of(owner, &adt.name.name)).unwrap_or_default();
-            interface.adts.push(host::Adt { docs, ..adt.clone() });
-        }
+        interface.adts.extend(adts.iter().map(|adt| self.with_docs(adt)));
         interface.adts.sort_by(|a, b| (&a.name.name, &a.name.module).cmp(&(&b.name.name, &b.name.module)));
         interface
     }
