@@ -37,7 +37,7 @@ pub enum Status {
 }
 
 impl Status {
-    /// Each with its HTTP code, in the order of the variants.
+    /// Each with its HTTP code, in the order of the variants. 409 says that a good request's run had no result.
     const ALL: [(Self, u16); 17] = [
         (Self::InvalidInput, 400),
         (Self::Unauthorized, 401),
@@ -46,10 +46,10 @@ impl Status {
         (Self::MethodNotAllowed, 405),
         (Self::Cancelled, 409),
         (Self::TooLarge, 413),
-        (Self::Failed, 422),
-        (Self::Timeout, 422),
-        (Self::ResourceLimit, 422),
-        (Self::OutputLimit, 422),
+        (Self::Failed, 409),
+        (Self::Timeout, 409),
+        (Self::ResourceLimit, 409),
+        (Self::OutputLimit, 409),
         (Self::Busy, 429),
         (Self::WorkerFailed, 500),
         (Self::CleanupFailed, 500),

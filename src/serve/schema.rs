@@ -11,7 +11,11 @@ use crate::catalogue::{Catalogue, Operation, Signature, Target};
 const LARGEST_TYPE: usize = 64;
 const MOST_DEFINITIONS: usize = 4096;
 
-pub const HASH_PATTERN: &str = "^[0-9a-fA-F]{64}$";
+/// A number that would round to 0 or to infinity as an `f32` is refused.
+const F32_VANISHING: f64 = 7.006492321624085e-46;
+const F32_LARGEST: f64 = 3.4028235677973366e38;
+
+const HASH_PATTERN: &str = "^[0-9a-fA-F]{64}$";
 
 /// Schemas that share their definitions.
 pub struct Schemas<'a> {
@@ -197,9 +201,10 @@ fn primitive(kind: Primitive) -> Value {
         return json!({"type": "integer", "minimum": *range.start() as i64, "maximum": *range.end() as u64});
     }
     match kind {
-        // A number that is too small for an `f32` is refused, and not rounded to 0.
         Primitive::F32 => json!({"type": "number", "format": "float", "anyOf": [
-            {"minimum": -f32::MAX, "maximum": -1e-45}, {"const": 0}, {"minimum": 1e-45, "maximum": f32::MAX},
+            {"minimum": -F32_LARGEST, "exclusiveMaximum": -F32_VANISHING},
+            {"const": 0},
+            {"exclusiveMinimum": F32_VANISHING, "maximum": F32_LARGEST},
         ]}),
         Primitive::F64 => json!({"type": "number"}),
         Primitive::Bool => json!({"type": "boolean"}),

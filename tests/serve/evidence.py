@@ -40,7 +40,7 @@ async def test_rest():
 
         async def call(function, arguments):
             response = await asyncio.to_thread(server.call, function, **arguments)
-            return {"result": response.json()} if response.code == 200 else response.json(422)
+            return {"result": response.json()} if response.code == 200 else response.json(409)
 
         await gather_evidence(call)
 

@@ -10,13 +10,16 @@ use crate::support::{Outcome, REX, Sandbox, images, leftovers, repository, tools
 
 pub fn trials() -> Vec<Trial> {
     let on_native = ["evidence", "guards", "lifecycle", "mcp_clients", "programs", "rest", "schemas"];
-    let mut trials = images::needed_with("native", on_native.iter().flat_map(|it| in_file(it, "native")).collect());
+    let mut trials =
+        images::needed_with("native", on_native.iter().flat_map(|it| in_file(it, "native")).collect());
     trials.extend(images::needed_with("docker", in_file("evidence", "docker")));
     images::ignored_unless(|| python().exists(), trials)
 }
 
 fn python() -> PathBuf {
-    env::var_os("CARGO_TARGET_DIR").map_or_else(|| repository("target"), PathBuf::from).join("clients/bin/python")
+    env::var_os("CARGO_TARGET_DIR")
+        .map_or_else(|| repository("target"), PathBuf::from)
+        .join("clients/bin/python")
 }
 
 fn in_file(file: &'static str, provider: &'static str) -> Vec<Trial> {

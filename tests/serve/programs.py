@@ -38,10 +38,10 @@ def test_a_program_calls_the_named_tools_through_the_servers_cache():
         assert events[0]["outcome"] == "cached"
         run(server, source, file="@../greetings.rex").fault(403, "forbidden")
         assert "`file`" in run(server, source).fault(400, "invalid_input")
-        assert "program.rex:1" in run(server, 'import tools.lab; lab.hog "a"').fault(422, "resource_limit")
+        assert "program.rex:1" in run(server, 'import tools.lab; lab.hog "a"').fault(409, "resource_limit")
         # A failure stops the program's other calls.
         source = 'import tools.lab; (lab.nap 600.0, unwrap (lab.quit "a" 3))'
-        assert "status 3" in run(server, source).fault(422, "failed")
+        assert "status 3" in run(server, source).fault(409, "failed")
         eventually("its containers go", lambda: not containers())
 
 
@@ -70,7 +70,7 @@ def test_a_program_reaches_nothing_else():
         read = "import std.storage; fn main (text: String) -> Option String = map storage.get_string (parse text);"
         assert run(server, read, text=secret[:20]).json() is None
         assert run(server, read, text=secret).json() == "another caller's file"
-        assert "has no object" in run(server, read, text=NO_HASH).fault(422, "failed")
+        assert "has no object" in run(server, read, text=NO_HASH).fault(409, "failed")
         # It could spell out a message that held a path in any way that it liked.
         source = 'import tools.lab; match lab.quit "a" 1 with { case Err it -> it.message; case Ok it -> it; }'
         assert_private(run(server, source).json())
@@ -93,13 +93,13 @@ def test_a_program_cannot_end_or_stall_the_server():
     with Server("--programs", "--max-memory", "32M") as server:
         before = server.kilobytes("VmHWM")
         hoard = Path("hoard.rex").read_text()
-        assert "32 MiB" in run(server, hoard, times=40).fault(422, "failed")
-        run(server, "fn down (n: i64) -> i64 = 1 + down (n + 1); down 0").fault(422, "failed")
+        assert "32 MiB" in run(server, hoard, times=40).fault(409, "failed")
+        run(server, "fn down (n: i64) -> i64 = 1 + down (n + 1); down 0").fault(409, "failed")
         run(server, "(" * 400_000).fault(400, "invalid_input")
         # The standard modules read in the child too, outside what its machine counts.
         large = server.post("/v1/objects", (bytes(1 << 20) for _ in range(500))).json(201)["hash"]
         source = "import std.storage; fn main (it: Hash) -> String = storage.get_string it;"
-        assert "memory" in run(server, source, it=large).json(422)["error"]["message"]
+        assert "memory" in run(server, source, it=large).json(409)["error"]["message"]
         assert server.kilobytes("VmHWM") - before < 64 << 10
 
         runs = [server.start("/v1/programs/run", {"source": SPIN}) for _ in range(8)]
@@ -115,4 +115,4 @@ def test_a_program_cannot_end_or_stall_the_server():
         assert sorted(server.post(f"{it}/cancel").json()["state"] for it in runs) == ["cancelled"] * 7 + ["failed"]
         assert not evaluators(server) and run(server, "1 + 2").json() == 3
     with Server("--programs", "--timeout", "1s") as server:
-        run(server, SPIN).fault(422, "timeout")
+        run(server, SPIN).fault(409, "timeout")

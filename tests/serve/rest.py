@@ -15,7 +15,11 @@ def test_functions_and_workflows_take_and_give_json():
         path = "/v1/workflows/greetings"
         assert server.post(path, {"names": ["a", "b"]}).json() == ["hello a 12", "hello b 12"]
         assert server.post(path, {"names": ["a"], "times": 4}).json() == ["hello a 3"]
-        message = server.post(path, {"names": ["a"], "times": 0}).fault(422, "failed")
+        for whole in ["4.0", "0.4e1", "400E-2"]:
+            assert server.post(path, f'{{"names": ["a"], "times": {whole}}}').json() == ["hello a 3"]
+        for other in ["4.5", "4.000000000000000000001", "1e19", "1e400", '"4"', "[]"]:
+            assert "`times`" in server.post(path, f'{{"names": [], "times": {other}}}').fault(400, "invalid_input")
+        message = server.post(path, {"names": ["a"], "times": 0}).fault(409, "failed")
         assert message.startswith("greetings.rex:") and "zero" in message, message
         assert "names[1]" in server.post(path, {"names": ["a", 1]}).fault(400, "invalid_input")
         assert "did you mean `names`" in server.post(path, {"name": []}).fault(400, "invalid_input")
@@ -149,17 +153,17 @@ def test_a_run_is_cancelled_by_request_or_when_its_caller_leaves():
 
 def test_each_run_has_its_limits():
     with Server("greetings.rex", "hoard.rex", "--max-jobs", "2", "--max-memory", "128M") as server:
-        assert "more jobs" in server.post("/v1/workflows/greetings", {"names": list("abc")}).fault(422, "resource_limit")
+        assert "more jobs" in server.post("/v1/workflows/greetings", {"names": list("abc")}).fault(409, "resource_limit")
         assert server.post("/v1/workflows/hoard", {"times": 3}).json() == "x" * 8
-        server.post("/v1/workflows/hoard", {"times": 24}).fault(422, "output_limit")
-        assert "128 MiB" in server.post("/v1/workflows/hoard", {"times": 40}).fault(422, "failed")
+        server.post("/v1/workflows/hoard", {"times": 24}).fault(409, "output_limit")
+        assert "128 MiB" in server.post("/v1/workflows/hoard", {"times": 40}).fault(409, "failed")
     with Server("--tool", "lab", "--timeout", "1s") as server:
-        assert "the run did not finish" in server.call("nap", seconds=600).fault(422, "timeout")
+        assert "the run did not finish" in server.call("nap", seconds=600).fault(409, "timeout")
 
 
 def test_memory_is_raised_only_under_a_ceiling():
     with Server("--tool", "lab") as server:
-        server.call("grow", tag="a").fault(422, "resource_limit")
+        server.call("grow", tag="a").fault(409, "resource_limit")
     with Server("--tool", "lab", "--policy", policy(resources={"max_memory_bytes": "128M"})) as server:
         assert server.call("grow", tag="a").json() == {"Ok": "grown"}
 

@@ -35,6 +35,7 @@ pub fn decode_inputs(text: &str, fields: &[Field], adts: &Adts) -> Result<Vec<Op
 pub type OnPath<'a> = &'a dyn Fn(&str, &Type) -> Result<Data, String>;
 
 /// As `decode_inputs`, but `on_path` gets each `File` that is a string, and each `Hash` that begins with `@`.
+/// Callers follow a JSON Schema, in which `2.0` is an integer, and so it is here.
 pub fn decode_arguments(
     text: &str,
     fields: &[Field],
@@ -100,6 +101,9 @@ impl<'de> DeserializeSeed<'de> for Typed<'_> {
             Type::Primitive(kind) if kind.is_float() => {
                 self.float(*kind, <&RawValue>::deserialize(json)?.get())
             }
+            Type::Primitive(kind) if kind.is_integer() && within.on_path.is_some() => {
+                self.whole_number(*kind, <&RawValue>::deserialize(json)?.get())
+            }
             Type::Option(_) => json.deserialize_option(self),
             Type::Tuple(items) => Ok(Data::Tuple(json.deserialize_any(Items { items, within })?)),
             file if within.takes_paths && file.is_file() => {
@@ -151,6 +155,15 @@ impl Typed<'_> {
             }
         };
         Err(mismatch(Unexpected::Other(found), &self))
+    }
+
+    fn whole_number<E: de::Error>(self, kind: Primitive, written: &str) -> Result<Data, E> {
+        if let Some(data) = exactly_whole(written).and_then(|value| Data::integer(kind, value)) {
+            return Ok(data);
+        }
+        // Reading it in the usual way says what is wrong with it.
+        self.within.trail.end_with(written);
+        serde_json::Deserializer::from_str(written).deserialize_any(self).map_err(E::custom)
     }
 
     fn integer<E: de::Error>(self, value: i128, found: Unexpected<'_>) -> Result<Data, E> {
@@ -406,6 +419,17 @@ impl<'de> Visitor<'de> for Tagged<'_> {
             self.within.trail.at_key(key, object.next_value_seed(payload))
         })
     }
+}
+
+/// The value of a JSON number such as `2.0` or `1e3`, if it is whole. No float is involved, so no digit is lost.
+fn exactly_whole(written: &str) -> Option<i128> {
+    let (decimal, exponent) = written.split_once(['e', 'E']).unwrap_or((written, "0"));
+    let (whole, fraction) = decimal.split_once('.').unwrap_or((decimal, ""));
+    let fraction = fraction.trim_end_matches('0');
+    let digits: i128 = format!("{whole}{fraction}").parse().ok()?;
+    let shift = exponent.parse::<i32>().ok()?.checked_sub(fraction.len().try_into().ok()?)?;
+    let scale = 10_i128.checked_pow(shift.unsigned_abs())?;
+    if shift >= 0 { digits.checked_mul(scale) } else { (digits % scale == 0).then(|| digits / scale) }
 }
 
 fn only_entry<'de, A: MapAccess<'de>>(
