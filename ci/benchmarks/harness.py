@@ -108,8 +108,7 @@ class Bench:
             "| Work | rex | Memory | Against | Time | Memory | Ratio | Target |",
             "|---|--:|--:|---|--:|--:|--:|--:|",
         )
-        verdict = "" if target is None else f"{target:g}x" + ("" if ratio >= target else " **missed**")
-        print(f"| {' | '.join(cells)} | {figure(ratio)}x | {verdict} |", flush=True)
+        print(f"| {' | '.join(cells)} | {figure(ratio)}x | {verdict(ratio, target)} |", flush=True)
 
     def _sample(self, command: Command, prefix: Sequence[str] = ()) -> tuple[float, str]:
         if command.before:
@@ -136,6 +135,10 @@ def expect(answer: object, *measures: Measure) -> None:
 
 def agree(first: Measure, *others: Measure) -> None:
     expect(json.loads(first.stdout), *others)
+
+
+def verdict(ratio: float, target: float | None) -> str:
+    return "" if target is None else f"{target:g}x" + ("" if ratio >= target else " **missed**")
 
 
 def figure(value: float) -> str:

@@ -19,7 +19,9 @@ def docker_containers():
     if os.environ["REX_PROVIDER"] != "docker":
         return []
     command = ["docker", "ps", "--all", "--filter=label=org.rex.run", '--format={{.Label "org.rex.run"}}']
-    return [run for run in subprocess.check_output(command, text=True).split() if run.startswith(str(Path.cwd()))]
+    return [
+        run for run in subprocess.check_output(command, text=True).split() if run.startswith(str(Path.cwd()))
+    ]
 
 
 async def gather_evidence(call):
@@ -32,7 +34,9 @@ async def gather_evidence(call):
     logs = "".join(log.read_text() for log in Path("store/.rex/runs").iterdir())
     assert '"retrying"' not in logs and '"watcher"' not in logs
     # The server is still running.
-    await asyncio.to_thread(eventually, "no container is left", lambda: not containers() and not docker_containers())
+    await asyncio.to_thread(
+        eventually, "no container is left", lambda: not containers() and not docker_containers()
+    )
 
 
 async def test_rest():

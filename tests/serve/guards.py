@@ -22,9 +22,18 @@ def test_every_request_needs_the_token():
     with Server("hoard.rex") as server:
         assert server.url.startswith("http://127.0.0.1:")
         for path in PATHS:
-            for given in [None, "Bearer", f"Bearer {TOKEN[:-1]}", f"Bearer {TOKEN}x", f"Basic {TOKEN}", TOKEN]:
+            for given in [
+                None,
+                "Bearer",
+                f"Bearer {TOKEN[:-1]}",
+                f"Bearer {TOKEN}x",
+                f"Basic {TOKEN}",
+                TOKEN,
+            ]:
                 response = server.post(path, {}, Authorization=given)
-                assert response.fault(401, "unauthorized") and response.headers["WWW-Authenticate"] == "Bearer"
+                assert (
+                    response.fault(401, "unauthorized") and response.headers["WWW-Authenticate"] == "Bearer"
+                )
         assert server.get("/openapi.json", Authorization=f"bearer {TOKEN}").code == 200
         assert TOKEN not in server.said()
 
@@ -47,7 +56,13 @@ def test_host_and_origin_are_checked():
         for host in ["localhost", f"127.0.0.1:{server.port}", "[::1]:80", "[::1]", "REX.example:443"]:
             assert server.get("/openapi.json", Host=host).code == 200
         for path in PATHS:
-            for host in ["other.example", "localhost.other.example", "127.0.0.1.other.example", "192.0.2.1", ""]:
+            for host in [
+                "other.example",
+                "localhost.other.example",
+                "127.0.0.1.other.example",
+                "192.0.2.1",
+                "",
+            ]:
                 server.post(path, {}, Host=host).fault(403, "forbidden")
             for origin in ["http://other.example", "null", "http://127.0.0.1:1", ""]:
                 server.post(path, {}, Origin=origin).fault(403, "forbidden")
@@ -75,15 +90,25 @@ def test_framing_is_followed_strictly():
     with Server("hoard.rex") as server:
         line, body = "POST /v1/workflows/hoard HTTP/1.1", b'{"times":1}'
         sized = server.head(line, "Content-Length: 11") + body
-        chunked = server.head(line, "Transfer-Encoding: chunked", "Connection: close") + b"b\r\n" + body + b"\r\n0\r\n\r\n"
+        chunked = (
+            server.head(line, "Transfer-Encoding: chunked", "Connection: close")
+            + b"b\r\n"
+            + body
+            + b"\r\n0\r\n\r\n"
+        )
         assert answer(server, sized + sized + chunked).count(b'\r\n\r\n"xx"') == 3
         with server.socket() as connection:
-            connection.sendall(server.head(line, "Content-Length: 11", "Expect: 100-continue", "Connection: close"))
+            connection.sendall(
+                server.head(line, "Content-Length: 11", "Expect: 100-continue", "Connection: close")
+            )
             lines = connection.makefile("rb")
             assert b" 100 " in lines.readline()
             connection.sendall(body)
             assert lines.read().endswith(b'"xx"')
-        for headers in [["Content-Length: 11", "Transfer-Encoding: chunked"], ["Content-Length: 11", "Content-Length: 5"]]:
+        for headers in [
+            ["Content-Length: 11", "Transfer-Encoding: chunked"],
+            ["Content-Length: 11", "Content-Length: 5"],
+        ]:
             assert b" 400 " in answer(server, server.head(line, *headers) + body)
         # A body that is not read is never taken for a request.
         said = answer(server, server.head("POST /nowhere HTTP/1.1", f"Content-Length: {len(sized)}") + sized)
@@ -94,7 +119,9 @@ def test_framing_is_followed_strictly():
             request = bytearray(dice.choice([sized, chunked]))
             for _ in range(dice.randint(1, 3)):
                 at = dice.randrange(len(request))
-                request[at : at + dice.randint(0, 2)] = dice.choice([b"", b"\r\n", b"\n", b"\0", b"\xff", b"f" * 16, b":"])
+                request[at : at + dice.randint(0, 2)] = dice.choice(
+                    [b"", b"\r\n", b"\n", b"\0", b"\xff", b"f" * 16, b":"]
+                )
             with server.socket() as connection:
                 connection.sendall(request)
                 connection.shutdown(1)

@@ -21,7 +21,11 @@ def test_gc_spares_what_callers_know_of():
     unused = rex("store", "import", "unused.txt").stdout.split()[0]
     eventually("the clock has moved on", lambda: Path("store", unused).stat().st_mtime + 0.1 < time.time())
     with Server("--tool", "lab") as server:
-        known = [server.upload(b"uploaded")["content"], server.call("write", text="made").json()["Ok"]["content"], old]
+        known = [
+            server.upload(b"uploaded")["content"],
+            server.call("write", text="made").json()["Ok"]["content"],
+            old,
+        ]
         server.call("size", file={"name": "old", "content": old, "kind": "Blob"}).json()
         collect()
         assert [server.get(f"/v1/objects/{it}").code for it in [*known, unused]] == [200, 200, 200, 404]
@@ -53,7 +57,9 @@ def test_sigterm_leaves_nothing_behind():
         server.start("/v1/programs/run", {"source": NAPS})
         upload = server.socket()
         upload.sendall(server.head("POST /v1/objects HTTP/1.1", "Content-Length: 9000000") + bytes(1 << 20))
-        eventually("all is under way", lambda: len(containers()) >= 3 and list(Path("store/.rex/tmp").glob("*/*")))
+        eventually(
+            "all is under way", lambda: len(containers()) >= 3 and list(Path("store/.rex/tmp").glob("*/*"))
+        )
         children = server.children()
         server.stop()
         assert json.load(waiting.getresponse())["error"]["message"] == "the server is stopping"
@@ -63,9 +69,13 @@ def test_sigterm_leaves_nothing_behind():
 
 def test_the_end_of_the_input_stops_a_server_on_standard_streams():
     for end, status in [(lambda it: it.stdin.close(), 0), (lambda it: it.terminate(), 143)]:
-        server = subprocess.Popen([REX, "serve", "--stdio", "--tool", "lab"], stdin=subprocess.PIPE, stdout=subprocess.PIPE)
+        server = subprocess.Popen(
+            [REX, "serve", "--stdio", "--tool", "lab"], stdin=subprocess.PIPE, stdout=subprocess.PIPE
+        )
         params = {"name": "lab_nap", "arguments": {"seconds": 600}}
-        server.stdin.write(json.dumps({"jsonrpc": "2.0", "id": 1, "method": "tools/call", "params": params}).encode() + b"\n")
+        server.stdin.write(
+            json.dumps({"jsonrpc": "2.0", "id": 1, "method": "tools/call", "params": params}).encode() + b"\n"
+        )
         server.stdin.flush()
         eventually("the job runs", containers)
         end(server)
@@ -75,10 +85,18 @@ def test_the_end_of_the_input_stops_a_server_on_standard_streams():
 
 def test_memory_stays_flat():
     with Server("--tool", "lab", "hoard.rex") as server, server.socket() as connection:
-        message = {"jsonrpc": "2.0", "id": 1, "method": "tools/call", "params": {"name": "lab_greet", "arguments": {"name": "x"}}}
+        message = {
+            "jsonrpc": "2.0",
+            "id": 1,
+            "method": "tools/call",
+            "params": {"name": "lab_greet", "arguments": {"name": "x"}},
+        }
         bodies = {"/v1/tools/lab/greet": {"name": "x"}, "/v1/workflows/hoard": {"times": 2}, "/mcp": message}
         texts = {path: json.dumps(body).encode() for path, body in bodies.items()}
-        requests = [server.head(f"POST {path} HTTP/1.1", f"Content-Length: {len(it)}") + it for path, it in texts.items()]
+        requests = [
+            server.head(f"POST {path} HTTP/1.1", f"Content-Length: {len(it)}") + it
+            for path, it in texts.items()
+        ]
         server.call("greet", name="x").json()
         lines = connection.makefile("rb")
 

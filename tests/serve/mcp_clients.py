@@ -42,10 +42,14 @@ async def whole_conversation(transport, mode, version):
         assert result.structured_content == {"result": ["hello a 12", "hello b 12"]} and not result.is_error
         assert json.loads(result.content[0].text) == ["hello a 12", "hello b 12"]
         await asyncio.to_thread(eventually, "all progress is told", lambda: len(progress) == 6)
-        assert [it[0] for it in progress] == sorted({it[0] for it in progress}) and "2 of 2 jobs" in progress[-1][2]
+        assert [it[0] for it in progress] == sorted({it[0] for it in progress}) and "2 of 2 jobs" in progress[
+            -1
+        ][2]
         assert_private(progress)
 
-        assert (await client.call_tool("lab_size", {"file": "@a.txt"})).structured_content == {"result": {"Ok": 4}}
+        assert (await client.call_tool("lab_size", {"file": "@a.txt"})).structured_content == {
+            "result": {"Ok": 4}
+        }
         link = (await client.call_tool("lab_write", {"text": "abc"})).content[1]
         assert (link.type, link.name, link.size) == ("resource_link", "note.txt", 3)
         assert (await client.read_resource(str(link.uri))).contents[0].text == "abc"
@@ -93,7 +97,9 @@ async def test_an_agent_draws_with_graphviz_and_sees_the_picture():
             checked = await client.call_tool("check", {"source": "1 +"})
             assert checked.is_error and checked.content[0].text.startswith("error:")
             assert not (await client.call_tool("check", {"source": source})).is_error
-            result = await client.call_tool("run", {"source": source, "inputs": {"dot": "digraph { a -> b }"}})
+            result = await client.call_tool(
+                "run", {"source": source, "inputs": {"dot": "digraph { a -> b }"}}
+            )
             _, picture, drawing, traces = result.content
             assert picture.mime_type == "image/png" and base64.b64decode(picture.data).startswith(b"\x89PNG")
             assert drawing.mime_type == "image/svg+xml" and "drawing" in traces.text
@@ -119,10 +125,20 @@ def test_bad_messages_get_the_protocols_errors():
         (request("tools/list", meta={"io.modelcontextprotocol/protocolVersion": CURRENT}), -32602),
         (request("server/discover", meta=future), -32022),
     ]
-    unanswered = [{"jsonrpc": "2.0", "method": "notifications/other"}, {"jsonrpc": "2.0", "id": 1, "result": {}}, b""]
-    messages = [*unanswered, *(message for message, _ in cases), request("initialize", meta={}, protocolVersion="2025-06-18")]
+    unanswered = [
+        {"jsonrpc": "2.0", "method": "notifications/other"},
+        {"jsonrpc": "2.0", "id": 1, "result": {}},
+        b"",
+    ]
+    messages = [
+        *unanswered,
+        *(message for message, _ in cases),
+        request("initialize", meta={}, protocolVersion="2025-06-18"),
+    ]
     lines = b"\n".join(it if isinstance(it, bytes) else json.dumps(it).encode() for it in messages)
-    done = subprocess.run([REX, "serve", "--stdio", "hoard.rex"], input=lines, capture_output=True, check=True)
+    done = subprocess.run(
+        [REX, "serve", "--stdio", "hoard.rex"], input=lines, capture_output=True, check=True
+    )
     *answers, initialized = map(json.loads, done.stdout.splitlines())
     assert [answer["error"]["code"] for answer in answers] == [code for _, code in cases]
     assert answers[5]["id"] == 7 and CURRENT in answers[-1]["error"]["data"]["supported"]
@@ -138,8 +154,13 @@ def test_headers_must_agree_with_the_body():
             assert (result["resultType"], result["structuredContent"]) == ("complete", {"result": "xx"})
         for header in good:
             for value in [None, "other"]:
-                assert server.post("/mcp", call, **good | {header: value}).json(400)["error"]["code"] == -32020
-        assert server.post("/mcp", request("other"), **good | {"Mcp_Method": "other"}).json(404)["error"]["code"] == -32601
+                assert (
+                    server.post("/mcp", call, **good | {header: value}).json(400)["error"]["code"] == -32020
+                )
+        assert (
+            server.post("/mcp", request("other"), **good | {"Mcp_Method": "other"}).json(404)["error"]["code"]
+            == -32601
+        )
         assert server.post("/mcp", {"jsonrpc": "2.0", "method": "notifications/initialized"}).code == 202
         assert server.get("/mcp").code == 405
 
@@ -148,12 +169,17 @@ def test_a_session_cancels_only_its_own_calls():
     with Server("--tool", "lab", "--jobs", "2") as server:
         hello = request("initialize", meta={}, protocolVersion="2025-11-25")
         ours, theirs = (server.post("/mcp", hello).headers["Mcp-Session-Id"] for _ in range(2))
-        nap = lambda seconds: request("tools/call", meta={"progressToken": 1}, name="lab_nap", arguments={"seconds": seconds})
+        nap = lambda seconds: request(
+            "tools/call", meta={"progressToken": 1}, name="lab_nap", arguments={"seconds": seconds}
+        )
         our_call = server.open("POST", "/mcp", nap(600), Mcp_Session_Id=ours).getresponse()
         their_call = server.open("POST", "/mcp", nap(601), Mcp_Session_Id=theirs).getresponse()
         cancel = {"jsonrpc": "2.0", "method": "notifications/cancelled", "params": {"requestId": 1}}
         assert server.post("/mcp", cancel, Mcp_Session_Id=ours).code == 202
         assert b'"result"' not in our_call.read()
-        assert "still under way" in server.post("/mcp", nap(1), Mcp_Session_Id=theirs).json(400)["error"]["message"]
+        assert (
+            "still under way"
+            in server.post("/mcp", nap(1), Mcp_Session_Id=theirs).json(400)["error"]["message"]
+        )
         assert server.request("DELETE", "/mcp", Mcp_Session_Id=theirs).code == 204
         assert b'"result"' not in their_call.read()

@@ -6,10 +6,11 @@ use std::{env, fs};
 
 use libtest_mimic::Trial;
 
-use crate::support::{Outcome, REX, Sandbox, images, leftovers, repository, tools, trial};
+use crate::support::{Outcome, REX, Sandbox, images, leftovers, pdf, repository, tools, trial};
 
 pub fn trials() -> Vec<Trial> {
-    let on_native = ["evidence", "guards", "lifecycle", "mcp_clients", "programs", "rest", "schemas"];
+    let on_native =
+        ["evidence", "guards", "lifecycle", "manual", "mcp_clients", "programs", "rest", "schemas"];
     let mut trials =
         images::needed_with("native", on_native.iter().flat_map(|it| in_file(it, "native")).collect());
     trials.extend(images::needed_with("docker", in_file("evidence", "docker")));
@@ -37,11 +38,13 @@ fn run(file: &str, test: &str, provider: &str) {
     let sandbox = Sandbox::new();
     Outcome::of(sandbox.command("cp").arg("-R").arg(repository("tests/serve/data/.")).arg(".")).exits(0);
     images::built(&["base", "--provider", provider]);
-    if test.contains("graphviz") {
-        images::built(&["graphviz", "--provider", provider]);
-    }
+    sandbox.write("paper.pdf", pdf::with_pages(&["one", "two", "three"]));
     for tool in ["ffmpeg", "gnuplot", "graphviz", "imagemagick", "poppler", "qpdf"] {
         tools::link(&sandbox, tool);
+        // A test that runs a tool's jobs has its name in its own.
+        if test.contains(tool) {
+            images::built(&[tool, "--provider", provider]);
+        }
     }
     let mut command = sandbox.command(python());
     command.arg("-B").arg(repository("tests/serve/support.py")).args([file, test]);

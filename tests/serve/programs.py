@@ -52,10 +52,21 @@ def test_doc_and_check_know_only_the_named_tools():
         assert "Says hello to someone." in doc("tools.lab.greet").json()
         assert "foldl" in doc("foldl").json() and "```rex" in doc("language").json()
         assert doc("qpdf").json().strip() == rex("doc", "qpdf").stdout.strip()
-        for topic in ["greetings.rex", "greetings", "./tools/lab", "tools.poppler", "std.job", "a.b; import ./hoard"]:
+        for topic in [
+            "greetings.rex",
+            "greetings",
+            "./tools/lab",
+            "tools.poppler",
+            "std.job",
+            "a.b; import ./hoard",
+        ]:
             assert "main" not in doc(topic).fault(404, "not_found")
         check = lambda source: server.post("/v1/programs/check", {"source": source}).json()
-        assert check("fn main (n: i64) -> i64 = n;") == {"ok": True, "signature": "fn main (n: i64) -> i64", "diagnostics": ""}
+        assert check("fn main (n: i64) -> i64 = n;") == {
+            "ok": True,
+            "signature": "fn main (n: i64) -> i64",
+            "diagnostics": "",
+        }
         checked = check("import tools.lab; lab.greet 1.5")
         assert not checked["ok"] and "program.rex:1:" in checked["diagnostics"]
 
@@ -64,7 +75,11 @@ def test_a_program_reaches_nothing_else():
     with Server("--programs", "--tool", "lab") as server:
         for module in ["./hoard", "../hoard", "./tools/lab", "./absent"]:
             assert "may import no file" in run(server, f"import {module}; 1").fault(400, "invalid_input")
-        for source in ["import tools.qpdf; 1", "import std.job; 1", 'step s () -> String = { run = """id""" }; s']:
+        for source in [
+            "import tools.qpdf; 1",
+            "import std.job; 1",
+            'step s () -> String = { run = """id""" }; s',
+        ]:
             run(server, source).fault(400, "invalid_input")
         secret = server.upload(b"another caller's file")["content"]
         read = "import std.storage; fn main (text: String) -> Option String = map storage.get_string (parse text);"
@@ -72,12 +87,16 @@ def test_a_program_reaches_nothing_else():
         assert run(server, read, text=secret).json() == "another caller's file"
         assert "has no object" in run(server, read, text=NO_HASH).fault(409, "failed")
         # It could spell out a message that held a path in any way that it liked.
-        source = 'import tools.lab; match lab.quit "a" 1 with { case Err it -> it.message; case Ok it -> it; }'
+        source = (
+            'import tools.lab; match lab.quit "a" 1 with { case Err it -> it.message; case Ok it -> it; }'
+        )
         assert_private(run(server, source).json())
 
         spinning = server.start("/v1/programs/run", {"source": SPIN})
         [child] = eventually("it has a process", lambda: evaluators(server))
-        assert [it.split("=")[0] for it in Path(f"/proc/{child}/environ").read_text().split("\0")[:-1]] == ["REX_PROGRAM_SOCKET"]
+        assert [it.split("=")[0] for it in Path(f"/proc/{child}/environ").read_text().split("\0")[:-1]] == [
+            "REX_PROGRAM_SOCKET"
+        ]
         assert server.post(f"{spinning}/cancel").json()["state"] == "cancelled" and not evaluators(server)
 
 
@@ -112,7 +131,9 @@ def test_a_program_cannot_end_or_stall_the_server():
         os.kill(stopped, signal.SIGSTOP)
         os.kill(aborted, signal.SIGABRT)
         eventually("one has failed", lambda: any(server.get(it).json()["state"] == "failed" for it in runs))
-        assert sorted(server.post(f"{it}/cancel").json()["state"] for it in runs) == ["cancelled"] * 7 + ["failed"]
+        assert sorted(server.post(f"{it}/cancel").json()["state"] for it in runs) == ["cancelled"] * 7 + [
+            "failed"
+        ]
         assert not evaluators(server) and run(server, "1 + 2").json() == 3
     with Server("--programs", "--timeout", "1s") as server:
         run(server, SPIN).fault(409, "timeout")

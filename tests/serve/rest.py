@@ -18,7 +18,9 @@ def test_functions_and_workflows_take_and_give_json():
         for whole in ["4.0", "0.4e1", "400E-2"]:
             assert server.post(path, f'{{"names": ["a"], "times": {whole}}}').json() == ["hello a 3"]
         for other in ["4.5", "4.000000000000000000001", "1e19", "1e400", '"4"', "[]"]:
-            assert "`times`" in server.post(path, f'{{"names": [], "times": {other}}}').fault(400, "invalid_input")
+            assert "`times`" in server.post(path, f'{{"names": [], "times": {other}}}').fault(
+                400, "invalid_input"
+            )
         message = server.post(path, {"names": ["a"], "times": 0}).fault(409, "failed")
         assert message.startswith("greetings.rex:") and "zero" in message, message
         assert "names[1]" in server.post(path, {"names": ["a", 1]}).fault(400, "invalid_input")
@@ -91,7 +93,12 @@ def test_paths_stay_beneath_the_root():
     Path("root/linked").mkdir()
     Path("root/sub/a.txt").write_text("abcd")
     Path("private.txt").write_text("private")
-    for link, target in {"in": "sub/a.txt", "out": "../private.txt", "up": "..", "linked/l": "../../private.txt"}.items():
+    for link, target in {
+        "in": "sub/a.txt",
+        "out": "../private.txt",
+        "up": "..",
+        "linked/l": "../../private.txt",
+    }.items():
         os.symlink(target, f"root/{link}")
     os.mkfifo("root/pipe")
     with Server("--tool", "lab", "--root", "root") as server:
@@ -99,7 +106,15 @@ def test_paths_stay_beneath_the_root():
             assert server.call("size", file=f"@{path}").json() == {"Ok": 4}
         assert server.call("size", file={"name": "b", "content": "@in", "kind": "Blob"}).json() == {"Ok": 4}
         assert server.call("names", folder="@sub").json()["Ok"].strip() == "a.txt"
-        outside = ["../private.txt", "../absent", "out", "up/private.txt", "linked", "pipe", Path("private.txt").resolve()]
+        outside = [
+            "../private.txt",
+            "../absent",
+            "out",
+            "up/private.txt",
+            "linked",
+            "pipe",
+            Path("private.txt").resolve(),
+        ]
         for path in outside:
             server.call("size", file=f"@{path}").fault(403, "forbidden")
         server.call("size", file="@absent").fault(404, "not_found")
@@ -153,7 +168,9 @@ def test_a_run_is_cancelled_by_request_or_when_its_caller_leaves():
 
 def test_each_run_has_its_limits():
     with Server("greetings.rex", "hoard.rex", "--max-jobs", "2", "--max-memory", "128M") as server:
-        assert "more jobs" in server.post("/v1/workflows/greetings", {"names": list("abc")}).fault(409, "resource_limit")
+        assert "more jobs" in server.post("/v1/workflows/greetings", {"names": list("abc")}).fault(
+            409, "resource_limit"
+        )
         assert server.post("/v1/workflows/hoard", {"times": 3}).json() == "x" * 8
         server.post("/v1/workflows/hoard", {"times": 24}).fault(409, "output_limit")
         assert "128 MiB" in server.post("/v1/workflows/hoard", {"times": 40}).fault(409, "failed")
@@ -169,17 +186,26 @@ def test_memory_is_raised_only_under_a_ceiling():
 
 
 def test_errors_hold_no_path_secret_or_engine_text():
-    with Server("--tool", "lab", "--policy", policy(environment={"allow": ["LAB_KEY"]}), LAB_KEY="hunter22") as server:
+    with Server(
+        "--tool", "lab", "--policy", policy(environment={"allow": ["LAB_KEY"]}), LAB_KEY="hunter22"
+    ) as server:
         message = server.call("blurt", tag="a").json()["Err"]["message"]
         assert "key=<secret>" in message and "lab.rex:" in message, message
         assert_private(message)
 
     # A `docker` that only complains, as one does whose daemon is down.
     Path("bin").mkdir()
-    Path("bin/docker").write_text("#!/bin/sh\necho 'cannot connect to unix:///run/far-away.sock' >&2\nexit 1\n")
+    Path("bin/docker").write_text(
+        "#!/bin/sh\necho 'cannot connect to unix:///run/far-away.sock' >&2\nexit 1\n"
+    )
     Path("bin/docker").chmod(0o755)
-    with Server("--tool", "lab", "greetings.rex", "--provider", "docker", PATH=f"{Path('bin').resolve()}") as server:
-        for response in [server.call("greet", name="x"), server.post("/v1/workflows/greetings", {"names": ["x"]})]:
+    with Server(
+        "--tool", "lab", "greetings.rex", "--provider", "docker", PATH=f"{Path('bin').resolve()}"
+    ) as server:
+        for response in [
+            server.call("greet", name="x"),
+            server.post("/v1/workflows/greetings", {"names": ["x"]}),
+        ]:
             assert "far-away" not in response.fault(503, "backend_unavailable")
         assert "far-away" in server.said()
 
@@ -195,6 +221,8 @@ def test_jobs_need_the_kernels_limits_unless_they_are_waived():
     with Server("--tool", "lab", wrapper=hidden) as server:
         server.call("greet", name="x").fault(503, "backend_unavailable")
         assert "warning: jobs will be refused" in server.said()
-    with Server("--tool", "lab", "--policy", policy(resources={"enforcement": "best"}), wrapper=hidden) as server:
+    with Server(
+        "--tool", "lab", "--policy", policy(resources={"enforcement": "best"}), wrapper=hidden
+    ) as server:
         assert server.call("greet", name="x").json() == {"Ok": "hello x"}
         assert "warning" not in server.said()

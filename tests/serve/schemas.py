@@ -16,8 +16,22 @@ def test_schemathesis_finds_nothing():
         'import std.file (File);\npub step size (file: File, flag: Option Bool) -> i64 = { run = """wc -c <\\{file}""" };'
     )
     with Server("shapes.rex", "--tool", "echo", "--root", "root") as server:
-        command = [Path(sys.executable).with_name("schemathesis"), "run", f"{server.url}/openapi.json", "--checks", "all"]
-        command += ["--header", f"Authorization: Bearer {TOKEN}", "--max-examples", "25", "--seed", "1", "--no-color"]
+        command = [
+            Path(sys.executable).with_name("schemathesis"),
+            "run",
+            f"{server.url}/openapi.json",
+            "--checks",
+            "all",
+        ]
+        command += [
+            "--header",
+            f"Authorization: Bearer {TOKEN}",
+            "--max-examples",
+            "25",
+            "--seed",
+            "1",
+            "--no-color",
+        ]
         done = subprocess.run([*command, "--generation-database", "none"], capture_output=True, text=True)
         assert done.returncode == 0 and "Tested: 8" in done.stdout, done.stdout[-8000:] + done.stderr
 
@@ -35,7 +49,9 @@ async def test_every_bundled_function_has_sound_schemas():
     with Server(*arguments) as server:
         document = server.get("/openapi.json").json()
     assert_private([document, tools])
-    assert {tool.name for tool in tools} < {it["post"]["operationId"] for it in document["paths"].values() if "post" in it}
+    assert {tool.name for tool in tools} < {
+        it["post"]["operationId"] for it in document["paths"].values() if "post" in it
+    }
     definitions = document["components"]["schemas"]
     assert definitions["shapes.Shape"]["description"] == "A figure in the plane."
     for name, schema in definitions.items():

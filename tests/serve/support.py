@@ -69,7 +69,9 @@ class Server:
     def __init__(self, *arguments, token=TOKEN, wrapper=(), **variables):
         self.token, self.log = token, tempfile.TemporaryFile(dir=".")
         env = os.environ | variables | ({"REX_TOKEN": token} if token else {})
-        self.process = subprocess.Popen([*wrapper, REX, "serve", "--listen", "0", *arguments], stderr=self.log, env=env)
+        self.process = subprocess.Popen(
+            [*wrapper, REX, "serve", "--listen", "0", *arguments], stderr=self.log, env=env
+        )
         eventually("it starts", lambda: "listening" in self.said() or self.process.poll() is not None)
         assert self.process.poll() is None, self.said()
         self.url = self.said().split("listening on ")[1].split()[0]
@@ -94,7 +96,9 @@ class Server:
 
     def open(self, method, path, body=None, **headers):
         connection = http.client.HTTPConnection("127.0.0.1", self.port, timeout=90)
-        headers = {"Authorization": f"Bearer {self.token}"} | {k.replace("_", "-"): v for k, v in headers.items()}
+        headers = {"Authorization": f"Bearer {self.token}"} | {
+            k.replace("_", "-"): v for k, v in headers.items()
+        }
         body = json.dumps(body) if isinstance(body, dict | list) else body
         connection.request(method, path, body, {k: v for k, v in headers.items() if v is not None})
         return connection
@@ -129,7 +133,9 @@ class Server:
         return socket.create_connection(("127.0.0.1", self.port), timeout=90)
 
     def head(self, line, *headers):
-        return "\r\n".join([line, "Host: localhost", f"Authorization: Bearer {self.token}", *headers, "", ""]).encode()
+        return "\r\n".join(
+            [line, "Host: localhost", f"Authorization: Bearer {self.token}", *headers, "", ""]
+        ).encode()
 
     def kilobytes(self, field):
         lines = Path(f"/proc/{self.process.pid}/status").read_text().splitlines()
@@ -150,7 +156,9 @@ async def mcp_client(transport, *arguments, mode="auto"):
     from mcp.client.streamable_http import streamable_http_client
 
     if transport == "stdio":
-        command = StdioServerParameters(command=REX, args=["serve", "--stdio", *arguments], env=dict(os.environ))
+        command = StdioServerParameters(
+            command=REX, args=["serve", "--stdio", *arguments], env=dict(os.environ)
+        )
         async with Client(command, mode=mode) as client:
             yield client
         return
