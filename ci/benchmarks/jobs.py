@@ -13,6 +13,7 @@ CHAIN = 200
 NATIVE = {"REX_PROVIDER": "native"}
 TOOL = """import std.job (*);
 pub fn expr (sum: List String) -> Result String ToolError = run_for_text "expr" (map Arg sum);
+pub fn sh (script: String) -> Result String ToolError = run_for_text "sh" [Arg "-c", Arg script];
 pub fn first (file: Hash) -> (bytes: i32) -> Result u64 ToolError =
     map length (run_for_text "head" [Arg "-c", Arg (show bytes), Input file ""]);
 """
@@ -33,6 +34,8 @@ def run(bench: Bench) -> None:
         chain(bench, work)
     if bench.wants(work := "Each of 20,000 jobs"):
         scale(bench, work)
+    if bench.wants(work := "A job that prints 1 GiB"):
+        flood(bench, work)
     if bench.wants(work := "1 GiB in and out"):
         pass_through(bench, work)
     if bench.wants(work := "40 jobs that share 1 GiB"):
@@ -49,6 +52,15 @@ def workflow(bench: Bench, name: str, *inputs: str, fresh: bool = True) -> Comma
 
 def each(measure: Measure, jobs: int) -> Measure:
     return Measure(measure.seconds / jobs, measure.peak_bytes, measure.stdout)
+
+
+def flood(bench: Bench, work: str) -> None:
+    script = "yes 'a line of a log' | head -c 1G >&2; echo done"
+    (bench.folder / "flood.rex").write_text(f"{IMPORTS}string_trim (unwrap (P.sh {json.dumps(script)}))")
+    bare = Command(["sh", "-c", f"({script}) 2>&1 | tail -c 5"])
+    ours, piped = bench.measure(workflow(bench, "flood"), bare)
+    expect("done", ours)
+    bench.row(work, ours, piped, "a pipe to `tail`")
 
 
 def chain(bench: Bench, work: str) -> None:

@@ -178,7 +178,7 @@ impl Executor for SlurmExecutor {
             let (job, (updates, received)) =
                 (self.jobs.fetch_add(1, Ordering::Relaxed), smol::channel::unbounded());
             let mut withdrawal = Withdrawal(Some(job), self.events()?);
-            let _ = withdrawal.1.send(Event::Add(job, Job { attempt, updates }));
+            let _ = withdrawal.1.send(Event::Add(job, Job { attempt, updates }.into()));
             loop {
                 match cancel.or(received.recv()).await?.map_err(|_| driver_stopped())? {
                     Update::Started => on_start(),

@@ -58,9 +58,9 @@ pub fn run(request: &Request, enforcer: Enforcer, relay: &mut Relay) -> io::Resu
     let mut status = program.watch(Pid::from_child(&child), &exits)?;
     if status.is_err() {
         program.watcher.measure();
+        end_all_processes();
+        while program.read_streams([None; 3], Instant::now())?.0 {}
     }
-    end_all_processes();
-    while program.read_streams([None; 3], Instant::now())?.0 {}
 
     let Program { streams, result_file, mut watcher, relay, .. } = program;
     // Files in memory count towards the memory limit, so a full space is the deeper cause of a kill.

@@ -1,11 +1,15 @@
 //! Measures what the job uses, from inside its container.
 
 use std::collections::HashMap;
+use std::ffi::OsStr;
 use std::fs;
+use std::mem::MaybeUninit;
+use std::os::unix::ffi::OsStrExt;
 use std::os::unix::fs::MetadataExt;
 use std::path::{Path, PathBuf};
 
 use rex_job::layout;
+use rustix::fs::{AtFlags, FileType, Mode, OFlags, RawDir, Stat, open, stat, statat};
 
 use crate::{field, read};
 
@@ -29,29 +33,41 @@ impl Space {
     }
 }
 
-/// The disk space that the files beneath a folder take.
-pub fn bytes_beneath(folder: &str) -> u64 {
-    let mut bytes = 0;
-    let mut folders = vec![PathBuf::from(folder)];
+/// The disk space that the files beneath a folder take, or the first `most_entries` of them.
+///
+/// Every job ends with this, so it does without `read_dir`, which maps memory for each folder.
+pub fn bytes_beneath(folder: &str, mut most_entries: usize) -> u64 {
+    let (mut bytes, mut folders) = (0, vec![PathBuf::from(folder)]);
+    let mut buffer = [MaybeUninit::uninit(); 4096];
     while let Some(folder) = folders.pop() {
-        for entry in fs::read_dir(folder).into_iter().flatten().flatten() {
-            let Ok(found) = entry.metadata() else { continue };
-            if found.is_dir() {
-                folders.push(entry.path());
-                bytes += found.blocks() * 512;
-            } else if !is_mounted_input(&entry.path(), &found) {
+        let Ok(opened) = open(&folder, OFlags::DIRECTORY | OFlags::CLOEXEC, Mode::empty()) else { continue };
+        let mut entries = RawDir::new(&opened, &mut buffer);
+        while let Some(Ok(entry)) = entries.next() {
+            let name = OsStr::from_bytes(entry.file_name().to_bytes());
+            if name == "." || name == ".." {
+                continue;
+            } else if most_entries == 0 {
+                return bytes as u64;
+            }
+            most_entries -= 1;
+            let Ok(found) = statat(&opened, name, AtFlags::SYMLINK_NOFOLLOW) else { continue };
+            let (path, size) = (folder.join(name), found.st_blocks * 512);
+            if FileType::from_raw_mode(found.st_mode) == FileType::Directory {
+                folders.push(path);
+                bytes += size;
+            } else if !is_mounted_input(&path, &found) {
                 // Each of a file's names has its share.
-                bytes += found.blocks() * 512 / found.nlink().max(1);
+                bytes += size / (found.st_nlink as i64).max(1);
             }
         }
     }
-    bytes
+    bytes as u64
 }
 
-fn is_mounted_input(path: &Path, found: &fs::Metadata) -> bool {
+fn is_mounted_input(path: &Path, found: &Stat) -> bool {
     let Ok(name) = path.strip_prefix(layout::FILES) else { return false };
-    let staged = Path::new(layout::INPUTS).join(layout::FILES_INPUT).join(name).metadata();
-    staged.is_ok_and(|staged| (staged.dev(), staged.ino()) == (found.dev(), found.ino()))
+    let staged = stat(Path::new(layout::INPUTS).join(layout::FILES_INPUT).join(name));
+    staged.is_ok_and(|staged| (staged.st_dev, staged.st_ino) == (found.st_dev, found.st_ino))
 }
 
 /// The space taken by files that are open and have no name, among those whose last name began with `prefix`.

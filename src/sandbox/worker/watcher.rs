@@ -12,6 +12,8 @@ use crate::protocol::Refusal;
 /// A program writes some tens of megabytes in this time.
 const INTERVAL: Duration = Duration::from_millis(10);
 const MEASURING_INTERVAL: Duration = Duration::from_millis(100);
+/// No limit is watched during a sample, so it must be brief.
+const MOST_SAMPLED_FILES: usize = 5000;
 /// How much of a disk is left for everything else.
 const RESERVE: u64 = 1 << 30;
 
@@ -58,7 +60,7 @@ impl Watcher {
         }
         self.next_look = after_pause(start);
         if start >= self.next_walk && self.disk_limit().is_some() {
-            self.check_disk_use(usage::bytes_unnamed(layout::SCRATCH))?;
+            self.check_disk_use(usage::bytes_unnamed(layout::SCRATCH), usize::MAX)?;
             self.next_walk = after_pause(start);
         }
         Ok(())
@@ -66,7 +68,7 @@ impl Watcher {
 
     /// For when every process has ended.
     pub fn check_space(&mut self) -> Result<(), Refusal> {
-        let of_disk = self.check_disk_use(0);
+        let of_disk = self.check_disk_use(0, usize::MAX);
         self.check_mounts().and(of_disk)
     }
 
@@ -85,7 +87,7 @@ impl Watcher {
         self.usage.peak_memory_bytes = peak.max(self.memory_above(peak, &Processes::count()).unwrap_or(0));
         self.usage.cpu_ms = usage::cpu_ms_so_far();
         // The next look finds whether that is too much.
-        let _ = self.check_disk_use(usage::bytes_unnamed(layout::SCRATCH));
+        let _ = self.check_disk_use(usage::bytes_unnamed(layout::SCRATCH), MOST_SAMPLED_FILES);
     }
 
     /// The kernel knows the time of the processes that have ended, and the peak of the largest, however brief.
@@ -141,9 +143,9 @@ impl Watcher {
     }
 
     /// `unnamed` is what open files take that have no name.
-    fn check_disk_use(&mut self, unnamed: u64) -> Result<(), Refusal> {
+    fn check_disk_use(&mut self, unnamed: u64, most_entries: usize) -> Result<(), Refusal> {
         let used = match self.limits.disk_bytes {
-            Some(_) => usage::bytes_beneath(layout::SCRATCH) + unnamed,
+            Some(_) => usage::bytes_beneath(layout::SCRATCH, most_entries) + unnamed,
             None => Space::of(layout::SCRATCH).used,
         };
         self.usage.peak_disk_bytes = self.usage.peak_disk_bytes.max(used);

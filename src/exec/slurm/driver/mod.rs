@@ -30,7 +30,7 @@ use super::scheduler::{Action, AllocationId, JobId, Resources, Scheduler, Time};
 use super::site::Site;
 
 pub enum Event {
-    Add(JobId, Job),
+    Add(JobId, Box<Job>),
     /// Nobody waits for the job any more.
     Withdraw(JobId),
     Submitted(Range<AllocationId>, Result<String>),
@@ -161,7 +161,7 @@ impl Driver {
     fn handle(&mut self, event: Event) {
         match event {
             Event::Add(id, job) => {
-                self.jobs.insert(id, job);
+                self.jobs.insert(id, *job);
                 self.find_place(id);
             }
             Event::Withdraw(id) => self.withdraw(id),
