@@ -113,7 +113,9 @@ fn a_log_is_whole_and_says_what_was_used(host: &Host) {
 fn a_job_that_meets_a_limit_keeps_its_log(host: &Host) {
     let marker = Marker::new();
     let script = format!("echo so far; echo working >&2; echo half > part; {marker}");
-    let outcome = host.step("File", r#"time = "4s","#, &script).exits(1);
+    // On a busy host the container may not even start in the shorter times.
+    let run_for = |seconds| host.step("File", &format!(r#"time = "{seconds}s","#), &script).exits(1);
+    let outcome = [1, 5, 25].into_iter().map(run_for).find(|_| host.last_job()["left"].is_object()).unwrap();
     outcome.says("ran out of time").says("| working").says(&format!("rex shell {}", host.last_id()));
     assert_has(&host.log(&[]), &["--- standard error\nworking\n--- standard output\nso far\n"]);
     assert_eq!(host.says(&["shell", &host.last_id(), "--", "cat", "part"]), "half\n");
