@@ -218,7 +218,7 @@ fn gc_counts_and_trims_logs(host: &Host) {
         &host.says(&["store", "gc", "--max-size", "3M"]),
         &["0 cached jobs", "1.8 MiB of that is what jobs printed"],
     );
-    assert_has(&host.log(&[]), &["--- standard error: no longer stored"]);
+    assert_has(&host.log(&[]), &["--- standard error: no longer stored, but for its end\n", "\n200000\n"]);
     host.step("String", "", script).exits(0).says("1 cached");
     assert_has(&host.log(&[]), &["\n100000\n--- standard output\nmade\n"]);
     host.says(&["store", "gc", "--older-than", "0"]);

@@ -57,7 +57,14 @@ impl View<'_> {
             let heading = format!("{prefix}{}", name(stream));
             match self.unfit_result(&ran)?.filter(|_| stream == Stream::Stdout) {
                 Some(remark) => output::line(format_args!("--- {heading}: {remark}"))?,
-                None => section(&heading, self.history.printed(&ran.run, &ran.job, stream)?)?,
+                None => match self.history.printed(&ran.run, &ran.job, stream)? {
+                    // The run's own log has the last lines of a failure.
+                    None if stream == Stream::Stderr && !ran.job.stderr.is_empty() => section(
+                        &format!("{heading}: {GONE}, but for its end"),
+                        Some(Box::new(ran.job.stderr.as_bytes())),
+                    )?,
+                    printed => section(&heading, printed)?,
+                },
             }
         }
         Ok(())
