@@ -1,8 +1,9 @@
 //! The graph of a run: its steps, the inputs that they read, and the results that they made.
 
-use std::collections::{BTreeMap, BTreeSet, HashMap};
+use std::collections::{BTreeMap, BTreeSet, HashMap, HashSet};
 
 use rex_engine::history::JobReport;
+use rex_store::Hash;
 use serde::Serialize;
 
 use crate::TracedRun;
@@ -52,11 +53,15 @@ impl Graph {
         let mut nodes = steps(run);
         let mut links = BTreeSet::new();
         let mut readers: BTreeMap<&str, BTreeSet<usize>> = BTreeMap::new();
+        let relays = relays(run);
         for traced in &run.trace.steps {
             let step = run.step_of(&traced.job);
+            let makers: HashSet<_> = traced.sources.iter().filter_map(|source| source.step).collect();
             for source in &traced.sources {
                 links.extend(run.maker_of(source).map(|maker| (maker, step)));
-                if let Some(path) = &source.imported {
+                // A reference that comes with its index came through the job that indexed it, which has the edge.
+                let is_relayed = relays.get(&source.object.hash).is_some_and(|jobs| !jobs.is_disjoint(&makers));
+                if let Some(path) = source.imported.as_ref().filter(|_| !is_relayed) {
                     readers.entry(path).or_default().insert(step);
                 }
             }
@@ -86,6 +91,18 @@ impl Graph {
         let edges = links.iter().map(|link @ &(from, to)| Edge { from, to, back: back.contains(link) });
         Self { edges: edges.collect(), nodes }
     }
+}
+
+/// For each object, the jobs that both read and gave it, by their numbers in the trace.
+fn relays(run: &TracedRun) -> HashMap<Hash, HashSet<usize>> {
+    let mut relays: HashMap<_, HashSet<_>> = HashMap::new();
+    for (job, traced) in run.log.all_jobs().zip(run.trace.steps.iter().rev()) {
+        let inputs: HashSet<_> = job.inputs.iter().map(|input| input.hash).collect();
+        for output in job.outputs.iter().filter(|output| inputs.contains(&output.hash)) {
+            relays.entry(output.hash).or_default().insert(traced.step);
+        }
+    }
+    relays
 }
 
 fn steps(run: &TracedRun) -> Vec<Node> {

@@ -12,7 +12,7 @@ use crate::store::released;
 use crate::support::{Sandbox, hash_of, suite};
 
 pub fn trials() -> Vec<Trial> {
-    suite!["report": grouping_makes_loops_and_cycles, equal_bytes_are_told_apart_by_name, any_graph_is_drawn_legibly,
+    suite!["report": grouping_makes_loops_and_cycles, equal_bytes_are_told_apart_by_name, an_input_that_is_passed_on_has_one_edge, any_graph_is_drawn_legibly,
         twenty_thousand_jobs_make_a_small_page, a_released_store_has_a_report, only_a_report_is_replaced]
 }
 
@@ -36,6 +36,14 @@ fn equal_bytes_are_told_apart_by_name() {
     let mut jobs = [job("left", &[], "l"), job("right", &[], "r"), job("reader", &["l"], "out")];
     jobs[1]["outputs"][0]["hash"] = hash_of("l").into();
     assert_eq!(drawn(&logged("main.rex", jobs)).edges, ["left -> reader"]);
+}
+
+fn an_input_that_is_passed_on_has_one_edge() {
+    let import = json!({ "event": "imported", "path": "/a/ref", "hash": hash_of("ref"), "kind": "blob" });
+    let mut index = job("index", &["ref"], "idx");
+    index["outputs"] = json!([file("ref"), file("idx")]);
+    let events = [import, index, job("align", &["ref", "idx"], "bam"), job("count", &["ref"], "n")];
+    assert_eq!(drawn(&logged("main.rex", events)).edges, ["index -> align", "ref -> count", "ref -> index"]);
 }
 
 /// What is wrong with the drawing: boxes that overlap or are cut off, text outside its box or too small to read, and
@@ -89,9 +97,10 @@ fn twenty_thousand_jobs_make_a_small_page() {
         let (sample, step) = (number / 4, number % 4);
         let [input, output] = [step, step + 1].map(|stage| format!("{sample}.{stage}"));
         let mut job = job(["trim", "align", "sort", "call"][step], &[&input], &output);
-        // Every job also makes the same bytes, under a name of its own.
-        let marker = |name| json!({ "name": format!("{name}.done"), "hash": hash_of(step.to_string()), "kind": "blob" });
-        job["outputs"].as_array_mut().unwrap().push(marker(&output));
+        // All the jobs of a step also make the same bytes, each under a name of its own.
+        let marker = |name: &str, stage: usize| json!({ "name": format!("{name}.done"), "hash": hash_of(stage.to_string()), "kind": "blob" });
+        job["outputs"].as_array_mut().unwrap().push(marker(&output, step + 1));
+        job["inputs"].as_array_mut().unwrap().push(marker(&input, step));
         (job["label"], job["started_ms"]) = (format!("sample_{sample}").into(), number.into());
         job["usage"] = json!({ "cpu_ms": 5, "peak_memory_bytes": (number + 1) << 10 });
         job["granted"] = json!({ "cpu_millis": 1000, "memory_bytes": 1 << 30, "wall_time_ms": 1000 });

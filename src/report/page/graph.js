@@ -5,6 +5,7 @@ const MOST_EDGES = 1500;
 const WIDEST_TEXT = 190;
 const PADDING = 12;
 const MARGIN = 22;
+const GAP = 44;
 const SMALLEST_SCALE = 0.72;
 
 // The fonts of the style sheet's classes, with which text is measured.
@@ -26,7 +27,7 @@ function boxOf(node, repeats) {
   const isStep = node.kind === "step";
   const lines = node.lines.map((line, row) => measured(isStep ? (row ? "detail" : "title") : "file", line));
   if (repeats) lines[0].width += 20;
-  const width = Math.max(greatest(lines.map((line) => line.width)) + 2 * PADDING, isStep ? 92 : 48);
+  const width = Math.max(greatest(lines.map((line) => line.width)) + 2 * PADDING, isStep ? 104 : 48);
   return { ...node, repeats, lines, description: describe(node), width: Math.ceil(width), height: isStep ? 76 : 14 + 17 * lines.length };
 }
 
@@ -51,45 +52,51 @@ function drawStep({ lines, width, counts, repeats }) {
 
 const drawFiles = ({ lines }) => lines.map(({ text }, row) => svg("text", { class: "file", x: PADDING, y: 20 + 17 * row }, text));
 
-function pathOf(edge, ranks, extent, point) {
-  const [start, end] = [edge.route[0], edge.route.at(-1)];
-  // An edge that leads back runs beside the one that it answers.
-  const aside = (place) => place.across + (edge.back && !place.isBend ? 20 : 0);
-  let path = `M${point(start.along + extent(start).along / 2 + (edge.back ? 2 : 0), aside(start))}`;
-  edge.route.slice(1).forEach((to, at) => {
-    const from = edge.route[at];
-    const [leaves, arrives] = [ranks[from.rank].end, ranks[to.rank].start - (to === end ? 8 : 0)];
-    const middle = (leaves + arrives) / 2;
-    path += `L${point(leaves, aside(from))}C${point(middle, aside(from))} ${point(middle, aside(to))} ${point(arrives, aside(to))}`;
-  });
-  return `${path}L${point(end.along - extent(end).along / 2 - (edge.back ? 0 : 2), aside(end))}`;
+// Edges arrive side by side, in the order in which they come, so that each can be followed to its end.
+function assignPorts(nodes, edges, extent) {
+  for (const node of nodes) {
+    const arriving = edges.filter((edge) => edge.route.at(-1) === node);
+    arriving.sort((left, right) => left.route.at(-2).across - right.route.at(-2).across || left.back - right.back);
+    const pitch = Math.min(16, (extent(node).across - 14) / arriving.length);
+    arriving.forEach((edge, place) => (edge.port = (place - (arriving.length - 1) / 2) * pitch));
+  }
 }
 
-// The graph flows to the right if it fits that way, and otherwise down.
+function pathOf(edge, ranks, extent, point) {
+  const [start, end] = [edge.route[0], edge.route.at(-1)];
+  // An edge that leads back has its arrow at the start of its route, beside the edges that leave there.
+  const across = (place) => place.across + (place === end ? edge.port : place === start && edge.back ? 18 : 0);
+  let path = `M${point(start.along + extent(start).along / 2 + (edge.back ? 2 : 0), across(start))}`;
+  edge.route.slice(1).forEach((to, at) => {
+    const from = edge.route[at];
+    const leaves = ranks[from.rank].end + (at === 0 && edge.back ? 8 : 0);
+    const arrives = ranks[to.rank].start - (to === end ? 8 : 0);
+    const middle = (leaves + arrives) / 2;
+    path += `L${point(leaves, across(from))}C${point(middle, across(from))} ${point(middle, across(to))} ${point(arrives, across(to))}`;
+  });
+  return `${path}L${point(end.along - extent(end).along / 2 - (edge.back ? 0 : 2), across(end))}`;
+}
+
+const SIDEWAYS = { extent: (node) => ({ along: node.width, across: node.height }), xy: (along, across) => [along, across] };
+const DOWN = { extent: (node) => ({ along: node.height, across: node.width }), xy: (along, across) => [across, along] };
+
+// The graph flows to the right if it fits that way, with wider gaps if there is room, and otherwise down.
 function chooseDirection(ranks, room) {
-  const sideways = {
-    extent: (node) => ({ along: node.width, across: node.height }),
-    xy: (along, across) => [along, across],
-    gap: 44,
-  };
-  const down = {
-    extent: (node) => ({ along: node.height, across: node.width }),
-    xy: (along, across) => [across, along],
-    gap: 40,
-  };
-  const tried = (direction) => {
-    const whole = position(ranks, direction.extent, direction.gap);
+  const tried = (direction, gap) => {
+    const whole = position(ranks, direction.extent, gap);
     const [width, height] = direction.xy(whole.along, whole.across).map((length) => length + 2 * MARGIN);
     return { ...direction, width, height, scale: Math.min(room / width, 1) };
   };
-  const first = tried(sideways);
-  if (first.scale >= 0.8) return first;
-  const second = tried(down);
-  return second.scale >= first.scale ? second : tried(sideways);
+  const tight = tried(SIDEWAYS, GAP);
+  const spare = Math.max(room - tight.width - MARGIN, 0) / ranks.length;
+  if (tight.scale >= 0.8) return tried(SIDEWAYS, GAP + Math.min(spare, GAP));
+  const down = tried(DOWN, GAP);
+  return down.scale >= tight.scale ? down : tried(SIDEWAYS, GAP);
 }
 
 function drawGraph(nodes, edges, ranks, room) {
   const { extent, xy, width, height, scale } = chooseDirection(ranks, room);
+  assignPorts(nodes, edges, extent);
   const point = (along, across) => xy(along, across).map((value) => value.toFixed(1)).join(" ");
   const lines = edges.map((edge) =>
     svg("path", { class: edge.back ? "edge back" : "edge", d: pathOf(edge, ranks, extent, point) }),

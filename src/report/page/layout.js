@@ -97,13 +97,20 @@ function position(ranks, extent, rankGap) {
     rank.start = along;
     rank.end = along + greatest(rank.map((place) => (place.isBend ? 0 : extent(place).along)));
     along = rank.end + rankGap;
-    for (const place of rank) Object.assign(place, { along: (rank.start + rank.end) / 2, across: 0 });
+    for (const place of rank) {
+      const half = place.isBend ? 0 : extent(place).along / 2;
+      place.along = place.before.length ? rank.start + half : rank.end - half;
+    }
     spread(rank, rank.map(() => ({ at: 0, weight: 1 })), distance);
   }
   for (let sweep = 0; sweep < 4 * SWEEPS; sweep++) {
     for (const rank of sweep % 2 ? [...ranks].reverse() : ranks) spread(rank, rank.map(wishOf), distance);
   }
   const places = ranks.flat();
+  // An edge that is nearly straight looks like a mistake.
+  for (const place of places) {
+    place.across = place.before.find((other) => Math.abs(other.across - place.across) < 5)?.across ?? place.across;
+  }
   const least = places.reduce((low, place) => Math.min(low, place.across - breadth(place) / 2), Infinity);
   for (const place of places) place.across -= least;
   return { along: along - rankGap, across: greatest(places.map((place) => place.across + breadth(place) / 2)) };

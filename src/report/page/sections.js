@@ -13,7 +13,11 @@ const key = (state, text = state) => span("key", span(`dot ${state}`), text);
 const statesIn = (some) => STATES.filter((state) => some.some((job) => job.state === state));
 const known = (some, field) => some.map((job) => job[field]).filter((value) => value !== undefined);
 const peak = (values) => (values.length ? greatest(values) : undefined);
-const median = (values) => [...values].sort((left, right) => left - right)[values.length >> 1];
+
+function median(values) {
+  const sorted = [...values].sort((left, right) => left - right);
+  return (sorted[(sorted.length - 1) >> 1] + sorted[sorted.length >> 1]) / 2;
+}
 
 const borrowing = () =>
   jobs.some((job) => job.state === "cached" && job.milliseconds !== undefined) &&
@@ -44,7 +48,7 @@ function masthead() {
     "header",
     { class: "masthead" },
     html("div", { class: "title" }, html("h1", {}, run.workflow), span(`status ${run.status}`, run.status)),
-    html("p", { class: "faint" }, started && `Started ${started} · `, span("whole", "Run ", run.id)),
+    html("p", { class: "faint facts" }, started && span("", `Started ${started}`), span("", `Run ${run.id}`)),
     html(
       "dl",
       { class: "card figures" },

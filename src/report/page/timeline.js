@@ -19,9 +19,9 @@ function inLanes(jobs) {
 
 // All the bars of one state are one path, so that 20,000 jobs are a handful of elements.
 function drawBand(lanes, width, perMillisecond, ticks) {
-  const pitch = Math.min(TALLEST_BAND / lanes.length, lanes.length > 1 ? 10 : 14);
+  const pitch = Math.min(TALLEST_BAND / lanes.length, 12);
   const thickness = Math.max(pitch >= 4 ? pitch - 2 : pitch, 1);
-  const height = Math.max(Math.ceil(pitch * lanes.length) + 14, 34);
+  const height = Math.max(Math.ceil(pitch * lanes.length) + 14, 36);
   const top = (height - pitch * (lanes.length - 1) - thickness) / 2;
   const barOf = (job) => {
     const length = (job.end - job.started_ms) * perMillisecond;
@@ -58,10 +58,10 @@ function timelineView(tries) {
   bands.sort((left, right) => left.lanes[0][0].started_ms - right.lanes[0][0].started_ms);
   const draw = (room) => {
     const names = Math.min(190, Math.round(room * 0.3));
-    const width = room - names - 24;
-    const interval = TICKS.find((tick) => (tick / end) * width >= 76) ?? end;
+    const width = room - names - 28;
+    const interval = TICKS.find((tick) => (tick / end) * width >= (room < 600 ? 64 : 80)) ?? end;
     const ticks = Array.from({ length: Math.floor(end / interval) + 1 }, (_, index) => index * interval);
-    const labelled = ticks.filter((tick) => (tick / end) * width < width - 20);
+    const labelled = ticks.filter((tick) => (tick / end) * width + 3.2 * time(tick).length < width + 26);
     const label = (tick) => svg("text", { x: (tick / end) * width, y: 20 }, tick ? time(tick) : "0");
     const rows = bands.map(({ step, lanes }) => [stepName(step), drawBand(lanes, width, width / end, ticks)]);
     const style = { gridTemplateColumns: `${names}px ${width}px` };
