@@ -33,7 +33,7 @@ pub fn trials() -> Vec<Trial> {
         ["docs", "docs/tools"].into_iter().flat_map(|folder| fs::read_dir(repository(folder)).unwrap());
     let pages = folders
         .map(|entry| entry.unwrap().path())
-        .filter(|path| path.is_file())
+        .filter(|path| path.extension().is_some_and(|it| it == "md"))
         .chain([repository("README.md")]);
     let page = |path: PathBuf| {
         trial(format!("docs::{}", path.file_stem().unwrap().display()), move || follow(&path))

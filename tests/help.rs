@@ -71,7 +71,7 @@ fn undocumented(sandbox: &Sandbox, manual: &str, path: &[&str]) -> Vec<String> {
 
 fn the_manual_has_every_command_and_option() {
     let pages = fs::read_dir(repository("docs")).unwrap().map(|entry| entry.unwrap().path());
-    let pages = pages.filter(|path| path.is_file());
+    let pages = pages.filter(|path| path.extension().is_some_and(|it| it == "md"));
     let manual = String::from_iter(pages.map(|page| fs::read_to_string(page).unwrap()));
     let missing = undocumented(&Sandbox::new(), &manual, &[]);
     assert!(missing.is_empty(), "no page of docs/ mentions {missing:?}");

@@ -3,7 +3,7 @@
 import json
 import shutil
 
-from benchmarks.harness import MIB, Bench, Command, Measure, figure
+from benchmarks.harness import Bench, Command, Measure
 
 TOOL = """import std.file (File);
 
@@ -62,5 +62,5 @@ def measures(bench: Bench, jobs: int) -> dict[tuple[str, str], Measure]:
         [shown] = bench.measure(Command([*BROWSER, *offline, "--dump-dom", page.as_uri()]), runs=3)
         if f" of {jobs:,}</span>" not in shown.stdout:
             raise SystemExit("the browser did not draw the table of jobs")
-        found["Chromium starts and shows the page", f"{figure(page.stat().st_size / MIB)} MiB"] = shown
+        found["Chromium starts and shows the page", f"{page.stat().st_size >> 10:,} KiB"] = shown
     return found

@@ -4,11 +4,13 @@ use std::collections::HashMap;
 use std::io::{self, Read};
 
 use rex_engine::history::{History, JobReport, Legible, Stream};
+use rex_job::layout;
 use rex_store::Result;
 use serde::Serialize;
 
 use crate::TracedRun;
 use crate::jobs::State;
+use crate::wording::file_name;
 
 const MOST_FAILURES: usize = 30;
 /// How much of the end of each stream is kept.
@@ -57,7 +59,16 @@ fn log(run: &TracedRun, history: &mut History, job: &JobReport, stream: Stream) 
         None if stream == Stream::Stderr && !job.stderr.is_empty() => (job.stderr.clone(), true),
         None => return Ok(None),
     };
-    Ok(Some(Log { text: run.wording.lines(text.trim_end()), is_cut }))
+    let text = text.trim_end();
+    let placed = with_place_in_tool(text, job).filter(|_| stream == Stream::Stderr);
+    Ok(Some(Log { text: run.wording.lines(placed.as_deref().unwrap_or(text)), is_cut }))
+}
+
+/// A step's last line gives a place in the generated script. The job's report has that line with the place in the tool's file.
+fn with_place_in_tool(stderr: &str, job: &JobReport) -> Option<String> {
+    let last = stderr.lines().next_back().filter(|line| line.starts_with(layout::SCRIPT))?;
+    let (file, rest) = job.stderr.lines().next_back()?.split_once(".rex:")?;
+    Some(format!("{}{}.rex:{rest}", stderr.strip_suffix(last)?, file_name(file)))
 }
 
 /// The last whole lines that fit, and whether there was more.

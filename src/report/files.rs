@@ -2,7 +2,7 @@
 
 use std::collections::HashSet;
 
-use rex_engine::history::Object;
+use rex_engine::history::{Import, Object};
 use rex_store::{EntryKind, Hash, numeric_key};
 use serde::Serialize;
 
@@ -30,8 +30,7 @@ pub struct File {
 }
 
 pub fn inputs(run: &TracedRun) -> Listing {
-    let object =
-        |it: &rex_engine::history::Import| Object { name: it.path.clone(), hash: it.hash, kind: it.kind };
+    let object = |it: &Import| Object { name: it.path.clone(), hash: it.hash, kind: it.kind };
     listing(run, run.log.imports.iter().map(|import| (object(import), None)), |path| run.wording.input(path))
 }
 

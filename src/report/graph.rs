@@ -60,7 +60,8 @@ impl Graph {
             for source in &traced.sources {
                 links.extend(run.maker_of(source).map(|maker| (maker, step)));
                 // A reference that comes with its index came through the job that indexed it, which has the edge.
-                let is_relayed = relays.get(&source.object.hash).is_some_and(|jobs| !jobs.is_disjoint(&makers));
+                let is_relayed =
+                    relays.get(&source.object.hash).is_some_and(|jobs| !jobs.is_disjoint(&makers));
                 if let Some(path) = source.imported.as_ref().filter(|_| !is_relayed) {
                     readers.entry(path).or_default().insert(step);
                 }

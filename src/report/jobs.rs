@@ -1,6 +1,6 @@
 //! What the page says of each job.
 
-use std::collections::{HashMap, HashSet};
+use std::collections::{BTreeMap, HashMap, HashSet};
 use std::fmt;
 
 use rex_engine::history::{FailedTry, JobReport, LoggedRun, Outcome};
@@ -70,7 +70,7 @@ struct Try {
     milliseconds: u64,
 }
 
-type Figures = std::collections::BTreeMap<&'static str, u64>;
+type Figures = BTreeMap<&'static str, u64>;
 
 /// In the order of [`LoggedRun::all_jobs`].
 pub fn list(run: &TracedRun) -> Result<Vec<Job>> {

@@ -105,7 +105,7 @@ fn remarks(run: &TracedRun) -> Vec<&'static str> {
         ),
         (
             log.status == Ending::Failed && !has_failed_job,
-            "No job failed. The error was the workflow's own, and the log does not hold it.",
+            "The run failed although no job did. Its log does not hold the error.",
         ),
         (
             log.jobs.iter().any(|job| job.milliseconds > 0 && job.started_ms.is_none()),

@@ -49,7 +49,8 @@ fn a_run_is_shown_from_inputs_to_results() {
     let commands = browser.texts(".commands code");
     assert!(commands[0].starts_with("rex log --job ") && commands[1].starts_with("rex shell "));
     assert!(sandbox.rex(&Vec::from_iter(commands[0].split(' ').skip(1))).exits(0).stdout.contains("c.txt"));
-    assert!(browser.texts(".failure pre")[0].starts_with("1\n2\n3\n"), "the whole log is there");
+    let log = browser.texts(".failure pre").remove(0);
+    assert!(log.starts_with("1\n2\n3\n") && log.contains("\n40\nt.rex:5"), "{log}");
     let memory = browser.texts("#resources [data-title=Memory]").remove(0);
     assert!(memory.starts_with(char::is_numeric) && memory.ends_with("iB of 300 MiB"), "{memory}");
 

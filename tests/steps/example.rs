@@ -56,6 +56,13 @@ fn variants_are_called() {
         assert!(right * 100 >= called.len() * 97, "{sample}: {right} of {} are true", called.len());
     }
 
+    // The run's report has the version of each program that the scripts name, as the lock has it.
+    sandbox.rex(&["report", "--out", "run.html"]).exits(0);
+    let lock = read("example/tools/rex.lock");
+    let version = lock.split("\"bwa\": \"").nth(1).unwrap().split('"').next().unwrap();
+    let package = format!(r#"{{"name":"bwa","version":"{version}","source":"Debian","is_named":true}}"#);
+    assert!(read("run.html").contains(&package), "{package}");
+
     let stricter = run(&["--input", "mapq=30"]);
     let failure = &stricter.json()["Ok"]["samples"]["D"]["Err"];
     assert!(failure["message"].as_str().unwrap().contains("D_L001_R1.fastq.gz"), "{failure}");

@@ -80,16 +80,18 @@ function pathOf(edge, ranks, extent, point) {
 const SIDEWAYS = { extent: (node) => ({ along: node.width, across: node.height }), xy: (along, across) => [along, across] };
 const DOWN = { extent: (node) => ({ along: node.height, across: node.width }), xy: (along, across) => [across, along] };
 
-// The graph flows to the right if it fits that way, with wider gaps if there is room, and otherwise down.
+// The graph flows to the right if it fits that way, and otherwise down. Either way, the gaps are wider if there is room.
 function chooseDirection(ranks, room) {
-  const tried = (direction, gap) => {
-    const whole = position(ranks, direction.extent, gap);
+  const tried = (direction, rankGap, nodeGap = 18) => {
+    const whole = position(ranks, direction.extent, rankGap, nodeGap);
     const [width, height] = direction.xy(whole.along, whole.across).map((length) => length + 2 * MARGIN);
     return { ...direction, width, height, scale: Math.min(room / width, 1) };
   };
   const tight = tried(SIDEWAYS, GAP);
   const spare = Math.max(room - tight.width - MARGIN, 0) / ranks.length;
   if (tight.scale >= 0.8) return tried(SIDEWAYS, GAP + Math.min(spare, GAP));
+  const airy = tried(DOWN, GAP + 8, GAP);
+  if (airy.scale === 1) return airy;
   const down = tried(DOWN, GAP);
   return down.scale >= tight.scale ? down : tried(SIDEWAYS, GAP);
 }

@@ -89,9 +89,9 @@ function swapNeighbours(rank) {
 }
 
 // Gives each place its centre, and each rank its `start` and `end`. `extent(node)` is its size along and across.
-function position(ranks, extent, rankGap) {
+function position(ranks, extent, rankGap, nodeGap) {
   const breadth = (place) => (place.isBend ? 0 : extent(place).across);
-  const distance = (one, other) => (breadth(one) + breadth(other)) / 2 + (one.isBend && other.isBend ? 12 : 18);
+  const distance = (one, other) => (breadth(one) + breadth(other)) / 2 + (one.isBend && other.isBend ? 12 : nodeGap);
   let along = 0;
   for (const rank of ranks) {
     rank.start = along;

@@ -66,6 +66,8 @@ function masthead() {
 function steps() {
   const kinds = ["input", "result"].filter((kind) => graph.nodes.some((node) => node.kind === kind));
   const legend = [...kinds.map((kind) => key(kind)), ...statesIn(jobs).map((state) => key(state))];
+  if (graph.edges.some((edge) => edge.from === edge.to)) legend.push(span("", "↻ feeds itself"));
+  if (graph.edges.some((edge) => edge.back && edge.from !== edge.to)) legend.push(key("dashed", "leads back"));
   return graph.nodes.length > 0 && section("Steps", legend, graphView(graph));
 }
 
@@ -90,9 +92,10 @@ function failures() {
       html("p", { class: "commands" }, span("faint", "On the host that ran it:"), commands),
     );
   };
+  const aside = count(failed.length, "job") + (run.status === "succeeded" ? " failed, and the workflow went on" : "");
   const left = failed.length - report.failures.length;
   const rest = left > 0 && note(`${count(left, "more job")} failed. Search the jobs below for “failed”.`);
-  return failed.length > 0 && section("Failures", count(failed.length, "job"), report.failures.map(one), rest);
+  return failed.length > 0 && section("Failures", aside, report.failures.map(one), rest);
 }
 
 function timeline() {

@@ -21,7 +21,7 @@ function inLanes(jobs) {
 function drawBand(lanes, width, perMillisecond, ticks) {
   const pitch = Math.min(TALLEST_BAND / lanes.length, 12);
   const thickness = Math.max(pitch >= 4 ? pitch - 2 : pitch, 1);
-  const height = Math.max(Math.ceil(pitch * lanes.length) + 14, 36);
+  const height = Math.max(Math.ceil(pitch * lanes.length) + 14, 30);
   const top = (height - pitch * (lanes.length - 1) - thickness) / 2;
   const barOf = (job) => {
     const length = (job.end - job.started_ms) * perMillisecond;
