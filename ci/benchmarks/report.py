@@ -1,4 +1,4 @@
-"""`rex report` and `rex graph`, on a real run of a few jobs and one of 20,000, and a browser's time to show the page."""
+"""`rex report` and `rex graph` on real runs of 20 and 20,000 jobs, and a browser showing the page."""
 
 import json
 import shutil
@@ -46,7 +46,7 @@ def run(bench: Bench) -> None:
 
 def measures(bench: Bench, jobs: int) -> dict[tuple[str, str], Measure]:
     """By the work and the size of its input."""
-    store = {"REX_STORE": bench.folder / f"store-{jobs}", "REX_PROVIDER": "native"}
+    store = {"REX_STORE": f"{bench.folder}/store-{jobs}", "REX_PROVIDER": "native"}
     samples = f"samples={jobs // JOBS_PER_SAMPLE}"
     bench.run(Command([bench.rex, "run", "stages-run.rex", "--input", samples], store))
     page = bench.folder / "report.html"

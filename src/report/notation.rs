@@ -4,6 +4,9 @@ use crate::Graph;
 use crate::graph::{Edge, Kind, Node};
 use crate::jobs::State;
 
+/// An invisible character, as Mermaid writes it.
+const WORD_JOINER: &str = "#8288;";
+
 /// How a node looks.
 #[derive(Clone, Copy, PartialEq)]
 struct Style {
@@ -98,6 +101,10 @@ fn mermaid_text(text: &str) -> String {
             written.push(character);
         } else {
             written += &format!("#{};", u32::from(character));
+        }
+        // Mermaid looks for `\n`, `$$`, `fa:` and its own placeholders even among numbered characters.
+        if matches!(character, '\\' | '$' | ':' | 'ﬂ' | '¶') {
+            written += WORD_JOINER;
         }
     }
     written

@@ -15,7 +15,7 @@ pub fn trials() -> Vec<Trial> {
 
 /// Each means something to HTML, JSON, JavaScript, DOT, Mermaid or a terminal. A `|` parts them.
 const PIECES: &str = "</script>|<script>|<!--|-->|<img src=x>|<b>|]]>|&amp;|&#60;|&|\"|'|`|\\|\\n|\\N|\\u003c|${x}|{|}|[|]|(|)|;|:|\
-    %%|#35;|$$x$$|**|_|fa:fa-x|direction TB|->| |\n|\r|\t|\0|\x1b[2J|\u{85}|\u{2028}|\u{202e}|\u{ffff}|é|漢|__proto__|a";
+    %%|#35;|$$x$$|**|_|fa:fa-x|direction TB|->| |\n|\r|\t|\0|\x1b[2J|\u{85}|\u{2028}|\u{202e}|\u{ffff}|é|ﬂ°°|漢|__proto__|a";
 
 fn hostile(random: &mut fastrand::Rng) -> String {
     let pieces = Vec::from_iter(PIECES.split('|'));
@@ -79,7 +79,8 @@ fn mermaid_label(statement: &str) -> Option<Vec<String>> {
             text.extend(code.parse().ok().and_then(char::from_u32));
             text += plain;
         }
-        text
+        assert!(!["\\n", "$$", "fa:fa-", "ﬂ°"].iter().any(|active| text.contains(active)), "{line}");
+        text.replace('\u{2060}', "")
     };
     Some(label.split("<br>").map(decoded).collect())
 }
