@@ -57,10 +57,13 @@ impl Builder for Settings {
             },
             _ => failure,
         })?;
-        match locked.first_missing_from(&contents.versions) {
-            Some(wanted) => Err(lock_not_met(&wanted)),
-            None => Ok(Contents { versions: locked.clone(), ..contents }),
+        if let Some((name, wanted, found)) = locked.differences(&contents.versions).into_iter().next() {
+            return Err(lock_not_met(&format!("{name} {wanted}"), found));
         }
+        if contents.versions.base != locked.base {
+            work.say("warning: rex.lock was made from another base image. The packages agree, but other files may not");
+        }
+        Ok(Contents { versions: locked.clone(), ..contents })
     }
 
     fn check_archive(&self, images: &Images, recipe: &rex_image::Recipe) -> Result<()> {
@@ -93,7 +96,12 @@ impl Work<'_> {
                 versions.image = base.digest.clone();
                 Some(base)
             }
-            (None, Some(base)) => Some(self.fetch(&Origin::of_option(base)?)?),
+            (None, Some(base)) => {
+                let base =
+                    self.fetch_base(base, recipe.locked.as_ref().and_then(|locked| locked.base.as_ref()))?;
+                versions.base = base.digest.clone();
+                Some(base)
+            }
             (None, None) => None,
         };
         match base {
@@ -130,8 +138,9 @@ impl Work<'_> {
     }
 }
 
-fn lock_not_met(wanted: &str) -> JobFailure {
-    let failure = Status::BackendUnavailable.because(format!("rex.lock names {wanted}, which is gone"));
+fn lock_not_met(wanted: &str, found: Option<String>) -> JobFailure {
+    let instead = found.map_or("which is gone".into(), |found| format!("but what was found is {found}"));
+    let failure = Status::BackendUnavailable.because(format!("rex.lock names {wanted}, {instead}"));
     failure.caused_by(Cause::LockNotMet)
 }
 

@@ -62,12 +62,31 @@ impl Work<'_> {
         if let Origin::Registry(reference) = &mut origin {
             reference.digest.get_or_insert(pinned.clone());
         }
-        let gone = || lock_not_met(&format!("{image} with the digest {pinned}"));
+        let not_met = |found| lock_not_met(&format!("{image} with the digest {pinned}"), found);
         match self.fetch(&origin) {
-            Ok(draft) if draft.digest.as_ref() != Some(pinned) => Err(gone()),
-            Err(failure) if failure.cause() == Some(&Cause::NotInRegistry) => Err(gone()),
+            Ok(Draft { digest, .. }) if digest.as_ref() != Some(pinned) => {
+                Err(not_met(digest.map(|digest| digest.to_string())))
+            }
+            Err(failure) if failure.cause() == Some(&Cause::NotInRegistry) => Err(not_met(None)),
             fetched => fetched,
         }
+    }
+
+    /// The user's own choice of a base. Its tag may have moved, so a registry is first asked for the lock's digest.
+    /// It need not have that, since each user of a project names a base from wherever they can reach.
+    pub fn fetch_base(&self, image: &str, pinned: Option<&ImageId>) -> Result<Draft> {
+        let origin = Origin::of_option(image)?;
+        if let (Origin::Registry(reference), Some(pinned)) = (&origin, pinned)
+            && reference.digest.is_none()
+        {
+            let mut reference = reference.clone();
+            reference.digest = Some(pinned.clone());
+            match self.fetch(&Origin::Registry(reference)) {
+                Err(failure) if failure.cause() == Some(&Cause::NotInRegistry) => {}
+                fetched => return fetched,
+            }
+        }
+        self.fetch(&origin)
     }
 
     pub fn fetch(&self, origin: &Origin) -> Result<Draft> {

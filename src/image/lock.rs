@@ -17,6 +17,9 @@ pub struct Versions {
     /// The digest of the recipe's own base.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub image: Option<ImageId>,
+    /// That of the image that the user named to install into, for a recipe with no base of its own.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub base: Option<ImageId>,
     /// Debian never gives one version to two files, and apt checks each against the signed index.
     #[serde(skip_serializing_if = "BTreeMap::is_empty")]
     pub debian: BTreeMap<String, String>,
@@ -35,18 +38,33 @@ pub struct Package {
 }
 
 impl Versions {
-    /// Describes the first of these packages that `installed` does not have.
-    pub fn first_missing_from(&self, installed: &Self) -> Option<String> {
-        let debian = self.debian.iter().find(|(name, version)| installed.debian.get(*name) != Some(version));
-        let other = |kind: &str, wanted: &BTreeMap<String, Package>, present: &BTreeMap<String, Package>| {
-            let (name, package) =
-                wanted.iter().find(|(name, package)| present.get(*name) != Some(package))?;
-            Some(format!("the {kind} package {name} {} with the SHA-256 {}", package.version, package.sha256))
+    /// Each of these that `other` lacks or has in another form: its name, its form here, and its form there.
+    pub fn differences(&self, other: &Self) -> Vec<(String, String, Option<String>)> {
+        let (ours, theirs) = (self.packages(), other.packages());
+        let differing = ours.into_iter().filter(|(name, form)| theirs.get(name) != Some(form));
+        let describe = |(name, (version, sha256)): (String, (&str, &str))| match theirs.get(&name) {
+            Some((same, other)) if *same == version => {
+                let [ours, theirs] =
+                    [sha256, *other].map(|hash| format!("{version} with the SHA-256 {hash}"));
+                (name, ours, Some(theirs))
+            }
+            found => (name, version.into(), found.map(|(version, _)| (*version).into())),
         };
-        debian
-            .map(|(name, version)| format!("the Debian package {name} {version}"))
-            .or_else(|| other("conda", &self.conda, &installed.conda))
-            .or_else(|| other("pip", &self.pip, &installed.pip))
+        differing.map(describe).collect()
+    }
+
+    /// The version and the SHA-256 of each, by what a message calls it.
+    fn packages(&self) -> BTreeMap<String, (&str, &str)> {
+        let mut all = BTreeMap::new();
+        for (name, version) in &self.debian {
+            all.insert(format!("the Debian package {name}"), (version.as_str(), ""));
+        }
+        for (kind, packages) in [("conda", &self.conda), ("pip", &self.pip)] {
+            for (name, Package { version, sha256 }) in packages {
+                all.insert(format!("the {kind} package {name}"), (version.as_str(), sha256.as_str()));
+            }
+        }
+        all
     }
 
     /// The first name whose entry an installer could take for an option, an address or a second line.

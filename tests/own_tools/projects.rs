@@ -222,8 +222,10 @@ fn an_image_belongs_to_its_recipe() {
     lab.sandbox.write("a/tools/first.rex", SHELL);
     let both = r#"import tools.first as F; N.sh (unwrap (F.sh "echo true"))"#;
     project(&lab.sandbox, "a", "// rex-packages: tree sed ed", both);
-    let refused =
-        run("a").exits(1).says("the recipe of `ngs` is new or has changed").says("`rex setup main.rex`");
+    let refused = run("a")
+        .exits(1)
+        .says("the recipe of `ngs` or its lock is new or has changed")
+        .says("`rex setup main.rex`");
     assert!(!refused.stderr.contains("ran "), "{refused:?}");
     assert_eq!(
         [lab.listed("a", "ngs"), lab.listed("b", "ngs")].map(|row| row["ready"].clone()),

@@ -8,7 +8,7 @@ use libtest_mimic::Trial;
 use serde_json::json;
 
 use super::layout::{Layout, digest_of};
-use super::servers::{response, serve};
+use super::servers::{Registry, response, serve};
 use super::{Home, needing};
 use crate::support::{Outcome, REX, images, suite};
 
@@ -20,8 +20,12 @@ pub fn trials() -> Vec<Trial> {
     ];
     trials.extend(needing(&["mmdebstrap", "busybox"], building));
     trials.extend(needing(
+        &["mmdebstrap", "busybox", "docker-registry", "skopeo"],
+        suite!["software::installers": the_lock_holds_the_users_base_still],
+    ));
+    trials.extend(needing(
         &["mmdebstrap", "micromamba"],
-        suite!["software::installers": conda_packages_are_locked],
+        suite!["software::installers": conda_packages_are_locked, conda_follows_the_users_mirror],
     ));
     trials
 }
@@ -78,6 +82,22 @@ fn an_ordinary_user_builds_from_the_lock() {
     home.run(script).exits(0).says("cached");
     home.edit_lock(&format!("\"hello\": {}", home.locked()["debian"]["hello"]), "\"hello\": \"0.1-1\"");
     setup().exits(1).says("rex.lock").says("'0.1-1' for 'hello' was not found").says("--update");
+}
+
+fn the_lock_holds_the_users_base_still() {
+    let home = Home::of_ordinary_user();
+    let registry = Registry::open(&home);
+    let base = format!("docker://{}/base:stable", registry.host);
+    let copy = "skopeo --insecure-policy copy --quiet --dest-tls-verify=false";
+    home.shell(&format!("{copy} docker-archive:{} {base}", BASE.display()));
+    home.project("// rex-packages: hello");
+    home.setup(&["--base", &base]).exits(0);
+
+    Layout::of_shell(&home.path("layout"), "with no apt", &[]);
+    registry.push(&home, "layout", "base:stable", "");
+    home.assert_rebuilds_alike(|| home.setup(&["--base", &base]));
+    home.remove_images();
+    home.setup(&["--base", BASE.to_str().unwrap()]).exits(0).says("rex.lock was made from another base");
 }
 
 fn mmdebstrap_builds_from_the_lock() {
@@ -153,7 +173,7 @@ fn pip_follows_the_users_settings() {
     home.remove_images();
     published.lock().unwrap()[0] = wheel(&home, "1.0", "swapped");
     setup().exits(1).says("rex.lock").says("greeting==1.0").says(&sha256);
-    setup_with_own_pip(&home, &["--update"]).exits(0);
+    setup_with_own_pip(&home, &["--update"]).exits(0).says("shell: the pip package greeting 1.0 is now 2.0");
     assert_eq!(home.printed_by(script), "second");
 }
 
@@ -192,7 +212,33 @@ fn conda_packages_are_locked() {
 
     home.assert_rebuilds_alike(|| home.setup(&[]));
     home.edit_lock(locked["sha256"].as_str().unwrap(), &"0".repeat(64));
-    home.setup(&[]).exits(1).says(&format!("the conda package jq {version}")).says("is gone");
+    home.setup(&[]).exits(1).says(&format!("the conda package jq {version}")).says("what was found is");
+}
+
+fn conda_follows_the_users_mirror() {
+    let home = with_base(Home::of_ordinary_user());
+    home.project("// rex-conda: conda-forge::jq");
+    home.shell(r#"install -D "$(command -v micromamba)" bin/micromamba"#);
+    let requests = Arc::new(Mutex::new(Vec::new()));
+    let seen = requests.clone();
+    let host = serve(move |request| {
+        seen.lock().unwrap().push(format!("{} {}", request.authorization, request.path));
+        response(404, "", "")
+    });
+    let mirror = |folder| format!("http://ann:hunter2@{host}/{folder}");
+    let assert_asks = |folder: &str, variable: Option<String>| {
+        let mut setup = home.command(&["setup", "study/main.rex"]);
+        setup.env("no_proxy", "127.0.0.1").envs(variable.map(|alias| ("CONDA_CHANNEL_ALIAS", alias)));
+        // The mirror is empty, so a build that succeeds has gone elsewhere.
+        let failed = Outcome::of(&mut setup).exits(1);
+        assert!(!failed.stderr.contains("hunter2"), "{}", failed.stderr);
+        let wanted = format!("Basic YW5uOmh1bnRlcjI= /{folder}/conda-forge/");
+        let requests = std::mem::take(&mut *requests.lock().unwrap());
+        assert!(requests.iter().any(|request| request.starts_with(&wanted)), "{requests:?}");
+    };
+    home.sandbox.write(".condarc", format!("channel_alias: {}\n", mirror("file")));
+    assert_asks("file", None);
+    assert_asks("variable", Some(mirror("variable")));
 }
 
 fn a_base_without_an_installer_says_so() {

@@ -14,7 +14,6 @@ use crate::{Draft, Settings};
 
 /// Not `/opt/conda`, which a base may have filled.
 const PREFIX: &str = "/opt/rex-conda";
-const FOLLOWED: [&str; 2] = ["CONDA_CHANNEL_ALIAS", "MAMBA_CHANNEL_ALIAS"];
 
 /// Runs the packages' activation scripts, which set such variables as `JAVA_HOME`, and prints the environment.
 const ACTIVATE: &str = r#"for script in "$CONDA_PREFIX"/etc/conda/activate.d/*.sh; do
@@ -60,19 +59,22 @@ pub fn add_step(
     };
     let mut command: Vec<String> =
         [&program, "create", "--yes", "--prefix", PREFIX, "--override-channels"].map(Into::into).into();
+    // The user's own settings must not choose versions, or link to files that the image will lack.
+    command.extend(["--no-pin", "--no-always-softlink"].map(Into::into));
     command.extend(["--root-prefix=/tmp/mamba".into(), format!("--ssl-verify={trusted}")]);
     command.extend(channels(recipe).iter().map(|channel| format!("--channel={channel}")));
     command.extend(specifications(recipe));
     for (index, text) in configurations(settings).into_iter().enumerate() {
-        command.push(format!("--rc-file={}", task.add_file(&format!("{index}.condarc"), text)));
+        // micromamba passes over, in silence, a file whose name it does not take for YAML.
+        command.push(format!("--rc-file={}", task.add_file(&format!("condarc-{index}.yaml"), text)));
     }
 
     begin_step(task, "installing conda packages");
     compile_python_alike(task);
-    for name in FOLLOWED {
-        if let Some(value) = settings.variable(name) {
-            task.export(name, value);
-        }
+    // micromamba reads only its own form.
+    if let Some(alias) = settings.variable("MAMBA_CHANNEL_ALIAS").or(settings.variable("CONDA_CHANNEL_ALIAS"))
+    {
+        task.export("MAMBA_CHANNEL_ALIAS", alias);
     }
     task.export("CONDA_PKGS_DIRS", "/tmp/mamba/pkgs");
     // The host's driver is not in any job's container, so it must not choose the builds.

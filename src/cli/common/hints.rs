@@ -125,7 +125,7 @@ fn obtain(image: &OciImage, project: Option<&Project>) -> String {
         None => format!("rex setup {}", if is_recipes { &image.name } else { name }),
     };
     let reason = if is_recipes {
-        format!("the recipe of `{}` is new or has changed: ", image.name)
+        format!("the recipe of `{}` or its lock is new or has changed: ", image.name)
     } else {
         "".into()
     };

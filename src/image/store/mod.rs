@@ -48,7 +48,11 @@ pub trait ImageStore: Send + Sync {
 pub(crate) fn missing(image: &OciImage, unpacked: bool) -> JobFailure {
     // Docker may well have the image, so the message says where it was sought.
     let place = if unpacked { " for runc and native" } else { "" };
+    // The name of a recipe's image means nothing to a reader, and the job that misses it may be another tool's.
+    let is_recipes = OciImage::local_name(&image.reference).is_some_and(crate::Recipe::is_image_name);
+    let owner =
+        if is_recipes && !image.name.is_empty() { format!(" of `{}`", image.name) } else { "".into() };
     Status::RuntimeImageUnavailable
-        .because(format!("the image {} is not on this host{place}", image.reference))
+        .because(format!("the image {}{owner} is not on this host{place}", image.reference))
         .caused_by(Cause::ImageMissing { image: image.clone(), unpacked })
 }

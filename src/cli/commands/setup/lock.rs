@@ -3,7 +3,7 @@
 use std::io::Write;
 
 use rex_engine::{Installed, Project, Toolbox};
-use rex_image::{Build, Lock, Recipe, Source};
+use rex_image::{Build, Lock, Recipe, Source, Versions};
 
 use super::plan::{Image, Plan};
 use crate::engine::{ImageWork, for_operator};
@@ -12,16 +12,21 @@ use crate::output;
 
 /// With `update`, the versions in the lock give way to today's.
 pub fn ensure_images(plan: &Plan, work: &ImageWork, source: Source, update: bool) -> Result<()> {
+    let mut wrote = false;
     for Image { name, recipe, subject, is_of_project } in &plan.images {
         let project =
             plan.toolbox.project().filter(|_| *is_of_project && (update || recipe.locked.is_none()));
         match project {
             Some(project) if update || can_write(project) => {
+                let before = recipe.locked.as_ref();
                 let recipe = Recipe { locked: None, ..recipe.clone() };
                 let name = recipe.image_name();
                 let build = Build { source, ..Build::new(&name, &recipe) };
                 let versions = work.run(subject, |images| images.pin(&build, update))?;
-                change(project, |lock| lock.insert(&recipe, versions))?;
+                if let Some(before) = before {
+                    tell_changes(subject, before, &versions);
+                }
+                wrote |= change(project, |lock| lock.insert(&recipe, versions))?;
             }
             _ => {
                 _ =
@@ -29,11 +34,25 @@ pub fn ensure_images(plan: &Plan, work: &ImageWork, source: Source, update: bool
             }
         }
     }
-    match (plan.toolbox.project(), all_recipes(&plan.toolbox)) {
-        (Some(project), Some(recipes)) if is_writable(project) => {
-            change(project, |lock| lock.keep_only(&recipes))
-        }
-        _ => Ok(()),
+    let Some(project) = plan.toolbox.project() else { return Ok(()) };
+    if let Some(recipes) = all_recipes(&plan.toolbox).filter(|_| is_writable(project)) {
+        wrote |= change(project, |lock| lock.keep_only(&recipes))?;
+    }
+    if wrote {
+        output::say(format_args!("wrote {}", project.lock_path().display()));
+    }
+    Ok(())
+}
+
+fn tell_changes(tool: &str, before: &Versions, after: &Versions) {
+    if (&before.image, &before.base) != (&after.image, &after.base) {
+        output::say(format_args!("{tool}: the base image has changed"));
+    }
+    for (name, old, new) in before.differences(after) {
+        output::say(format_args!("{tool}: {name} {old} is now {}", new.as_deref().unwrap_or("left out")));
+    }
+    for (name, new, _) in after.differences(before).into_iter().filter(|(.., old)| old.is_none()) {
+        output::say(format_args!("{tool}: {name} {new} is new"));
     }
 }
 
@@ -64,8 +83,8 @@ fn all_recipes(toolbox: &Toolbox) -> Option<Vec<Recipe>> {
     Some(recipes)
 }
 
-/// Reads the lock anew, since a build is long, and writes it only if `edit` changes it.
-fn change(project: &Project, edit: impl FnOnce(&mut Lock)) -> Result<()> {
+/// Reads the lock anew, since a build is long, and writes it only if `edit` changes it. Tells whether it did.
+fn change(project: &Project, edit: impl FnOnce(&mut Lock)) -> Result<bool> {
     let before = project.lock().map_err(Error::rejecting)?;
     let mut lock = before.clone();
     edit(&mut lock);
@@ -73,7 +92,6 @@ fn change(project: &Project, edit: impl FnOnce(&mut Lock)) -> Result<()> {
         let path = project.lock_path();
         rex_image::write_whole(&path, |mut file| file.write_all(lock.text().as_bytes()))
             .map_err(for_operator)?;
-        output::say(format_args!("wrote {}", path.display()));
     }
-    Ok(())
+    Ok(lock != before)
 }
