@@ -93,6 +93,18 @@ fn check_links(page: &Path, text: &str) {
     }
 }
 
+/// A genome, and a sheet of two samples with a read each.
+fn write_reads(sandbox: &Sandbox) {
+    let mut random = fastrand::Rng::with_seed(1);
+    let genome: String = (0..1000).filter_map(|_| random.choice(['A', 'C', 'G', 'T'])).collect();
+    sandbox.write("genome.fa", format!(">chr1\n{genome}\n"));
+    for (name, start) in [("a", 100), ("b", 500)] {
+        let (bases, qualities) = (&genome[start..start + 100], "I".repeat(100));
+        sandbox.write(format!("{name}.fq"), format!("@{name}\n{bases}\n+\n{qualities}\n"));
+    }
+    sandbox.write("lanes.csv", "sample,reads\nA,a.fq\nB,b.fq\n");
+}
+
 impl Reader {
     /// Has the files that the pages speak of.
     fn new(images: &[&str]) -> Self {
@@ -106,6 +118,7 @@ impl Reader {
         sandbox.write("graph.dot", "graph { a -- b }");
         sandbox.write("photo.ppm", format!("P6 16 16 255\n{}", "red".repeat(256)));
         sandbox.write("clip.y4m", format!("YUV4MPEG2 W16 H16 F25:1 C444\nFRAME\n{}", "yuv".repeat(256)));
+        write_reads(&sandbox);
         sandbox.write(".variables", "");
         Self { sandbox, provider: quickest_provider(images) }
     }
