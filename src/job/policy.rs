@@ -1,7 +1,9 @@
 //! Policy files: typed, bounded, and refused whenever they ask for what cannot be enforced.
 
+use std::borrow::Cow;
 use std::collections::{BTreeMap, BTreeSet};
 use std::fmt;
+use std::sync::LazyLock;
 
 use serde::de::{self, Deserializer, IgnoredAny, MapAccess, Visitor};
 use serde::{Deserialize, Serialize};
@@ -31,7 +33,11 @@ impl Policy {
 
     /// The policy of a tool that brings none of its own.
     pub fn tool_default() -> Self {
-        Self::built_in(include_str!("../../policies/default.json")).expect("policies/default.json is valid")
+        static DEFAULT: LazyLock<Policy> = LazyLock::new(|| {
+            Policy::built_in(include_str!("../../policies/default.json"))
+                .expect("policies/default.json is valid")
+        });
+        DEFAULT.clone()
     }
 
     /// A tool's own policy.
@@ -77,9 +83,11 @@ impl Policy {
 
     /// Refuses a value outside its range.
     pub fn check(&self) -> Result<()> {
-        let values = self.values.iter().map(|(limit, value)| (limit, value, limit.key().to_owned()));
-        let ceilings =
-            self.ceilings.iter().filter_map(|(limit, value)| Some((limit, value, limit.ceiling_key()?)));
+        let values = self.values.iter().map(|(limit, value)| (limit, value, Cow::Borrowed(limit.key())));
+        let ceilings = self
+            .ceilings
+            .iter()
+            .filter_map(|(limit, value)| Some((limit, value, limit.ceiling_key()?.into())));
         for (limit, value, key) in values.chain(ceilings) {
             let range = limit.range();
             if !range.contains(value) {

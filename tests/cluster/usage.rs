@@ -14,6 +14,7 @@ pub fn scenarios() -> Vec<Scenario> {
         steps_and_single_jobs_run_there_too: 1,
         a_jobs_log_and_files_reach_the_login_node: 1,
         allocations_fit_their_jobs: 1,
+        a_server_runs_its_calls_there: 1,
         an_idle_allocation_is_given_back: 2,
         progress_says_why_jobs_are_pending: 1,
         inside_an_allocation_that_one_is_used: 2,
@@ -100,6 +101,20 @@ fn a_jobs_log_and_files_reach_the_login_node(lab: &Lab) {
     assert_eq!(lab.sh(&format!("rex shell {id} -- cat part")).exits(0).stdout, "half\n");
     assert_eq!((lab.uses_of("sbatch").len(), lab.files_in("store/.rex/printed").len()), (submissions, 1));
     lab.assert_nothing_is_left();
+}
+
+fn a_server_runs_its_calls_there(lab: &Lab) {
+    lab.workflow(r#"get_string (S.file "tr 0-9 a-j < $0 > $1" (put_string "39"))"#);
+    lab.write("best.json", r#"{"schema_version": "rex.execution/v1", "resources": {"enforcement": "best"}}"#);
+    lab.write(
+        "call",
+        "{\"jsonrpc\": \"2.0\", \"id\": 1, \"method\": \"tools/call\", \"params\": {\"name\": \"main\"}}\n",
+    );
+    // The server's input stays open until it has answered.
+    let line =
+        "mkfifo end; cat call end | rex serve --stdio --policy best.json main.rex | (head -1; : > end)";
+    assert_eq!(lab.sh(line).exits(0).json()["result"]["structuredContent"], json!({"result": "dj"}));
+    assert_eq!(lab.allocations().len(), 1);
 }
 
 fn allocations_fit_their_jobs(lab: &Lab) {

@@ -41,10 +41,10 @@ fn run(file: &str, test: &str, provider: &str) {
     sandbox.write("paper.pdf", pdf::with_pages(&["one", "two", "three"]));
     for tool in ["ffmpeg", "gnuplot", "graphviz", "imagemagick", "poppler", "qpdf"] {
         tools::link(&sandbox, tool);
-        // A test that runs a tool's jobs has its name in its own.
-        if test.contains(tool) {
-            images::built(&[tool, "--provider", provider]);
-        }
+    }
+    // A test that needs another image has that image's name in its own.
+    for image in ["graphviz", "python", "qpdf"].into_iter().filter(|image| test.contains(image)) {
+        images::built(&[image, "--provider", provider]);
     }
     let mut command = sandbox.command(python());
     command.arg("-B").arg(repository("tests/serve/support.py")).args([file, test]);

@@ -137,3 +137,14 @@ def test_a_program_cannot_end_or_stall_the_server():
         assert not evaluators(server) and run(server, "1 + 2").json() == 3
     with Server("--programs", "--timeout", "1s") as server:
         run(server, SPIN).fault(409, "timeout")
+
+
+def test_a_neighbours_types_come_along_but_not_its_functions():
+    Path("tools/kinds.rex").write_text("pub type Size = Small | Large; pub fn hidden (n: i64) -> i64 = n;")
+    Path("tools/front.rex").write_text("import ./kinds (Size); pub fn same (size: Size) -> Size = size;")
+    with Server("--programs", "--tool", "front") as server:
+        assert server.post("/v1/tools/front/same", {"size": "Large"}).json() == "Large"
+        imports = "import tools.front; import tools.kinds;"
+        assert run(server, f"{imports} front.same kinds.Small").json() == "Small"
+        assert "hidden" in run(server, f"{imports} kinds.hidden 1").fault(400, "invalid_input")
+        server.post("/v1/tools/kinds/hidden", {"n": 1}).fault(404, "not_found")

@@ -226,3 +226,26 @@ def test_jobs_need_the_kernels_limits_unless_they_are_waived():
     ) as server:
         assert server.call("greet", name="x").json() == {"Ok": "hello x"}
         assert "warning" not in server.said()
+
+
+def test_what_an_outside_tool_prints_is_for_the_operator():
+    function = {"scheme": {"type": {"kind": "builtin", "name": "String"}}}
+    manifest = {"protocolVersion": 1, "module": "tools.outside", "typeBundle": {"values": {"go": [function]}}}
+    script = (
+        f"#!/bin/sh\n[ $1 = manifest ] && exec echo '{json.dumps(manifest)}'\necho far-away >&2\nexit 1\n"
+    )
+    Path("tools/rex-tool-outside").write_text(script)
+    Path("tools/rex-tool-outside").chmod(0o755)
+    with Server("--tool", "outside") as server:
+        assert "far-away" not in server.post("/v1/tools/outside/go").fault(500, "worker_failed")
+        assert "far-away" in server.said()
+
+
+def test_a_python_tool_is_served():
+    source = 'def share(total: int, ways: int) -> int:\n    """Divides."""\n    return total // ways\n'
+    Path("tools/sums.py").write_text(source)
+    with Server("--tool", "sums") as server:
+        assert server.post("/v1/tools/sums/share", {"total": 6, "ways": 2}).json() == {"Ok": 3}
+        error = server.post("/v1/tools/sums/share", {"total": 6, "ways": 0}).json()["Err"]
+        assert "ZeroDivisionError" in str(error)
+        assert_private(error)

@@ -38,7 +38,7 @@ struct Proxy {
     name: String,
     path: PathBuf,
     interface: Arc<Interface>,
-    adts: Adts,
+    adts: Arc<Adts>,
     limits: Limits,
     /// What the tool prints when it fails is then for the operator alone.
     is_served: bool,
@@ -48,7 +48,7 @@ struct Proxy {
 
 pub(crate) fn link(name: &str, path: PathBuf) -> Result<Link, EngineError> {
     let (interface, uses_channel) = read_manifest(name, &path)?;
-    let (name, interface) = (name.to_owned(), Arc::new(interface));
+    let (name, adts, interface) = (name.to_owned(), Arc::new(adts(&interface)), Arc::new(interface));
     Ok(Link::new(interface.clone(), move |run, _| {
         // Other SDKs expect the store's folder to be there.
         run.store.hold()?;
@@ -56,7 +56,7 @@ pub(crate) fn link(name: &str, path: PathBuf) -> Result<Link, EngineError> {
         let proxy = Arc::new(Proxy {
             name: name.clone(),
             path: path.clone(),
-            adts: adts(&interface),
+            adts: adts.clone(),
             interface: interface.clone(),
             limits: run.grant(&name, &Policy::tool_default(), &wants)?.limits,
             is_served: run.engine.settings.is_server,
