@@ -20,12 +20,18 @@ SCALED = {
         "801": "200001",
     },
     "classes": {"1 1500": "1 800000"},
+    "graph": {"edges 1501": "edges 300007"},
     "grouping": {"0 2500": "0 800000"},
+    "measurements": {"0 1500": "0 400000"},
     "records": {"0 3000": "0 900000"},
     "sorting": {"randoms 1200": "randoms 250000", "take 150": "take 3000"},
     "strings": {"0 1500": "0 400000"},
     "trees": {"grow 1200": "grow 200000", "seed % 10000": "seed % 1000000", "build 12": "build 20"},
+    "words": {"0 150": "0 120000"},
 }
+
+# These use syntax and modules that the peer lacks.
+BEYOND_THE_PEER = {"graph", "measurements", "words"}
 
 RANGE = "import std.list (range);"
 STATE = "type State = { items: List u64, text: String, seen: Dict u64 };"
@@ -90,7 +96,8 @@ def beside_the_peer(bench: Bench) -> None:
 
     if bench.wants("start-up: `1 + 2`"):
         compare("start-up: `1 + 2`", write(bench, "sum.rex", "1 + 2"), 3, 40, 20)
-    programs = [path for path in sorted(PROGRAMS.glob("*.rex")) if bench.wants(f"program: {path.stem}")]
+    programs = [path for path in sorted(PROGRAMS.glob("*.rex")) if path.stem not in BEYOND_THE_PEER]
+    programs = [path for path in programs if bench.wants(f"program: {path.stem}")]
     answers = [json.loads(path.with_suffix(".json").read_text()) for path in programs]
     ratios = [
         compare(f"program: {it.stem}", it, answer, 1, 50)

@@ -19,7 +19,7 @@ mod tree;
 pub use docs::{docs_above, module_docs};
 pub use indentation::common_indentation;
 pub use lexer::{is_reserved, unify_line_ends};
-pub use parser::{parse, precedence};
+pub use parser::{parse, parse_body, parse_signatures, precedence};
 pub use span::{Span, SyntaxError};
 pub use token::Token;
 pub use tree::{Element, Node, NodeKind, Tree};

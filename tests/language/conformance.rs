@@ -44,7 +44,7 @@ fn benchmark_programs() {
     let files =
         fs::read_dir(repository("ci/benchmarks/programs")).unwrap().map(|entry| entry.unwrap().path());
     let programs: Vec<_> = files.filter(|path| path.extension().is_some_and(|it| it == "rex")).collect();
-    assert_eq!(programs.len(), 8);
+    assert_eq!(programs.len(), 11);
     for program in programs {
         let answer: Value =
             serde_json::from_slice(&fs::read(program.with_extension("json")).unwrap()).unwrap();

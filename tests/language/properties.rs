@@ -1,6 +1,6 @@
 //! Seeded properties of generated and of damaged programs. `REX_TEST_SCALE=100` tries 100 times as many.
 
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, BTreeSet};
 use std::ops::Range;
 
 use fastrand::Rng;
@@ -14,7 +14,8 @@ use crate::support::{Outcome, Sandbox, peer, suite};
 pub fn trials() -> Vec<Trial> {
     let own = suite!["language::properties":
         timing_never_changes_a_result, what_checks_never_meets_a_type_error, damaged_programs_never_panic,
-        shared_collections_keep_their_values,
+        shared_collections_keep_their_values, strings_join_and_compare_as_their_bytes_do, tuples_sort_as_cmp_orders_them,
+        an_update_leaves_the_old_record_as_it_was,
     ];
     own.into_iter()
         .chain(peer::needed(suite!["language::properties": answers_are_those_of_the_peer]))
@@ -177,6 +178,125 @@ fn shared_collections_keep_their_values() {
             .map(|(list, text, dict)| json!([list, text, dict, dict.len()]))
             .collect();
         assert_eq!(Sandbox::new().run(&source, &[]).exits(0).json(), expected, "seed {seed}");
+    }
+}
+
+fn value_of(source: &str, rng: &mut Rng) -> Value {
+    let program = machine::compile(source).unwrap_or_else(|report| panic!("{source}\n{report}"));
+    serde_json::from_str(&result(source, &program, rng).unwrap()).unwrap()
+}
+
+/// With long runs of one letter, so that two often agree up to the end of a word, or past it.
+fn any_text(rng: &mut Rng) -> String {
+    const PIECES: [&str; 9] = ["a", "b", "é", "\0", "@AZ[", "`z{", "aaa", "aaaaaaa", "aaaaaaaa"];
+    (0..rng.usize(..4)).map(|_| PIECES[rng.usize(..PIECES.len())]).collect()
+}
+
+fn strings_join_and_compare_as_their_bytes_do() {
+    for seed in seeds(200) {
+        let mut rng = Rng::with_seed(seed);
+        let (texts, gap): (Vec<_>, _) =
+            ((0..rng.usize(..30)).map(|_| any_text(&mut rng)).collect(), any_text(&mut rng));
+        let number = rng.u32(..) >> rng.u32(..32);
+        let source = format!(
+            "import std.list (sort, unique); let texts = {texts:?} is List String, gap = {gap:?} in (
+                sort texts, unique texts, dict_keys (dict_from_entries (map (\\it -> (it, ())) texts)),
+                map (\\it -> (it + gap + it, length (gap + it), it < gap, it + \"\" == gap)) texts,
+                map (\\it -> [string_to_upper it, string_to_lower it, chars_to_string (string_to_chars it)] + string_split \"b\" it) texts,
+                string_join gap texts, sum texts, show ({number} is u64), parse \"{number}\" is Option i64)"
+        );
+        let (mut sorted, mut seen) = (texts.clone(), BTreeSet::new());
+        sorted.sort();
+        let unique: Vec<_> = texts.iter().filter(|it| seen.insert(*it)).collect();
+        let each = |it: &String| {
+            json!([format!("{it}{gap}{it}"), gap.chars().chain(it.chars()).count(), *it < gap, *it == gap])
+        };
+        let each: Value = texts.iter().map(each).collect();
+        let remade = |it: &String| -> Value {
+            [&*it.to_uppercase(), &it.to_lowercase(), it].into_iter().chain(it.split('b')).collect()
+        };
+        let remade: Value = texts.iter().map(remade).collect();
+        let expected = json!([
+            sorted,
+            unique,
+            seen,
+            each,
+            remade,
+            texts.join(&gap),
+            texts.concat(),
+            number.to_string(),
+            number
+        ]);
+        assert_eq!(value_of(&source, &mut rng), expected, "{source}");
+    }
+}
+
+fn tuples_sort_as_cmp_orders_them() {
+    for seed in seeds(100) {
+        let mut rng = Rng::with_seed(seed);
+        let kinds: Vec<_> = (0..rng.usize(2..10)).map(|_| rng.usize(..5)).collect();
+        let mut part = |kind: &usize| match kind {
+            0 => format!("{:?}", any_text(&mut rng)),
+            1 => format!("{} is i64", [i64::MIN, -1, 0, i64::MAX][rng.usize(..4)]),
+            2 => format!("{} is u64", [0, 1, u64::MAX][rng.usize(..3)]),
+            3 => format!("{:?} is f64", [-1e300, -0.0, 0.0, 0.5][rng.usize(..4)]),
+            _ => format!("{:?}", ['a', 'é'][rng.usize(..2)]),
+        };
+        let keys: String = (0..25)
+            .map(|_| format!("({}),", Vec::from_iter(kinds.iter().map(&mut part)).join(", ")))
+            .collect();
+        let source = format!(
+            "import std.list (*); let keys = [{keys}], rows = enumerate keys in (
+                map (\\(at, _) -> at) (sort_by (\\(_, key) -> key) rows)
+                    == map (\\(at, _) -> at) (sort_with (\\(_, a) (_, b) -> cmp a b) rows),
+                unique keys == foldl (\\kept it -> if contains it kept then kept else kept + [it]) [] keys)"
+        );
+        assert_eq!(value_of(&source, &mut rng), json!([true, true]), "{source}");
+    }
+    let check = |source: &str, expected| {
+        assert_eq!(value_of(&format!("import std.list (*); {source}"), &mut Rng::with_seed(0)), expected);
+    };
+    check("map (\\(n, _) -> n) (sort [(2, 0.0 / 0.0), (1, 0.0)])", json!([1, 2]));
+    check(
+        "instance Eq (u8, u8) where { == = \\a b -> a.0 == b.0; != = \\a b -> a.0 != b.0; }
+         unique ([(1, 2), (1, 3)] is List (u8, u8))",
+        json!([[1, 2]]),
+    );
+}
+
+/// An update empties a field early, so that its value can change in place. No other owner may see that.
+fn an_update_leaves_the_old_record_as_it_was() {
+    for seed in seeds(100) {
+        let mut rng = Rng::with_seed(seed);
+        let mut versions = vec![(BTreeMap::<String, usize>::new(), Vec::<usize>::new())];
+        let mut source = String::from(
+            "type S = { seen: Dict u64, order: List u64 }; let s0 = { seen = {}, order = [] } is S",
+        );
+        for step in 1..20 {
+            let from = if rng.usize(..4) == 0 { rng.usize(..step) } else { step - 1 };
+            let ((mut seen, mut order), key, s) =
+                (versions[from].clone(), rng.usize(..8).to_string(), format!("s{from}"));
+            let (old, size) = (if rng.bool() { format!("(later {s})") } else { s.clone() }, seen.len());
+            let count = [
+                format!("length {s}.seen"),
+                format!("(\\_ -> length {s}.seen) ()"),
+                format!("later (length {s}.seen)"),
+            ];
+            let count = &count[rng.usize(..3)];
+            seen.insert(key.clone(), order.len());
+            order.push(size);
+            source += &format!(
+                ", s{step} = let {s} = {old} is S in {{ {s} with {{ seen = dict_insert {key:?} (length {s}.order) {s}.seen, order = {s}.order + [{count}] }} }}"
+            );
+            versions.push((seen, order));
+        }
+        let kept: Vec<_> = (0..20).filter(|at| *at == 19 || rng.usize(..5) == 0).collect();
+        source += &format!(" in [{}]", kept.iter().map(|at| format!("s{at},")).collect::<String>());
+        let expected: Value =
+            kept.iter().map(|at| json!({ "seen": versions[*at].0, "order": versions[*at].1 })).collect();
+        for later in [AT_ONCE, AFTER_A_CALL] {
+            assert_eq!(value_of(&format!("{later}{source}"), &mut rng), expected, "{source}");
+        }
     }
 }
 

@@ -9,7 +9,7 @@ use crate::diagnostic::{Diagnostic, Kind, nearest};
 use crate::host::{self, Interface, ModuleSource, SourceFile};
 use crate::limits;
 use crate::source::Span;
-use rex_syntax::ast::{DeclarationKind, File, Import};
+use rex_syntax::ast::{DeclarationKind, Expr, File, Import};
 
 macro_rules! built_in {
     ($($name:literal)+) => {
@@ -54,11 +54,24 @@ impl<'a> Checker<'a> {
     }
 
     fn add_text(&mut self, key: &str, name: &str, origin: Origin, text: &'a str, base: u32) -> ModuleId {
-        let (file, errors) = rex_syntax::parse(text, base, self.arena);
+        let parse =
+            if let Origin::BuiltIn = origin { rex_syntax::parse_signatures } else { rex_syntax::parse };
+        let (file, errors) = parse(text, base, self.arena);
         let module = self.add_module(key, name, origin, file, Span::at(base));
         self.modules[module].has_syntax_errors = !errors.is_empty();
         errors.into_iter().for_each(|error| self.report(error.into()));
         module
+    }
+
+    /// A built-in body is parsed only once the program is known to reach it.
+    pub(super) fn read_body(&self, module: ModuleId, body: &'a Expr<'a>) -> &'a Expr<'a> {
+        let module = &self.modules[module];
+        match BUILT_IN.iter().find(|(id, _)| module.is_built_in() && **id == *module.name) {
+            Some((_, text)) => {
+                self.arena.alloc(rex_syntax::parse_body(body, text, module.span.start, self.arena))
+            }
+            None => body,
+        }
     }
 
     fn add_module(&mut self, key: &str, name: &str, origin: Origin, file: File<'a>, span: Span) -> ModuleId {

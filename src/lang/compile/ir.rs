@@ -92,12 +92,16 @@ impl<'i> Node<'i> {
     /// Calls `visit` on each mention of a variable, whether or not it is bound inside. Patterns
     /// mention only variables of their own.
     pub fn each_variable(&self, visit: &mut impl FnMut(Variable)) {
-        let mut all = |nodes: &mut dyn Iterator<Item = &Node<'i>>| {
-            crate::grow_stack(|| nodes.for_each(|node| node.each_variable(visit)));
-        };
         match self.ir {
             Ir::Variable(variable) => visit(variable),
-            Ir::Small(_) | Ir::Constant(_) | Ir::Fail(_) => {}
+            _ => crate::grow_stack(|| self.each_child(&mut |child| child.each_variable(visit))),
+        }
+    }
+
+    pub fn each_child(&self, visit: &mut dyn FnMut(&Node<'i>)) {
+        let mut all = |nodes: &mut dyn Iterator<Item = &Node<'i>>| nodes.for_each(&mut *visit);
+        match self.ir {
+            Ir::Variable(_) | Ir::Small(_) | Ir::Constant(_) | Ir::Fail(_) => {}
             Ir::Call(_, nodes) | Ir::CallValue(nodes) | Ir::Make(_, nodes) => all(&mut nodes.iter()),
             Ir::Cons(pair) | Ir::Push(pair) | Ir::Arithmetic(.., pair) | Ir::Compare(.., pair) => {
                 all(&mut pair.iter())

@@ -5,7 +5,7 @@
 
 use std::hash::{BuildHasher, Hasher};
 
-use super::{Kind, Result, Stop, Value, interrupt};
+use super::{Kind, Result, Stop, Text, TextKey, Value, interrupt};
 
 const PREFIX: usize = 2;
 const BITS: u32 = 5;
@@ -57,12 +57,16 @@ impl<'a> Probe<'a> {
         if occupied & self.place() == 0 { Err(slot) } else { Ok(slot) }
     }
 
-    #[inline]
+    #[inline(always)]
     fn matches(&self, other: &Value) -> bool {
-        let both_stored = self.key.kind().is_some() && other.kind().is_some();
-        self.key.identity() == other.identity()
-            || (both_stored && self.key.as_text().ok() == other.as_text().ok())
+        let both_stored = self.key.as_small().is_none() && other.as_small().is_none();
+        self.key.identity() == other.identity() || (both_stored && have_same_text(self.key, other))
     }
+}
+
+#[inline(never)]
+fn have_same_text(a: &Value, b: &Value) -> bool {
+    a.as_text().ok().map(Text) == b.as_text().ok().map(Text)
 }
 
 #[inline]
@@ -143,13 +147,15 @@ impl Dict {
         let (mut entries, mut nodes) = (Vec::with_capacity(self.len()), vec![&self.0]);
         while let Some(node) = nodes.pop() {
             for pair in node.slots().chunks_exact(2).skip(PREFIX / 2) {
-                if is_branch(&pair[0]) { nodes.push(&pair[1]) } else { entries.push((&pair[0], &pair[1])) }
+                if is_branch(&pair[0]) {
+                    nodes.push(&pair[1])
+                } else {
+                    entries.push((TextKey::of(&pair[0])?, pair))
+                }
             }
         }
-        interrupt::sort(&mut entries, |(a, _), (b, _)| {
-            a.compare_text(b).unwrap_or(std::cmp::Ordering::Equal)
-        })?;
-        Ok(entries)
+        interrupt::sort(&mut entries, |(a, _), (b, _)| a.cmp(b))?;
+        Ok(entries.iter().map(|(_, pair)| (&pair[0], &pair[1])).collect())
     }
 }
 
@@ -194,17 +200,17 @@ fn splice(node: &mut Value, place: i64, slot: usize, mut pair: Option<[Value; 2]
     let change = if pair.is_some() { 1 } else { -1 };
     let prefix = [field(node, 0) ^ place, field(node, 1) + change];
     let (mut old, size) = (std::mem::take(node), PREFIX + 2 * prefix[0].count_ones() as usize);
-    let mut kept = |at: usize| match old.unique_slots() {
-        Some(slots) => std::mem::take(&mut slots[at]),
-        None => old.slots()[at].clone(),
-    };
-    if size > PREFIX {
-        *node = Value::block(Kind::DICT, size as u16, |at| match &mut pair {
-            _ if at < PREFIX => Value::small(prefix[at]),
-            _ if at < slot => kept(at),
-            Some(pair) if at < slot + 2 => std::mem::take(&mut pair[at - slot]),
-            Some(_) => kept(at - 2),
-            None => kept(at + 2),
-        });
+    if size == PREFIX {
+        return;
+    }
+    *node = Value::block(Kind::DICT, size as u16, |at| Value::small(*prefix.get(at).unwrap_or(&0)));
+    let (new, rest) = (node.own_slots(), if pair.is_some() { slot } else { slot + 2 });
+    if let Some(pair) = &mut pair {
+        new[slot..slot + 2].swap_with_slice(pair);
+    }
+    // The empty dictionary has no slots at all.
+    if let old @ [_, ..] = old.own_slots() {
+        new[PREFIX..slot].swap_with_slice(&mut old[PREFIX..slot]);
+        new[size - (old.len() - rest)..].swap_with_slice(&mut old[rest..]);
     }
 }

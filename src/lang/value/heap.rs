@@ -57,6 +57,9 @@ impl Kind {
     pub const TEXT: Self = Self(0x400a);
 }
 
+/// How many items ahead of a walk through a list to `prefetch`.
+pub const AHEAD: usize = 16;
+
 const WORD: usize = size_of::<Value>();
 
 #[inline]
@@ -109,6 +112,16 @@ impl Value {
     pub fn references(&self) -> u32 {
         // SAFETY: the object is alive.
         self.header().map_or(0, |header| unsafe { (*header).count })
+    }
+
+    /// Starts to fetch the object into the processor's cache, for a use that is coming.
+    #[inline(always)]
+    pub fn prefetch(&self) {
+        #[cfg(target_arch = "x86_64")]
+        if let Some(header) = self.header() {
+            // SAFETY: it is only a hint, and every x86-64 has it.
+            unsafe { std::arch::x86_64::_mm_prefetch(header.cast(), std::arch::x86_64::_MM_HINT_T0) };
+        }
     }
 
     #[inline]
@@ -170,6 +183,7 @@ impl Value {
         });
     }
 
+    #[inline(always)]
     fn growable(kind: Kind, capacity: usize) -> Result<Self> {
         // The limit on memory is below what a `u32` counts.
         let capacity = u32::try_from(capacity).unwrap_or(u32::MAX);
@@ -270,21 +284,37 @@ impl Value {
             .is_some_and(|it| unsafe { (*it).used as usize == used && wanted <= (*it).capacity as usize })
     }
 
-    /// Writes into a text's spare room, which must be enough.
+    /// Writes into a text's spare room, which must be enough. `is_ascii` spares a search, when it is known.
     #[inline(always)]
-    pub fn text_extend<'a>(&self, parts: impl Iterator<Item = &'a str>) {
+    pub fn text_write(&self, part: &str, is_ascii: bool) {
         let Some(extent) = self.extent(Kind::TEXT) else { return };
         // SAFETY: the bytes written are inside the object, and past all that can have been borrowed.
         unsafe {
-            let (bytes, start) = (extent.add(1).cast::<u8>(), (*extent).used as usize);
-            parts.for_each(|part| {
-                assert!(part.len() <= ((*extent).capacity - (*extent).used) as usize);
-                copy_bytes(part.as_bytes(), bytes.add((*extent).used as usize));
-                (*extent).used += part.len() as u32;
-            });
-            (*extent).is_ascii &=
-                std::slice::from_raw_parts(bytes.add(start), (*extent).used as usize - start).is_ascii();
+            assert!(part.len() <= ((*extent).capacity - (*extent).used) as usize);
+            copy_bytes(part.as_bytes(), extent.add(1).cast::<u8>().add((*extent).used as usize));
+            (*extent).used += part.len() as u32;
+            (*extent).is_ascii &= is_ascii || part.is_ascii();
         }
+    }
+
+    /// The same for one string value, which must be finished. A short one is written as a whole word.
+    #[inline(always)]
+    pub fn text_push(&self, part: &Self) {
+        let Some(extent) = self.extent(Kind::TEXT) else { return };
+        // SAFETY: the word lies inside the object, and past all that can have been borrowed. It holds the
+        // bytes of `short`, and only those become part of the text.
+        unsafe {
+            if let Some(short) = part.small_text()
+                && ((*extent).capacity - (*extent).used) as usize >= WORD
+            {
+                let end = extent.add(1).cast::<u8>().add((*extent).used as usize);
+                end.cast::<usize>().write_unaligned(part.identity() >> 8);
+                (*extent).used += short.len() as u32;
+                return;
+            }
+        }
+        let (text, is_ascii) = part.text_and_ascii().unwrap_or(("", true));
+        self.text_write(text, is_ascii);
     }
 
     /// Makes all that a text holds its own, if nothing else can see it.
@@ -398,16 +428,31 @@ unsafe fn release(header: *mut Header) -> bool {
 #[cold]
 #[inline(never)]
 unsafe extern "C" fn free_last(header: *mut Header) {
-    // SAFETY: the caller's promise is the same.
-    unsafe { free(header) }
+    // SAFETY: the caller's promise is the same, and `free` gives only children that have no references left.
+    unsafe { free(header, |child| free_child(child, 1)) }
 }
 
-/// Frees an object with no references left, and all that only it kept. It loops rather than recurses,
-/// since data can be deeper than any stack.
+/// Data can be deeper than any stack, so past some depth a list of what is left to do takes over from recursion.
 #[inline(never)]
-unsafe fn free(first: *mut Header) {
-    let (mut next, mut later) = (Some(first), Vec::new());
-    while let Some(object) = next.take().or_else(|| later.pop()) {
+unsafe extern "C" fn free_child(header: *mut Header, depth: u32) {
+    const DEEPEST: u32 = 32;
+    if depth < DEEPEST {
+        // SAFETY: as in `free_last`.
+        return unsafe { free(header, |child| free_child(child, depth + 1)) };
+    }
+    let mut later = vec![header];
+    while let Some(object) = later.pop() {
+        // SAFETY: as in `free_last`.
+        unsafe { free(object, |child| later.push(child)) };
+    }
+}
+
+/// Frees an object with no references left. Of the children that only it kept, it goes on to the last, and
+/// gives each of the others to `free_other`.
+#[inline(always)]
+unsafe fn free(first: *mut Header, mut free_other: impl FnMut(*mut Header)) {
+    let mut next = Some(first);
+    while let Some(object) = next.take() {
         // SAFETY: nothing else can reach the object. It owns a count of each child, and its size is
         // worked out as it was when it was allocated.
         unsafe {
@@ -425,11 +470,14 @@ unsafe fn free(first: *mut Header) {
                 }
             };
             for at in 0..count {
-                if let Some(child) = (*children.add(at)).header()
-                    && release(child)
+                let Some(child) = (*children.add(at)).header() else { continue };
+                if at + AHEAD < count {
+                    (*children.add(at + AHEAD)).prefetch();
+                }
+                if release(child)
                     && let Some(other) = next.replace(child)
                 {
-                    later.push(other);
+                    free_other(other);
                 }
             }
             memory::charge(-(bytes as isize));

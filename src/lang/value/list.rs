@@ -6,6 +6,7 @@
 
 use std::cell::Cell;
 
+use super::heap::AHEAD;
 use super::{Kind, Result, Stop, Value, cycles, interrupt};
 
 const LENGTH: usize = 2;
@@ -90,6 +91,9 @@ impl Value {
             };
         }
         let run = self.run();
+        if let Some(coming) = run.get(AHEAD) {
+            coming.prefetch();
+        }
         let (head, left) = (run.first().ok_or_else(Stop::ill_typed)?.clone(), run.len() - 1);
         Ok((head, self.narrowed(1, left)))
     }
@@ -245,6 +249,9 @@ impl<'a> Iterator for Items<'a> {
     #[inline]
     fn next(&mut self) -> Option<&'a Value> {
         if let Some(item) = self.run.next() {
+            if let Some(coming) = self.run.as_slice().get(AHEAD) {
+                coming.prefetch();
+            }
             return Some(item);
         }
         if let (Some(Kind::CONS), [head, tail, _]) = (self.cells.kind(), self.cells.slots()) {

@@ -7,6 +7,7 @@
 //! and stored like anything else. Only an accessor that has to look inside one stops with
 //! [`Reason::Pending`].
 
+mod compare;
 pub mod cycles;
 mod dict;
 mod heap;
@@ -16,6 +17,7 @@ pub mod memory;
 mod number;
 mod text;
 
+pub use compare::{Text, TextKey};
 pub use dict::Dict;
 pub use heap::{Kind, Value};
 pub use list::ListBuilder;
@@ -66,10 +68,12 @@ impl Value {
         Self::small(value.into())
     }
 
+    #[inline]
     pub fn option(value: Option<Self>) -> Self {
         value.map_or(Self::NONE, |value| Self::of(Kind::TUPLE, [value]))
     }
 
+    #[inline(always)]
     pub fn of<const N: usize>(kind: Kind, slots: [Self; N]) -> Self {
         let mut slots = slots.into_iter();
         Self::block(kind, N as u16, |_| slots.next().unwrap_or_default())

@@ -5,12 +5,62 @@
 
 use std::cmp::Ordering;
 
-use super::{Kind, Result, Stop, Value};
+use super::compare::first_word;
+use super::{Kind, Result, Stop, Text, Value};
 
 impl Value {
-    #[inline]
+    #[inline(always)]
     pub fn text(text: &str) -> Result<Self> {
-        Self::joined([text].into_iter(), text.len())
+        if text.len() < 8 {
+            let word = first_word(text.as_bytes()).swap_bytes();
+            if word & 0x8080_8080_8080_8080 == 0 {
+                return Ok(Self::packed(word as i64, text.len() as i64));
+            }
+        }
+        Self::stored([text].into_iter(), text.len())
+    }
+
+    /// `first`, and then each of `more` after a `separator`. They come to `length` bytes.
+    #[inline(always)]
+    pub fn concatenated<'a>(
+        first: &Self,
+        separator: Option<&Self>,
+        more: impl Iterator<Item = &'a Self> + Clone,
+        length: usize,
+        capacity: usize,
+    ) -> Result<Self> {
+        if length < 8 {
+            let add = |(word, count): (i64, i64), part: &Self| {
+                let small = part.settled().ok()?.as_small()?;
+                Some((word | (small >> 7) << (8 * count), count + (small & 7)))
+            };
+            let add_next = |sum, part| add(separator.map_or(Some(sum), |it| add(sum, it))?, part);
+            if let Some((word, count)) =
+                add((0, 0), first).and_then(|sum| more.clone().try_fold(sum, add_next))
+            {
+                return Ok(Self::packed(word, count));
+            }
+        }
+        let mut text = Self::text_with_room(capacity)?;
+        text.text_push(first);
+        for part in more {
+            if let Some(separator) = separator {
+                text.text_push(separator);
+            }
+            text.text_push(part);
+        }
+        text.text_claim();
+        Ok(text)
+    }
+
+    /// The length of a string in bytes.
+    #[inline(always)]
+    pub fn text_bytes(&self) -> Result<usize> {
+        match (self.as_small(), self.stored_text()) {
+            (Some(small), _) => Ok(small as usize & 7),
+            (_, Some((_, length, _))) => Ok(length),
+            _ => Ok(self.indirect_text()?.0.len()),
+        }
     }
 
     /// The `parts` end to end, which come to `length` bytes.
@@ -28,13 +78,19 @@ impl Value {
             (word | (it as i64) << (8 * count), count + 1, seen | it as u32)
         };
         let (word, count, seen) = characters.fold((0, 0, 0), pack);
-        (seen < 0x80).then(|| Self::small(word << 7 | count))
+        (seen < 0x80).then(|| Self::packed(word, count))
+    }
+
+    /// `count` ASCII characters, of which the first is the lowest byte of `word`.
+    #[inline(always)]
+    pub fn packed(word: i64, count: i64) -> Self {
+        Self::small(word << 7 | count)
     }
 
     #[inline]
     fn stored<'a>(parts: impl Iterator<Item = &'a str>, capacity: usize) -> Result<Self> {
         let mut text = Self::text_with_room(capacity)?;
-        text.text_extend(parts);
+        parts.for_each(|part| text.text_write(part, false));
         text.text_claim();
         Ok(text)
     }
@@ -71,21 +127,15 @@ impl Value {
     /// `self` and then all of `more`. Leaves `self` as it was only if it fails.
     pub fn append_texts(&mut self, more: &[Self]) -> Result<Self> {
         self.settle()?;
-        let own = self.as_text()?;
-        let length = more.iter().try_fold(own.len(), |length, part| Ok(length + part.as_text()?.len()))?;
-        let (base, parts) =
-            (self.slots().first().unwrap_or(self), more.iter().map(|it| it.as_text().unwrap_or_default()));
-        if !base.text_has_room(own.len(), length) {
+        let own = self.text_bytes()?;
+        let length = more.iter().try_fold(own, |length, part| Ok(length + part.text_bytes()?))?;
+        let base = self.slots().first().unwrap_or(self);
+        if !base.text_has_room(own, length) {
             // Spare room is for a string that is long, and growing a little at a time.
-            let is_growing = length > 64 && own.len() >= length / 2;
-            let parts = [own].into_iter().chain(parts);
-            return if is_growing {
-                Self::stored(parts, length + own.len())
-            } else {
-                Self::joined(parts, length)
-            };
+            let room = if length > 64 && own >= length / 2 { own } else { 0 };
+            return Self::concatenated(self, None, more.iter(), length, length + room);
         }
-        base.text_extend(parts);
+        more.iter().for_each(|part| base.text_push(part));
         let mut text = std::mem::take(self);
         if text.kind() == Some(Kind::TEXT_VIEW) {
             text.own_slots()[1] = Self::count(length);
@@ -96,13 +146,18 @@ impl Value {
     }
 
     /// By code point, which for UTF-8 is by byte.
-    #[inline]
+    #[inline(always)]
     pub fn compare_text(&self, other: &Self) -> Result<Ordering> {
         if self.as_small().is_some() && other.as_small().is_some() {
             // Reversed, the first character is the highest byte, and the length breaks a tie.
             let key = |word: usize| (word >> 8).swap_bytes() | word & 0xff;
             return Ok(key(self.identity()).cmp(&key(other.identity())));
         }
-        Ok(self.as_text()?.cmp(other.as_text()?))
+        self.compare_stored_text(other)
+    }
+
+    #[inline(never)]
+    fn compare_stored_text(&self, other: &Self) -> Result<Ordering> {
+        Ok(Text(self.as_text()?).cmp(&Text(other.as_text()?)))
     }
 }

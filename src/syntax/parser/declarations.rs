@@ -143,7 +143,7 @@ impl<'a> Parser<'a> {
         let (first, name, type_params, ty) =
             (self.at, self.name_or_operator(), self.type_params(), self.annotation());
         self.expect(Token::Equals, "`=` and the method's body");
-        let (has_head, body) = (!self.recovery.is_tainted, self.expr());
+        let (has_head, body) = (!self.recovery.is_tainted, self.body());
         self.end_method(first);
         (MethodBody { name, type_params, ty, body }, has_head)
     }

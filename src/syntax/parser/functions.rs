@@ -51,7 +51,8 @@ impl<'a> Parser<'a> {
         self.expect(Token::Equals, "`=` and the function's body");
         let mut has_signature = !self.recovery.is_tainted;
         let body = self.contained(|parser| {
-            let body = parser.expr();
+            // Without a list of parameters, it is the body that names them.
+            let body = if lists_params { parser.body() } else { parser.expr() };
             parser.last_semicolon(if is_step { "the step" } else { "the function" });
             body
         });

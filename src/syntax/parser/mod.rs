@@ -16,7 +16,7 @@ use bumpalo::Bump;
 
 pub use expressions::precedence;
 
-use crate::ast::{File, Ident, Path};
+use crate::ast::{Expr, ExprKind, File, Ident, Lambda, Path};
 use crate::lexer::{Tokens, tokenize};
 use crate::{NodeKind, Span, SyntaxError, Token, limits};
 
@@ -24,6 +24,30 @@ use crate::{NodeKind, Span, SyntaxError, Token, limits};
 pub fn parse<'a>(text: &'a str, base: u32, arena: &'a Bump) -> (File<'a>, Vec<SyntaxError>) {
     let mut parser = Parser::new(text, base, arena, tokenize(text, base, false).code);
     (parser.file(), parser.errors)
+}
+
+/// Like [`parse`], for a file that is known to have no errors, and is mostly unused. The bodies of its functions
+/// and methods may be left as a `Hole`, for [`parse_body`].
+pub fn parse_signatures<'a>(text: &'a str, base: u32, arena: &'a Bump) -> (File<'a>, Vec<SyntaxError>) {
+    let mut parser =
+        Parser { skips_bodies: true, ..Parser::new(text, base, arena, tokenize(text, base, false).code) };
+    (parser.file(), parser.errors)
+}
+
+/// What `body` stands for, given the `text` and `base` that [`parse_signatures`] was given.
+pub fn parse_body<'a>(body: &Expr<'a>, text: &'a str, base: u32, arena: &'a Bump) -> Expr<'a> {
+    match body.kind {
+        ExprKind::Hole => {
+            let Span { start, end } = body.span;
+            let text = &text[(start - base) as usize..(end - base) as usize];
+            Parser::new(text, start, arena, tokenize(text, start, false).code).expr()
+        }
+        ExprKind::Lambda(lambda) => {
+            let lambda = Lambda { body: parse_body(&lambda.body, text, base, arena), ..*lambda };
+            Expr { kind: ExprKind::Lambda(arena.alloc(lambda)), ..*body }
+        }
+        _ => *body,
+    }
 }
 
 /// What a `Tree` is made from.
@@ -62,6 +86,7 @@ struct Parser<'a> {
     recovery: recovery::State<'a>,
     has_fallible_let: bool,
     has_step: bool,
+    skips_bodies: bool,
 }
 
 impl<'a> Parser<'a> {
@@ -80,6 +105,7 @@ impl<'a> Parser<'a> {
             recovery: recovery::State::default(),
             has_fallible_let: false,
             has_step: false,
+            skips_bodies: false,
         }
     }
 
@@ -102,6 +128,18 @@ impl<'a> Parser<'a> {
             has_fallible_let: self.has_fallible_let,
             has_step: self.has_step,
         }
+    }
+
+    /// The expression after the `=` of a function or a method.
+    fn body(&mut self) -> Expr<'a> {
+        let ends = |index: &usize| matches!(self.token(*index), Token::Semicolon | Token::CloseBrace);
+        let end = self.skips_bodies.then(|| self.outside_brackets(self.at..self.tokens.len()).find(ends));
+        let Some(end) = end.flatten() else { return self.expr() };
+        self.has_fallible_let |=
+            self.tokens[self.at..end].iter().any(|(token, _)| *token == Token::LeftArrow);
+        let start = self.span();
+        (self.at, self.next) = (end, self.token(end));
+        Expr { span: start.to(self.previous()), kind: ExprKind::Hole }
     }
 
     fn peek(&self) -> Token {

@@ -106,12 +106,13 @@ impl<'a> Checker<'a> {
     pub(super) fn check_bodies(&mut self) {
         self.unchecked.reverse();
         while let Some(id) = self.unchecked.pop() {
-            let Some(source) = self.declared.bodies.remove(&id) else { continue };
+            let Some(mut source) = self.declared.bodies.remove(&id) else { continue };
             if self.is_out_of_focus(source.expr.span) {
                 // A program with a body that was never checked must not be compiled.
                 self.note_damage();
                 continue;
             }
+            source.expr = self.read_body(source.module, source.expr);
             (self.module, self.type_variables) = (source.module, source.type_variables);
             let why = if source.is_method {
                 Why::Method(source.declared_at)

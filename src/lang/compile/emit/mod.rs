@@ -5,6 +5,7 @@
 
 mod branches;
 mod functions;
+mod update;
 
 use rustc_hash::FxHashMap;
 
@@ -28,11 +29,19 @@ struct Emitter<'e> {
     body: Vec<Instruction>,
     sites: Vec<Site>,
     registers: FxHashMap<Variable, Register>,
+    projected: Vec<Projected>,
     /// The first free register, and the highest that it has been.
     top: Register,
     peak: Register,
     /// Conditional jumps whose `if` or `match` has not ended.
     open_branches: Vec<usize>,
+}
+
+/// A field that an update has read ahead of time.
+struct Projected {
+    record: Variable,
+    index: u32,
+    register: Register,
 }
 
 #[derive(Clone, Copy)]
@@ -53,8 +62,18 @@ impl<'e> Emitter<'e> {
         let top = Register::from(count(captured.len() + lambda.params.len())?);
         let registers = captured.iter().chain(lambda.params).copied().zip(0..).collect();
         let (body, sites, open_branches) = (Vec::with_capacity(32), Vec::with_capacity(32), vec![]);
-        let mut emitter =
-            Self { code, lifted, routine, body, sites, registers, top, peak: top, open_branches };
+        let mut emitter = Self {
+            code,
+            lifted,
+            routine,
+            body,
+            sites,
+            registers,
+            projected: vec![],
+            top,
+            peak: top,
+            open_branches,
+        };
         emitter.emit(&lambda.body, Destination::Return)?;
         super::liveness::mark_last_uses(&mut emitter.body);
         emitter.code.define(routine, &emitter.body, &emitter.sites);
@@ -132,7 +151,7 @@ impl<'e> Emitter<'e> {
     fn operand(&mut self, node: &Node<'_>) -> Result<Register> {
         match node.ir {
             Ir::Variable(variable) if let Some(register) = self.registers.get(&variable) => Ok(*register),
-            _ => self.temporary(node),
+            _ => self.projection(node).map_or_else(|| self.temporary(node), Ok),
         }
     }
 
@@ -175,6 +194,7 @@ impl<'e> Emitter<'e> {
                 let (list, item) = (self.operand(list)?, self.operand(item)?);
                 Instruction::Push { take_list: false, take_item: false, dst, list, item }
             }
+            _ if let Some(src) = self.projection(node) => Instruction::Copy { dst, src },
             Ir::Field(base, index) => {
                 Instruction::Field { take: false, dst, src: self.operand(base)?, index }
             }
@@ -184,26 +204,6 @@ impl<'e> Emitter<'e> {
         };
         self.push(node.span, instruction);
         Ok(())
-    }
-
-    /// The new values come first: once they have read the old record, it may have one owner.
-    fn update(
-        &mut self,
-        base: &Node<'_>,
-        fields: &[(u32, Node<'_>)],
-        span: Span,
-        dst: Register,
-    ) -> Result<Instruction> {
-        let values = fields.iter().map(|(_, value)| self.operand(value)).collect::<Result<Vec<_>>>()?;
-        let items = self.temporary(base)?;
-        for (position, ((index, _), src)) in fields.iter().zip(values).enumerate() {
-            self.push(span, Instruction::Copy { dst: items + 1, src });
-            if position + 1 == fields.len() {
-                return Ok(Instruction::SetField { dst, items, index: *index });
-            }
-            self.push(span, Instruction::SetField { dst: items, items, index: *index });
-        }
-        Ok(Instruction::Copy { dst, src: items })
     }
 
     fn arithmetic(

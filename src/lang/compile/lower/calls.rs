@@ -4,11 +4,11 @@ use super::Lowering;
 use crate::compile::Job;
 use crate::compile::ir::{Ir, Lambda, Node, Pattern, Target};
 use crate::host::Primitive;
-use crate::typed::{Body, Constructor, ExprId, ExprKind, FunctionId, MethodId};
-use crate::types::{Printer, Reflector, Selection, Ty};
+use crate::typed::{Body, ClassId, Constructor, ExprId, ExprKind, FunctionId, Known, MethodId};
+use crate::types::{Con, Printer, Reflector, Selection, Ty};
 use crate::value::{Kind, Result, Stop};
 use crate::vm::convert::{self, Signature};
-use crate::vm::natives::{native, type_argument, typed_native};
+use crate::vm::natives::{native, tuple_argument, type_argument, typed_native};
 
 #[derive(Clone, Copy)]
 pub struct Callee<'p, 'i> {
@@ -95,8 +95,7 @@ impl<'p, 'i> Lowering<'_, 'p, 'i> {
                     return Ok(Callee { arity, action: self.host_action(id, key, arity, target) });
                 };
                 let constrained = key.iter().zip(&function.scheme.matters).filter(|(_, matters)| **matters);
-                let types: Vec<_> =
-                    constrained.map(|(ty, _)| type_argument(self.compiler.types.as_primitive(*ty))).collect();
+                let types: Vec<_> = constrained.map(|(ty, _)| self.described(*ty)).collect();
                 let types =
                     self.arena.alloc_slice_fill_iter(types.into_iter().map(|it| self.node(Ir::Small(it))));
                 (arity, Action::Call(Target::Native(index), types))
@@ -114,6 +113,23 @@ impl<'p, 'i> Lowering<'_, 'p, 'i> {
             Body::Unchecked | Body::Absent => return Err(Stop::ill_typed()),
         };
         Ok(Callee { arity, action })
+    }
+
+    /// The leading argument that tells a native of `ty`.
+    fn described(&mut self, ty: Ty) -> i64 {
+        let (types, definitions) = (&mut self.compiler.types, self.definitions);
+        let Some((Con::Tuple, parts)) = types.as_con(ty) else {
+            return type_argument(types.as_primitive(ty));
+        };
+        // A program may give a tuple an order or an equality of its own.
+        let mut comparisons = (0..definitions.classes.len() as u32)
+            .map(ClassId)
+            .filter(|class| matches!(definitions[*class].known, Some(Known::Eq | Known::Ord)));
+        let is_plain =
+            comparisons.all(|class| matches!(types.select(definitions, class, ty), Selection::Structural));
+        let parts: Option<Vec<_>> =
+            (0..parts.len()).map(|at| types.as_primitive(types.item(parts, at))).collect();
+        parts.filter(|_| is_plain).and_then(|parts| tuple_argument(&parts)).unwrap_or(type_argument(None))
     }
 
     fn defined_callee(&mut self, id: FunctionId, body: ExprId, key: Vec<Ty>) -> Result<Callee<'p, 'i>> {

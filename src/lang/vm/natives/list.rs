@@ -1,9 +1,6 @@
 //! Lists. None of these waits for an item that it only moves.
 
-use super::primitive;
-use crate::host::Primitive;
 use crate::value::{Kind, ListBuilder, Result, Value, interrupt, memory};
-use crate::vm::arithmetic::unordered;
 
 /// Of any number of arguments.
 pub fn list_of(items: &mut [Value]) -> Result<Value> {
@@ -127,47 +124,4 @@ pub fn range(_: &mut Value, start: &mut Value, end: &mut Value) -> Result<Value>
     let (start, end) = (start.as_integer()?, end.as_integer()?);
     let length = usize::try_from((end - start).max(0)).unwrap_or(usize::MAX);
     Value::list((0..length).map(|offset| Value::integer(start + offset as i128)))
-}
-
-/// The positions of `keys` in a stable ascending order, each with whether its key equals the one before.
-/// `None` for keys whose order the machine does not know by itself.
-fn order(ty: &Value, keys: &Value) -> Result<Option<Vec<(usize, bool)>>> {
-    fn by<'a, K: Ord>(
-        keys: &'a Value,
-        key: impl Fn(&'a Value) -> Result<K>,
-    ) -> Result<Option<Vec<(usize, bool)>>> {
-        memory::check(keys.items()?.len() * 48)?;
-        let mut keyed =
-            keys.items()?.zip(0..).map(|(it, at)| Ok((key(it)?, at))).collect::<Result<Vec<_>>>()?;
-        interrupt::sort(&mut keyed, Ord::cmp)?;
-        Ok(Some((0..keyed.len()).map(|at| (keyed[at].1, at > 0 && keyed[at - 1].0 == keyed[at].0)).collect()))
-    }
-    match primitive(ty) {
-        Some(Primitive::String) => by(keys, Value::as_text),
-        Some(Primitive::U64) => by(keys, |key| Ok(key.as_integer()? as u64)),
-        Some(it) if it.is_integer() || it == Primitive::Char => by(keys, |key| Ok(key.as_integer()? as i64)),
-        Some(it) if it.is_float() => by(keys, |key| match key.as_float()? {
-            float if float.is_nan() => Err(unordered()),
-            // As an integer, a magnitude's bits are in the same order as the magnitude.
-            float => Ok(float.abs().to_bits() as i64 * if float < 0.0 { -1 } else { 1 }),
-        }),
-        _ => Ok(None),
-    }
-}
-
-pub fn sorted_by_primitive(ty: &mut Value, keys: &mut Value, list: &mut Value) -> Result<Value> {
-    let (order, items) = (order(ty, keys)?, list.items()?.collect::<Vec<_>>());
-    let sorted = order.map(|order| Value::list(order.into_iter().map(|(at, _)| items[at].clone())));
-    Ok(Value::option(sorted.transpose()?))
-}
-
-/// For each item, whether no earlier one equals it.
-pub fn first_of_each(ty: &mut Value, list: &mut Value) -> Result<Value> {
-    // A NaN has no place in an order, but it does have equality.
-    let has_nan = primitive(ty).is_some_and(Primitive::is_float)
-        && list.items()?.any(|it| it.as_float().is_ok_and(f64::is_nan));
-    let Some(order) = (if has_nan { None } else { order(ty, list)? }) else { return Ok(Value::NONE) };
-    let mut is_first = vec![false; order.len()];
-    order.into_iter().for_each(|(at, repeats)| is_first[at] = !repeats);
-    Ok(Value::option(Some(Value::list(is_first.into_iter().map(Value::bool))?)))
 }

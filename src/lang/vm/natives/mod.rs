@@ -7,6 +7,7 @@
 mod dict;
 mod list;
 mod number;
+mod order;
 mod pattern;
 mod text;
 mod typed;
@@ -51,7 +52,8 @@ macro_rules! natives {
 natives! {
     list: list_length list_append list_room_for list_take list_skip list_get list_slice
         list_zip list_unzip list_reverse list_concat list_repeat list_trues list_select list_split list_somes
-        range sorted_by_primitive first_of_each;
+        range;
+    order: sorted_by_primitive first_of_each;
     dict: dict_length dict_get dict_insert dict_remove dict_keys dict_values dict_entries dict_of_entries
         dict_from_renamed overridden_key;
     pattern: matches find_all split groups named_captures replace escape matches_glob;
@@ -70,6 +72,17 @@ pub fn native(name: &str) -> Option<u32> {
 /// The leading argument for a type: the position of a primitive, or -1.
 pub fn type_argument(primitive: Option<Primitive>) -> i64 {
     primitive.map_or(-1, |primitive| primitive as i64)
+}
+
+/// The same for a short tuple of primitives: a byte for each part's position, with a 1 above them.
+pub fn tuple_argument(parts: &[Primitive]) -> Option<i64> {
+    (2..8).contains(&parts.len()).then(|| parts.iter().rfold(1, |word, part| word << 8 | *part as i64))
+}
+
+/// Empty unless the argument is a tuple's.
+fn tuple_parts(argument: &Value) -> Vec<Primitive> {
+    let words = std::iter::successors(Some(argument.tag()), |word| Some(word >> 8));
+    words.take_while(|word| *word > 0xff).map(|word| Primitive::ALL[word as usize & 0xff].0).collect()
 }
 
 #[inline]

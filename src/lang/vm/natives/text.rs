@@ -1,7 +1,7 @@
 //! Strings. Positions count characters.
 
 use super::primitive;
-use crate::host::Data;
+use crate::host::{Data, Primitive};
 use crate::value::{ListBuilder, Result, Stop, Value, interrupt};
 use crate::vm::convert::{primitive_data, primitive_value};
 
@@ -63,7 +63,7 @@ fn pieces(text: &str, separator: u8) -> impl Iterator<Item = &str> + Clone {
     std::iter::from_fn(move || {
         // The general search takes longer to set up than a short text takes to scan.
         let end = match rest? {
-            short if short.len() < 64 => short.bytes().position(|byte| byte == separator),
+            short if short.len() < 16 => short.bytes().position(|byte| byte == separator),
             long => memchr::memchr(separator, long.as_bytes()),
         };
         let piece = end.map_or(rest, |end| rest?.get(..end));
@@ -84,8 +84,10 @@ pub fn text_list<'a>(pieces: impl Iterator<Item = &'a str>) -> Result<Value> {
 pub fn string_split(separator: &mut Value, text: &mut Value) -> Result<Value> {
     let (separator, text) = (separator.as_text()?, text.as_text()?);
     let [byte] = *separator.as_bytes() else { return text_list(text.split(separator)) };
-    let mut list = ListBuilder::with_room(1 + text.bytes().filter(|it| *it == byte).count())?;
-    pieces(text, byte).try_for_each(|piece| Value::text(piece).map(|piece| list.push(piece)))?;
+    let mut list = ListBuilder::with_room(1 + memchr::memchr_iter(byte, text.as_bytes()).count())?;
+    for piece in pieces(text, byte) {
+        list.push(Value::text(piece)?);
+    }
     Ok(list.finish())
 }
 
@@ -97,15 +99,21 @@ fn join<'a>(separator: &'a str, pieces: impl Iterator<Item = &'a str> + Clone) -
 }
 
 pub fn string_join(separator: &mut Value, list: &mut Value) -> Result<Value> {
-    list.items()?.try_for_each(|item| item.as_text().map(drop))?;
-    join(separator.as_text()?, list.items()?.map(|item| item.as_text().unwrap_or_default()))
+    let (gap, mut items) = (separator.text_bytes()?, list.items()?);
+    let Some(first) = items.next() else { return Value::text("") };
+    let mut length = first.text_bytes()?;
+    for item in items.clone() {
+        length = length.saturating_add(gap + item.text_bytes()?);
+    }
+    Value::concatenated(first, Some(separator), items, length, length)
 }
 
 pub fn string_replace(old: &mut Value, new: &mut Value, text: &mut Value) -> Result<Value> {
-    let (old, new, text) = (old.as_text()?, new.as_text()?, text.as_text()?);
+    let (old, new, whole) = (old.as_text()?, new.as_text()?, text.as_text()?);
     match *old.as_bytes() {
-        [byte] => join(new, pieces(text, byte)),
-        _ => join(new, text.split(old)),
+        [byte] if memchr::memchr(byte, whole.as_bytes()).is_none() => Ok(text.clone()),
+        [byte] => join(new, pieces(whole, byte)),
+        _ => join(new, whole.split(old)),
     }
 }
 
@@ -127,23 +135,29 @@ pub fn string_trim_end(text: &mut Value) -> Result<Value> {
     part_of(text, str::trim_end)
 }
 
-#[inline]
-fn recased(text: &Value, ascii: fn(&u8) -> u8, unicode: fn(&str) -> String) -> Result<Value> {
-    match text.as_small() {
-        // The length is below every letter, so it stays as it is.
-        Some(_) => {
-            Ok(Value::small(i64::from_le_bytes(text.identity().to_le_bytes().map(|it| ascii(&it))) >> 1))
-        }
-        None => Value::text(&unicode(text.as_text()?)),
+/// With the case changed of each letter, which in ASCII are the 26 from `first` on.
+#[inline(always)]
+fn recased(text: &Value, first: u8, unicode: fn(&str) -> String) -> Result<Value> {
+    if text.as_small().is_some() {
+        // No byte has its top bit set, so adding sets it in just those that reach a bound. The length reaches none.
+        let word = text.identity() as u64;
+        let reaching =
+            |bound: u8| (word + u64::from_ne_bytes([0x80 - bound; 8])) & u64::from_ne_bytes([0x80; 8]);
+        let letters = reaching(first) ^ reaching(first + 26);
+        return Ok(Value::small((word ^ letters >> 2) as i64 >> 1));
+    }
+    match text.text_and_ascii()? {
+        (whole, true) if !whole.bytes().any(|byte| (first..first + 26).contains(&byte)) => Ok(text.clone()),
+        (whole, _) => Value::text(&unicode(whole)),
     }
 }
 
 pub fn string_to_lower(text: &mut Value) -> Result<Value> {
-    recased(text, u8::to_ascii_lowercase, str::to_lowercase)
+    recased(text, b'A', str::to_lowercase)
 }
 
 pub fn string_to_upper(text: &mut Value) -> Result<Value> {
-    recased(text, u8::to_ascii_uppercase, str::to_uppercase)
+    recased(text, b'a', str::to_uppercase)
 }
 
 pub fn string_to_chars(text: &mut Value) -> Result<Value> {
@@ -154,10 +168,14 @@ pub fn string_to_chars(text: &mut Value) -> Result<Value> {
 
 pub fn chars_to_string(list: &mut Value) -> Result<Value> {
     let items = list.items()?;
-    items.clone().try_for_each(|item| item.as_char().map(drop))?;
-    let characters = items.clone().map(|item| item.as_char().unwrap_or_default());
-    let short = (items.len() < 8).then(|| Value::short(characters.clone())).flatten();
-    short.map_or_else(|| Value::text(&characters.collect::<String>()), Ok)
+    if items.len() < 8 {
+        // An unfinished character is no small integer, and takes the long way.
+        let codes = items.clone().map(|item| item.as_small().filter(|code| *code < 0x80));
+        if let Some(word) = codes.zip(0..).try_fold(0, |word, (code, at)| Some(word | code? << (8 * at))) {
+            return Ok(Value::packed(word, items.len() as i64));
+        }
+    }
+    Value::text(&items.map(Value::as_char).collect::<Result<String>>()?)
 }
 
 pub fn string_to_utf8(text: &mut Value) -> Result<Value> {
@@ -177,17 +195,35 @@ pub fn words(text: &mut Value) -> Result<Value> {
     text_list(text.as_text()?.split_whitespace())
 }
 
+/// A number of up to seven digits, written straight into the word of a short string.
+#[inline]
+fn few_digits(mut number: u32) -> Value {
+    let (mut word, mut count) = (0, 0);
+    while number > 0 || count == 0 {
+        (word, count) = (word << 8 | i64::from(b'0' + (number % 10) as u8), count + 1);
+        number /= 10;
+    }
+    Value::packed(word, count)
+}
+
 pub fn show_primitive(ty: &mut Value, value: &mut Value) -> Result<Value> {
     let primitive = primitive(ty).ok_or_else(Stop::ill_typed)?;
     match value.as_small() {
+        Some(small @ 0..10_000_000) if primitive.is_integer() => Ok(few_digits(small as u32)),
         Some(small) if primitive.is_integer() => Value::text(itoa::Buffer::new().format(small)),
-
         _ => Value::text(&primitive_data(value, primitive)?.to_text().ok_or_else(Stop::ill_typed)?),
     }
 }
 
 pub fn parse_primitive(ty: &mut Value, text: &mut Value) -> Result<Value> {
     let primitive = primitive(ty).ok_or_else(Stop::ill_typed)?;
+    // A few digits are the usual case, and a small integer of any type but the narrowest.
+    if let (Some(digits), Primitive::I32 | Primitive::I64 | Primitive::U32 | Primitive::U64) =
+        (text.small_text(), primitive)
+        && let Ok(number) = digits.parse::<u32>()
+    {
+        return Ok(Value::option(Some(Value::small(number.into()))));
+    }
     let data = Data::parse(primitive, text.as_text()?);
     Ok(Value::option(data.map_or(Ok(None), |data| primitive_value(&data, primitive))?))
 }
