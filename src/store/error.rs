@@ -51,6 +51,10 @@ pub enum Error {
     Unimportable { path: PathBuf, reason: &'static str },
     #[error("{} already exists, with other content", .0.display())]
     Exists(PathBuf),
+    #[error("{} already exists, from an earlier run", .0.display())]
+    Outdated(PathBuf),
+    #[error("{} is in the way, and is your own: it was made or changed by hand, or is an input", .0.display())]
+    UsersOwn(PathBuf),
     #[error("{}{} stale: an earlier run wrote {} for an item that now has no such file", first.display(),
         match others { 0 => " is".into(), _ => format!(" and {others} more are") },
         if *others == 0 { "it" } else { "each" })]
@@ -94,7 +98,10 @@ impl Error {
             Self::Incomplete(_) => "`rex store verify` lists what is wrong",
             Self::Link(_) => "pass --follow-links to import what links point to",
             Self::Exists(_) => "choose another destination, or pass --force to replace it",
-            Self::Stale { .. } => "choose another destination, or pass --force to remove what is stale",
+            Self::Outdated(_) | Self::Stale { .. } => {
+                "pass --sync to make the folder match this result; unlike --force, it spares files that you made or changed"
+            }
+            Self::UsersOwn(_) => "move it away, or add --force to replace it",
             Self::Hidden(_) => "choose a new folder, or pass --force if you trust the workflow",
             Self::FolderInTheWay(_) => "choose another destination, or move the folder away",
             Self::Special(_) => "`rex store cat HASH` writes an object to standard output",

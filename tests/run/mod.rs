@@ -6,6 +6,7 @@ mod inputs;
 mod out;
 mod protocol;
 pub mod proxy;
+mod sync;
 
 use std::io::Read;
 use std::process::Stdio;
@@ -29,6 +30,7 @@ pub fn trials() -> Vec<Trial> {
         out::trials(),
         protocol::trials(),
         proxy::trials(),
+        sync::trials(),
     ]
     .into_iter()
     .flatten()

@@ -14,7 +14,7 @@ use std::time::SystemTime;
 
 use rex::engine::EngineError;
 use rex_lang::host::{Adts, Data, Type};
-use rex_store::{Entry, EntryKind, ExportOptions, Meter, Store};
+use rex_store::{Entry, EntryKind, ExportOptions, Leaves, Meter, Store};
 
 use files::Files;
 use layout::Layout;
@@ -30,6 +30,10 @@ pub struct Destination<'a> {
     pub folder: &'a Path,
     /// Replace files that have other content, and remove stale ones.
     pub force: bool,
+    /// Replace and remove what earlier runs wrote, unless it has been changed since.
+    pub sync: bool,
+    /// Whether the run came to a result that is no `Err`. Only then does `sync` remove more than what is stale.
+    pub is_complete: bool,
     /// The files and folders that the run read. Nothing in them is stale.
     pub inputs: &'a [PathBuf],
     pub meter: &'a Meter,
@@ -42,6 +46,8 @@ pub struct Outputs {
     pub removed: usize,
     /// The files of earlier runs that are no part of this result, and are still in the folder.
     pub left: BTreeSet<PathBuf>,
+    /// Whether `sync` could remove any of those.
+    pub sync_would_help: bool,
 }
 
 /// The objects in a result, under the paths that [`write`] would give them.
@@ -63,16 +69,22 @@ pub(crate) fn list(store: &Store, result: &Data, ty: &Type, adts: &Adts) -> Vec<
 }
 
 pub fn write(store: &Store, result: &Data, ty: &Type, adts: &Adts, to: &Destination) -> Result<Outputs> {
-    let Destination { folder, force, inputs, meter } = *to;
+    let Destination { folder, force, sync, is_complete, inputs, meter } = *to;
     let mut layout = Layout { store, adts, objects: 0 };
     let root = layout.root(result, ty)?;
     let files = Files::of(store, result, ty, adts, folder)?;
     let objects = layout.objects + files.placed.len();
     let mut written = Written::load(store, folder, ty);
-    let mut stale = written.stale(&root, &files);
-    stale::spare_inputs(&mut stale, folder, inputs);
+    let mut earlier = written.all();
+    stale::spare_inputs(&mut earlier, folder, inputs);
+    let mut stale = if sync && is_complete { earlier.clone() } else { written.stale(&root, &files) };
+    stale.retain(|path, _| earlier.contains_key(path));
+    let would_help = |left: &BTreeSet<PathBuf>, earlier: &Leaves| {
+        is_complete && !sync && left.iter().any(|path| earlier.contains_key(path))
+    };
     if objects == 0 && stale.is_empty() {
-        return Ok(Outputs { left: written.not_in(store, None, &root, folder)?, ..Outputs::default() });
+        let left = written.not_in(store, None, &root, folder)?;
+        return Ok(Outputs { sync_would_help: would_help(&left, &earlier), left, ..Outputs::default() });
     }
 
     let batch = store.batch();
@@ -84,13 +96,23 @@ pub fn write(store: &Store, result: &Data, ty: &Type, adts: &Adts, to: &Destinat
         batch.commit()?;
     }
     let modified = Some(SystemTime::now());
-    let options =
-        ExportOptions { force, guard_hidden: true, remember: true, stale, modified, meter: meter.clone() };
+    let options = ExportOptions {
+        force,
+        guard_hidden: true,
+        remember: true,
+        stale,
+        earlier,
+        sync,
+        modified,
+        meter: meter.clone(),
+    };
     let exported = store.export(EntryKind::Tree, &tree.hash, folder, &options)?;
     written.update(store, folder, &exported, &files)?;
     times::keep_in_order(&files, to)?;
 
     let mut left = written.not_in(store, Some(tree.hash), &root, folder)?;
+    left.retain(|path| !exported.edited.contains(path));
+    let sync_would_help = would_help(&left, &options.earlier);
     left.extend(exported.edited);
-    Ok(Outputs { written: objects, removed: exported.removed.len(), left })
+    Ok(Outputs { written: objects, removed: exported.removed.len(), left, sync_would_help })
 }

@@ -45,6 +45,11 @@ impl Written {
         }
     }
 
+    /// Every file, whatever result it came from.
+    pub fn all(&self) -> Leaves {
+        self.by_type.values().flatten().map(|(path, entry)| (path.clone(), *entry)).collect()
+    }
+
     /// The files that are stale unless the result has them still.
     pub fn stale(&self, root: &Node, named: &Files) -> Leaves {
         let mut stale = Leaves::new();

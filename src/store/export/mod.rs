@@ -35,6 +35,10 @@ pub struct ExportOptions {
     /// What an earlier export wrote that must not outlast this one, unless the tree has it too.
     /// One that has been edited since is the user's, and stays.
     pub stale: Leaves,
+    /// What earlier exports wrote. It tells the files that `sync` may replace from the user's own.
+    pub earlier: Leaves,
+    /// Replace those of `earlier` that nobody has changed, and remove those that are stale.
+    pub sync: bool,
     /// The time of last change for every file that is written, so that none is older than another.
     pub modified: Option<SystemTime>,
     pub meter: Meter,

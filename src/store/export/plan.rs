@@ -40,7 +40,7 @@ impl Export<'_> {
             self.plan_entry(&mut plan, &self.base, self.top.as_os_str(), entry, self.top)?;
         }
         match plan.stale.keys().next() {
-            Some(first) if !self.options.force => {
+            Some(first) if !self.options.force && !self.options.sync => {
                 Err(Error::Stale { first: self.shown.join(first), others: plan.stale.len() - 1 })
             }
             _ => Ok(plan),
@@ -113,14 +113,31 @@ impl Export<'_> {
                 return Ok(());
             }
             (Some(found), _) if !found.is_file() && !found.is_symlink() => return Err(Error::Special(shown)),
-            _ if self.options.force => {
+            (Some(found), _) => {
+                self.check_replaceable(parent, name, found, place)?;
                 plan.stale.remove(place);
                 true
             }
-            _ => return Err(Error::Exists(shown)),
         };
         plan.moves.push(Move { entry, to: place.into(), replaces });
         Ok(())
+    }
+
+    fn check_replaceable(&self, parent: &Dir, name: &OsStr, found: &Metadata, place: &Path) -> Result<()> {
+        if self.options.force {
+            return Ok(());
+        }
+        let is_as_written = match self.options.earlier.get(place) {
+            Some(entry) if entry.kind == EntryKind::Blob => self.holds(parent, name, found, entry)?,
+            _ => false,
+        };
+        let shown = self.shown.join(place);
+        match (is_as_written, self.options.sync) {
+            (true, true) => Ok(()),
+            (true, false) => Err(Error::Outdated(shown)),
+            (false, true) => Err(Error::UsersOwn(shown)),
+            (false, false) => Err(Error::Exists(shown)),
+        }
     }
 
     fn look_at(&self, parent: &Dir, name: &OsStr, place: &Path) -> Result<Option<Metadata>> {
@@ -169,7 +186,8 @@ impl Export<'_> {
             return Ok(());
         }
         let is_hidden = |it: &&Move| it.to.iter().any(|name| name.as_encoded_bytes().starts_with(b"."));
-        match plan.moves.iter().find(is_hidden) {
+        // A name that is replaced was written by an earlier export, and so is not new.
+        match plan.moves.iter().filter(|it| !it.replaces).find(is_hidden) {
             Some(hidden) if !is_empty(&self.base, ".".as_ref()) => {
                 Err(Error::Hidden(self.shown.join(&hidden.to)))
             }

@@ -63,6 +63,10 @@ pub struct Command {
     #[argh(option, arg_name = "dir")]
     out: Option<PathBuf>,
 
+    /// make the --out folder match the result: replace and remove what earlier runs wrote, but no file of yours
+    #[argh(switch)]
+    sync: bool,
+
     /// let --out replace files that have other content, and remove stale ones
     #[argh(switch)]
     force: bool,
@@ -119,6 +123,9 @@ impl Command {
         if let Some(out) = self.out.as_ref().filter(|out| out.exists() && !out.is_dir()) {
             return Err(Error::rejected(format!("--out needs a folder, and {} is a file", out.display())));
         }
+        if self.sync && self.out.is_none() {
+            return Err(Error::rejected("--sync needs a folder: pass --out DIR"));
+        }
         let workflow = workflow::compile(config, workflow::read(&self.file)?)?;
         let (progress, dry) = (Progress::new(self.progress), self.dry_run.then(Arc::<dry::Jobs>::default));
         let (shown, noted) = (progress.clone(), dry.clone());
@@ -161,10 +168,11 @@ impl Command {
             jobs.list(store, name, result.is_ok(), &progress)?;
             return result.map(|_| 0.into());
         }
-        let write = |data: &Data, is_whole| {
+        let write = |data: &Data, is_whole: bool| {
             let Some(folder) = &self.out else { return Ok(()) };
             let (inputs, meter) = (&inputs.read.take(), &Meter::default());
-            let to = Destination { folder, force: self.force, inputs, meter };
+            let is_complete = is_whole && !matches!(data, Data::Result(Err(_)));
+            let to = Destination { folder, force: self.force, sync: self.sync, is_complete, inputs, meter };
             out::write(store, data, is_whole, &workflow.program, &to, &progress)
         };
         let result = match (result, partial) {

@@ -21,15 +21,16 @@ pub fn write(
     let Destination { folder, meter, .. } = *to;
     let (ty, adts) = (&program.interface().functions[0].result, program.adts());
     let write = || outputs::write(store, result, ty, adts, to);
-    let Outputs { written, removed, left } =
+    let Outputs { written, removed, left, sync_would_help } =
         progress.metered(format!("writing {}", folder.display()), meter, write)?;
-    if written == 0 && is_whole && !matches!(result, Data::Result(Err(_))) {
+    if written == 0 && to.is_complete {
         output::tell("warning", "the result holds no files, so --out wrote nothing");
     }
     if !left.is_empty() {
         let paths = left.iter().map(|path| folder.join(path).display().to_string());
         let listed = super::list_some(paths, left.len());
-        output::tell("warning", format_args!("not part of this result, and left in place: {listed}"));
+        let advice = if sync_would_help { "; --sync removes what earlier runs wrote" } else { "" };
+        output::tell("warning", format_args!("not part of this result, and left in place: {listed}{advice}"));
     }
     let summary = format!(
         "wrote {} to {}",
