@@ -1,5 +1,6 @@
 //! What every suite needs to drive the real binary.
 
+pub mod exiftool;
 pub mod guest;
 pub mod images;
 pub mod leftovers;

@@ -15,7 +15,7 @@ use crate::picture::Picture;
 use crate::source::Source;
 use crate::syntax::filter;
 use crate::target::Target;
-use crate::{chapters, process};
+use crate::{chapters, location, process};
 
 /// What is joined, and how clips are first made alike.
 #[derive(Rex)]
@@ -81,6 +81,7 @@ impl ConcatSpec {
         chains.extend(finish);
         job.pair("-filter_complex", chains.join(";"));
         let Encoding { format, options, metadata, .. } = &encoding;
+        location::settle(&mut job, &clips, options);
         let output = OutputMode::SingleFile.write(&mut job, format, options, metadata)?;
         Ok(Media { content: process::run(state, job).await?.file(&output)? })
     }

@@ -14,7 +14,7 @@ use crate::process::{self, OnDamage};
 use crate::program::{MediaOutput, OutputStream};
 use crate::source::Source;
 use crate::target::Target;
-use crate::{copy, ending};
+use crate::{copy, ending, location};
 
 /// One change to a source. Filters apply in list order.
 ///
@@ -168,10 +168,8 @@ pub async fn convert(
     }
     changes.check_ending(&source, &encoding.options)?;
     let format = mode.container(&encoding.format)?;
-    let mut source = Source::new(state, MediaInput { source, options: vec![] }, on_damage).await?;
-    if changes.video.encoder.is_some() {
-        source = source.surveyed(state).await?;
-    }
+    let source = Source::new(state, MediaInput { source, options: vec![] }, on_damage).await?;
+    let source = source.surveyed(state).await?;
     let mut job = process::ffmpeg();
     if on_damage == OnDamage::Salvage {
         // A decoder makes what it can of half a packet. Copied, it would be damage in the result.
@@ -190,7 +188,7 @@ pub async fn convert(
     };
     let start = MuxOption::start(&encoding.options).or(changes.trim.start);
     let mut covers = Covers::default();
-    if picture.is_cover && changes.leaves_a_cover_alone(format) {
+    if changes.video.encoder.is_some() && picture.is_cover && changes.leaves_a_cover_alone(format) {
         changes.video.encoder = None;
         if !is_mapped {
             changes.audio.selected = source.survey.best_sound();
@@ -234,6 +232,7 @@ pub async fn convert(
     }
     covers.add_to(&mut job, Counts::default());
     changes.trim.add_to(job.arg("-dn"))?;
+    location::settle(&mut job, &[source], &encoding.options);
     changes.tags.append(&mut encoding.metadata);
     let output = mode.write(&mut job, &encoding.format, &encoding.options, &changes.tags)?;
     Ok(process::run_with(state, job, on_damage).await?.files(&output)?.to_vec())

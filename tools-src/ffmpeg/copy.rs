@@ -11,7 +11,7 @@ use crate::output::{MuxOption, OutputMode};
 use crate::picture::{Orientation, Picture};
 use crate::source::Source;
 use crate::survey::is_cover;
-use crate::{chapters, probe, process};
+use crate::{chapters, location, probe, process};
 
 /// What must agree between clips for their packets to make sense in one stream.
 const SHAPE: [&str; 11] = [
@@ -45,9 +45,9 @@ pub async fn remux(
     let mut job = copier();
     source.add_to(&mut job)?;
     let covers = Covers::read(state, &mut job, &source, muxer, MuxOption::start(options)).await?;
-    let streams = add_streams(state, &mut job, &source, muxer, true)?;
+    let streams = add_streams(state, &mut job, &source, muxer, true, options)?;
     covers.add_to(&mut job, streams);
-    write(state, job, format, options).await
+    write(state, job, &[source], format, options).await
 }
 
 pub async fn trim(state: &State, media: Media, range: TimeRange, format: ContainerFormat) -> Outcome<Media> {
@@ -71,13 +71,13 @@ pub async fn trim(state: &State, media: Media, range: TimeRange, format: Contain
     source.add_to(&mut job)?;
     let covers = Covers::read(state, &mut job, &source, muxer, after.start).await?;
     after.add_to(&mut job)?;
-    let streams = add_streams(state, &mut job, &source, muxer, false)?;
+    let streams = add_streams(state, &mut job, &source, muxer, false, &[])?;
     covers.add_to(&mut job, streams);
     if range.start.is_some() {
         // From this tag, MP4 would get a new timecode track that begins where the whole clip did.
         job.args(["-metadata", "timecode=", "-metadata:s", "timecode="]);
     }
-    write(state, job, format, &[MuxOption::AvoidNegativeTimestamps("make_zero".into())]).await
+    write(state, job, &[source], format, &[MuxOption::AvoidNegativeTimestamps("make_zero".into())]).await
 }
 
 pub async fn join(state: &State, media: &[Media], format: ContainerFormat) -> Outcome<Media> {
@@ -100,9 +100,9 @@ pub async fn join(state: &State, media: &[Media], format: ContainerFormat) -> Ou
     if chapters::add_input(&mut job, &clips) {
         job.pair("-map_chapters", 1 + covers.inputs());
     }
-    let streams = add_streams(state, &mut job, &clips[0], muxer, false)?;
+    let streams = add_streams(state, &mut job, &clips[0], muxer, false, &[])?;
     covers.add_to(&mut job, streams);
-    write(state, job, format, &[]).await
+    write(state, job, &clips, format, &[]).await
 }
 
 /// What differs, and how each clip has it. FFmpeg joins unlike clips without a word, into a file that does not play.
@@ -146,23 +146,31 @@ fn add_streams(
     source: &Source,
     format: &str,
     is_whole: bool,
+    options: &[MuxOption],
 ) -> Outcome<Counts> {
     source.survey.pictures().iter().filter(|it| !it.is_cover).try_for_each(|it| check_upright(it, format))?;
     let mut kinds = vec![];
     for stream in source.survey.streams().filter(|stream| !is_cover(stream)) {
         let [kind, codec, tag] = ["codec_type", "codec_name", "codec_tag_string"]
             .map(|key| stream[key].as_str().unwrap_or_default());
+        let index = number::<u64>(&stream["index"]).unwrap_or_default();
         let encoder = match kind {
             // The muxer makes these anew, from the timecode tag and from the chapters.
             "data" if matches!(tag, "tmcd" | "text") => continue,
             "data" if !is_whole => continue,
+            _ if location::is_track(stream) && !location::is_kept(options) => {
+                state.warn(format!(
+                    "stream {index} ({kind}) is left out, since it may tell where the video was taken: \
+                     `remux` with `KeepLocation` keeps it"
+                ));
+                continue;
+            }
             "data" if tag == "gpmd" => matches!(format, "mp4" | "mov").then_some("copy"),
             "data" => (!codec.is_empty() && format == "mpegts").then_some("copy"),
             "attachment" => (format == "matroska").then_some("copy"),
             "subtitle" if TEXT_SUBTITLES.contains(&codec) => Some(text_encoder(codec, format)),
             _ => (!codec.is_empty()).then_some("copy"),
         };
-        let index = number::<u64>(&stream["index"]).unwrap_or_default();
         let Some(encoder) = encoder else {
             state
                 .warn(format!("stream {index} ({kind}) is left out, since FFmpeg cannot put it in {format}"));
@@ -196,9 +204,11 @@ fn copier() -> Job {
 async fn write(
     state: &State,
     mut job: Job,
+    sources: &[Source],
     format: ContainerFormat,
     options: &[MuxOption],
 ) -> Outcome<Media> {
+    location::settle(&mut job, sources, options);
     let output = OutputMode::SingleFile.write(&mut job, &format, options, &Tags::new())?;
     Ok(Media { content: process::run(state, job).await?.file(&output)? })
 }

@@ -18,6 +18,7 @@ mod input;
 mod keys;
 mod ladder;
 mod listing;
+mod location;
 mod log;
 mod loudness;
 mod mux;
@@ -80,6 +81,8 @@ rex::tool_error!(FfmpegError(i64), FfmpegErrorKind(InvalidRequest));
 /// `transcode` does most things to one source, and `render` anything that one run of `ffmpeg` can. Inputs
 /// and streams are numbered from 0. A call that would never end is refused. One that writes no frames, or
 /// reads a damaged file, is an `UnexpectedOutput`. Pictures come out as a player shows them.
+///
+/// What is written does not tell where it was recorded, unless its options have `KeepLocation`.
 #[rex::module(name = "tools.ffmpeg", error = FfmpegError)]
 mod api {
     use super::*;

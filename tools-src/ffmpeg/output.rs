@@ -56,6 +56,7 @@ pub enum MuxOption {
     #[rex(keyword = "max_muxing_queue_size")]
     MaximumMuxingQueueSize(u64),
     /// For MP4 and MOV: `"faststart"` lets playing begin early, and `"use_metadata_tags"` keeps any tag.
+    /// Without this option, the flags are `["faststart"]`.
     #[rex(keyword = "movflags")]
     MovFlags(Vec<String>),
     /// The input whose tags are copied, instead of the first. `None` copies none.
@@ -64,6 +65,8 @@ pub enum MuxOption {
     /// The input whose chapters are copied. `None` copies none.
     #[rex(keyword = "map_chapters")]
     MapChaptersFrom(Option<u64>),
+    /// Keeps the tags that tell where it was recorded, and in `remux` the tracks of positions.
+    KeepLocation,
     /// Any other option of an output.
     Other(NameValue),
 }
@@ -134,6 +137,9 @@ pub enum OutputMode {
 /// Without this, Matroska and Ogg files hold random numbers, and the same call gives other bytes.
 pub const REPRODUCIBLE: [&str; 2] = ["-fflags", "+bitexact"];
 
+/// The formats whose index FFmpeg writes last, so that a player must fetch the end before it can begin.
+const INDEXED_LAST: [&str; 7] = ["mp4", "mov", "ipod", "3gp", "3g2", "psp", "f4v"];
+
 impl PackageKind {
     pub fn entry_point(self) -> &'static str {
         match self {
@@ -147,6 +153,18 @@ impl MuxOption {
     /// The time before which these options discard everything.
     pub fn start(options: &[Self]) -> Option<Time> {
         options.iter().rev().find_map(|it| if let Self::StartAt(time) = it { Some(*time) } else { None })
+    }
+
+    /// Whether the workflow lays an MP4 file out itself.
+    fn sets_layout(&self) -> bool {
+        match self {
+            Self::MovFlags(_) => true,
+            Self::Other(NameValue { name, .. }) => {
+                name.contains("frag")
+                    || ["movflags", "moov_size", "segment_format_options"].contains(&&**name)
+            }
+            _ => false,
+        }
     }
 
     fn add_to(&self, job: &mut Job, mode: &OutputMode) -> Outcome {
@@ -166,6 +184,7 @@ impl MuxOption {
             Self::MapMetadataFrom(input) | Self::MapChaptersFrom(input) => {
                 &input.map_or("-1".into(), |input| input.to_string())
             }
+            Self::KeepLocation => return Ok(()),
             Self::Other(option) => return option.add_to(job, ""),
         };
         set(job, self.keyword(), value)
@@ -184,6 +203,9 @@ impl OutputMode {
         job.args(REPRODUCIBLE);
         options.iter().try_for_each(|option| option.add_to(job, self))?;
         add_tags(job, "-metadata", tags)?;
+        if INDEXED_LAST.contains(&self.container(format)?) && !options.iter().any(MuxOption::sets_layout) {
+            MuxOption::MovFlags(vec!["faststart".into()]).add_to(job, self)?;
+        }
         let format = format.muxer()?;
         let (output, name) = match self {
             Self::SingleFile => return Ok(job.pair("-f", format).writes("")),

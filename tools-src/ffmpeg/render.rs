@@ -11,7 +11,7 @@ use crate::process::{self, OnDamage};
 use crate::program::{MediaOutput, MediaProgram, OutputStream, StreamSource};
 use crate::source::Source;
 use crate::target::Target;
-use crate::{copy, cover, ending, syntax};
+use crate::{copy, cover, ending, location, syntax};
 
 /// An artifact for each output.
 pub async fn render(state: &State, mut program: MediaProgram) -> Outcome<Vec<MediaArtifact>> {
@@ -25,6 +25,7 @@ pub async fn render(state: &State, mut program: MediaProgram) -> Outcome<Vec<Med
     }
     let mut slots = vec![];
     for output in validate::nonempty("outputs", &program.outputs)? {
+        location::settle(&mut run.job, &run.sources, &output.options);
         run.add_streams(output, &program.filters)?;
         slots.push(output.mode.write(&mut run.job, &output.format, &output.options, &output.metadata)?);
     }
@@ -34,31 +35,13 @@ pub async fn render(state: &State, mut program: MediaProgram) -> Outcome<Vec<Med
     written.map(|(output, slot)| Ok(output.mode.artifact(done.files(slot)?))).collect()
 }
 
-/// Takes the program's inputs. Those are surveyed whose video is used, or whose streams must be counted.
+/// Takes the program's inputs, and surveys them.
 async fn open(state: &State, program: &mut MediaProgram) -> Outcome<Vec<Source>> {
     validate::nonempty("inputs", &program.inputs)?;
     ending::check(program)?;
-    let mut surveyed = vec![];
-    for pad in program.filters.chains.iter().flat_map(|chain| &chain.inputs) {
-        if let FilterPad::Input(StreamRef { input, kind: MediaKind::Video, .. }) = pad {
-            surveyed.push(*input);
-        }
-    }
-    for output in &program.outputs {
-        for stream in &output.streams {
-            if let StreamSource::Input(StreamRef { input, kind, index }) = &stream.source
-                && (*kind == MediaKind::Video || (index.is_none() && !is_alone(stream, output)))
-            {
-                surveyed.push(*input);
-            }
-        }
-    }
-    let inputs = std::mem::take(&mut program.inputs).into_iter().zip(0..).map(|(input, at)| {
-        let (state, is_surveyed) = (state.clone(), surveyed.contains(&at));
-        async move {
-            let source = Source::new(&state, input, OnDamage::Fail).await?;
-            if is_surveyed { source.surveyed(&state).await } else { Ok(source) }
-        }
+    let inputs = std::mem::take(&mut program.inputs).into_iter().map(|input| {
+        let state = state.clone();
+        async move { Source::new(&state, input, OnDamage::Fail).await?.surveyed(&state).await }
     });
     process::for_each("input", inputs).await
 }

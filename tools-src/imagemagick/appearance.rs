@@ -44,7 +44,7 @@ impl Command {
         } else {
             self.read_frames(path, frames)?.job.flag("-coalesce", kind == Kind::Animation);
         }
-        Ok(self.words("-auto-orient"))
+        Ok(self.hide_location(image).words("-auto-orient"))
     }
 
     pub fn read_frames(&mut self, path: &str, frames: &FrameSelection) -> Outcome<&mut Self> {
@@ -85,12 +85,7 @@ impl Command {
         let is_unusual = self.findings.unusual_colors.contains(&path);
         if self.colors == Colors::Srgb || is_unusual {
             // The first converts an image that has a profile, and only tags one that has none.
-            // A profile is read as an image is, so it too would be cut to the area of an `Extract`.
-            self.job.flag("+extract", self.extract.is_some());
-            self.job
-                .pair("-profile", SRGB_PROFILE)
-                .pair("+profile", "icc")
-                .option("-extract", self.extract.as_ref());
+            self.apply_profile(SRGB_PROFILE).words("+profile icc");
         }
         if is_unusual {
             self.words("-colorspace sRGB");
@@ -108,6 +103,13 @@ impl Command {
         } else if !self.keeps_samples {
             self.report(findings::DEPTH, &path, "%z");
         }
+        self
+    }
+
+    /// A profile is read as an image is, so it too would be cut to the area of an `Extract`.
+    pub fn apply_profile(&mut self, path: &str) -> &mut Self {
+        self.job.flag("+extract", self.extract.is_some());
+        self.job.pair("-profile", path).option("-extract", self.extract.as_ref());
         self
     }
 

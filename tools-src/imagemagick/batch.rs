@@ -31,7 +31,7 @@ pub async fn transform_many(
     };
     let all = |command: &mut Command, is_isolated| {
         fidelity::for_operations(command, &Vec::from_iter(operations), encoding.colors());
-        command.writes_pdf = encoding.is_pdf();
+        encoding.prepare(command);
         // This keeps the settings that one image's operations make from reaching the next.
         command.job.flag("-respect-parentheses", is_isolated);
         let folders: Vec<_> = images.iter().map(|image| one(command, image)).collect::<Outcome<_>>()?;

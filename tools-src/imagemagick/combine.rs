@@ -6,9 +6,6 @@ use crate::basics::{Color, Define, FrameSelection, Rectangle};
 use crate::command::{Command, PREPARED, magick_twice};
 use crate::keywords::{self, Channel, ComparisonMetric, ComposeOperator, Gravity};
 
-/// Begins a line that gives the size of an image.
-const SIZE: &str = "size ";
-
 const FIRST: &FrameSelection = &FrameSelection::Frame(0);
 
 /// How to compare.
@@ -52,7 +49,8 @@ pub async fn compare(
         line.split("compare:").next()?.split(' ').next()?.parse().ok().filter(|it: &f64| it.is_finite())
     });
     // The edge of a smaller image is repeated, so the metric alone may find no difference.
-    let sizes: Vec<_> = run.stdout()?.lines().filter(|line| line.starts_with(SIZE)).collect();
+    let printed = String::from_utf8_lossy(&run.execution().stdout);
+    let sizes: Vec<_> = printed.lines().rev().take(2).collect();
     Ok(Comparison {
         equal: run.exit_code() == Some(0) && sizes.first() == sizes.last(),
         metric,
@@ -69,7 +67,7 @@ fn comparison(
 ) -> Outcome<Output> {
     command.keeps_samples = true;
     command.read_as_seen(images[0], FIRST)?.read_as_seen(images[1], FIRST)?;
-    command.job.pair("-format", format!(r"{SIZE}%wx%h\n")).pair("-write", "info:");
+    command.job.pair("-format", r"%wx%h\n").pair("-write", "info:");
     command.then("compare").words("-precision 12").set("-metric", metric.keyword())?;
     for option in options {
         let name = &format!("-{}", option.keyword());

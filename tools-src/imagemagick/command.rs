@@ -9,6 +9,7 @@ use crate::appearance::Colors;
 use crate::basics::{Color, Define};
 use crate::findings::{self, Findings};
 use crate::kind::Kind;
+use crate::location::Metadata;
 use crate::{complaints, syntax};
 
 /// Where the first command of `magick_twice` leaves its frames.
@@ -29,6 +30,9 @@ pub struct Command {
     /// Whether the result needs no more bits in a sample than its source has.
     pub keeps_samples: bool,
     pub writes_pdf: bool,
+    pub metadata: Metadata,
+    /// Whether the format that is written may hold properties of any name, as PNG does.
+    pub writes_properties: bool,
     /// Whether lost pixels are only warned of.
     pub salvage: bool,
     /// What rex itself has to say of the result.
@@ -51,6 +55,8 @@ impl Command {
             colors: Colors::default(),
             keeps_samples: false,
             writes_pdf: false,
+            metadata: Metadata::default(),
+            writes_properties: true,
             salvage: false,
             warnings: vec![],
             findings: Findings::default(),
@@ -169,7 +175,7 @@ async fn run<T>(
         Outcome::Ok((run, warnings, outputs))
     };
     let first = attempt(Findings::default()).await?;
-    let findings = Findings::parse(first.0.stdout()?);
+    let findings = Findings::parse(&String::from_utf8_lossy(&first.0.execution().stdout));
     let (run, warnings, outputs) = if findings.are_usual() { first } else { attempt(findings).await? };
     if !warnings.is_empty() {
         state.warn(warnings.join("\n"));

@@ -39,7 +39,8 @@ const ADVICE: &[(&str, &str)] = &[
     ("cache resources exhausted", MEMORY),
     ("emory allocation failed", MEMORY),
 ];
-const DAMAGED: &str = "the image file is cut short or damaged: the read option `Salvage` keeps what is left";
+const DAMAGED: &str = "the image file is cut short or damaged: to keep what is left, first pass it through \
+                       `transform (Stored image All [Salvage]) [] default`";
 const MEMORY: &str = "the pixels do not fit in memory: raise `resources.memory_bytes` in the policy";
 
 /// Fails on a wrong picture, and on lost pixels unless `salvage` asks for what is left. Gives any other warnings.

@@ -6,6 +6,7 @@ use crate::appearance::Colors;
 use crate::basics::{Define, Format, Resolution};
 use crate::command::{Command, magick};
 use crate::keywords::{Colorspace, Compression, Interlace};
+use crate::location::Metadata;
 
 /// The formats that hold a colour profile and ink.
 const WITH_INK: &str = "jpeg jpg jpe pjpeg tiff tif tiff64 ptif psd miff pdf";
@@ -16,6 +17,9 @@ const WITH_PROFILE: &str = "png webp avif";
 /// Those that have no alpha channel. ImageMagick would just drop it, and show what it hid.
 const OPAQUE: &str = "jpeg jpg jpe pjpeg pbm pgm ppm pnm pfm hdr bmp2 bmp3 wbmp xbm mono otb fax g3 g4 group4 jbg jbig \
                       ps ps2 ps3 eps eps2 eps3 epsf epsi epi ept pcl rgb bgr gray cmyk yuv ycbcr";
+
+/// Those that are known to hold no properties but a few, such as a comment.
+const WITHOUT_PROPERTIES: &str = "jpeg jpg jpe pjpeg webp avif gif bmp pdf";
 
 /// How frames are shared out among files.
 #[derive(Default, PartialEq, Rex)]
@@ -47,6 +51,8 @@ pub enum WriteOption {
     SamplingFactor(String),
     /// Leaves out profiles, EXIF data and comments.
     StripMetadata,
+    /// Keeps the place where a picture was taken, and with it all XMP and IPTC data and the camera's maker notes.
+    KeepLocation,
     /// A setting of the encoder.
     Define(Define),
 }
@@ -87,6 +93,15 @@ impl Encoding {
 
     pub fn is_opaque(&self) -> bool {
         self.is_among(OPAQUE)
+    }
+
+    /// Tells the command what it is going to write, before it reads anything.
+    pub fn prepare(&self, command: &mut Command) {
+        command.writes_pdf = self.is_pdf();
+        command.writes_properties = !self.is_among(WITHOUT_PROPERTIES);
+        if self.options.iter().any(|option| matches!(option, WriteOption::KeepLocation)) {
+            command.metadata = Metadata::All;
+        }
     }
 
     /// The colours that a viewer will show rightly in the file.
@@ -162,7 +177,7 @@ impl Encoding {
         build: impl Fn(&mut Command) -> Outcome,
     ) -> Outcome<ImageOutput> {
         let whole = |command: &mut Command| {
-            command.writes_pdf = self.is_pdf();
+            self.prepare(command);
             build(command)?;
             self.remove_alpha(command);
             self.write(command)
@@ -187,6 +202,7 @@ impl WriteOption {
             Self::Density(density) => command.set(name, density)?,
             Self::SamplingFactor(factor) => command.set(name, factor)?,
             Self::StripMetadata => command.words("-strip"),
+            Self::KeepLocation => command,
             Self::Define(define) => command.define(define)?,
         };
         Ok(())

@@ -18,6 +18,7 @@ mod inspect;
 mod instruction;
 mod keywords;
 mod kind;
+mod location;
 mod montage;
 mod operation;
 mod photos;
@@ -71,6 +72,8 @@ struct VersionInfo {
 ///
 /// A stored image's bytes decide its format, and it is read as a viewer shows it: upright, in its true colours, and
 /// with each frame of an animation whole. What is transparent is white in a format that has no alpha channel.
+///
+/// What is written does not tell where a picture was taken, unless the encoding has `KeepLocation`.
 ///
 /// Text is drawn and stored as written: ImageMagick's `%` escapes
 /// and `@file` arguments do not apply. The same call always writes the same bytes.

@@ -6,6 +6,7 @@ use crate::basics::{Color, FrameSelection, Size};
 use crate::command::{Command, PREPARED};
 use crate::encode::Encoding;
 use crate::keywords::Gravity;
+use crate::location::Metadata;
 
 /// How a montage's tiles are arranged.
 #[derive(Rex)]
@@ -60,6 +61,7 @@ pub fn montage(
         _ => None,
     };
     let geometry = options.iter().rev().find_map(given).unwrap_or("120x120>+4+3".into());
+    command.metadata = Metadata::Stripped;
     for image in validate::nonempty("images", images)? {
         let path = command.words("(").path(*image);
         command.read_upright(*image, &path, &FrameSelection::All)?.remove_pdf_alpha(*image);

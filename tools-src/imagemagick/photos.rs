@@ -4,10 +4,12 @@ use rex::prelude::*;
 
 use crate::basics::{Color, FrameSelection, Size};
 use crate::command::Command;
+use crate::location::Metadata;
 use crate::text::TextImageOptions;
 
 /// Adds the first frame, upright, in sRGB, without metadata, and shrunk to fit `size`.
 pub fn thumbnail<'a>(command: &'a mut Command, image: Image, size: &Size) -> Outcome<&'a mut Command> {
+    command.metadata = Metadata::Stripped;
     // A JPEG decodes much faster at a fraction of its size. Asked for more than it has, the decoder would enlarge it.
     let enough = size.nonzero()?.width.max(size.height).saturating_mul(2);
     let wanted = format!("%[fx:min(%[rex:width],{enough})]x%[fx:min(%[rex:height],{enough})]");

@@ -87,7 +87,7 @@ fn passes(png: &[u8]) -> Option<Vec<(u64, u64)>> {
     Some(passes.iter().filter_map(pass).collect())
 }
 
-fn add_chunk(file: &mut Vec<u8>, name: &[u8; 4], data: &[u8]) {
+pub fn add_chunk(file: &mut Vec<u8>, name: &[u8; 4], data: &[u8]) {
     let mut checksum = Crc::new();
     checksum.update(name);
     checksum.update(data);

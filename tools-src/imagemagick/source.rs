@@ -131,7 +131,7 @@ fn read_stored(
     let is_salvaged = has(|it| matches!(it, ReadOption::Salvage));
     let path = coder + &if is_salvaged { salvaged(command, image)? } else { command.path(image) };
     if has(|it| matches!(it, ReadOption::AsStored)) {
-        command.read_frames(&path, frames)?;
+        command.read_frames(&path, frames)?.hide_location(image);
     } else {
         command.has_colorspace |= has(|it| matches!(it, ReadOption::Colorspace(_)));
         command.read_upright(image, &path, frames)?;

@@ -5,6 +5,7 @@
 
 mod fault;
 mod job;
+pub mod location;
 mod run;
 pub mod text;
 pub mod validate;

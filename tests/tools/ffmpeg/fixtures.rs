@@ -12,7 +12,8 @@ use crate::support::{images, repository};
 /// Everything that means something to a filter graph, to drawtext, to a shell or to a command line.
 pub const HOSTILE: &str = "-i 'a' \"b\" \\n \\ `c` $HOME @d 100% %{pts}\n [x];y,z:k=v \nПривет, Ελλάδα é ";
 
-const SCRIPTS: [&str; 2] = [include_str!("fixtures.sh"), include_str!("cameras.sh")];
+const SCRIPTS: [&str; 3] =
+    [include_str!("fixtures.sh"), include_str!("cameras.sh"), include_str!("location.sh")];
 
 pub fn make(bench: &Bench, name: &str) -> Vec<u8> {
     static MADE: OnceLock<BTreeMap<String, Vec<u8>>> = OnceLock::new();

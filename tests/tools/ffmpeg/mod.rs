@@ -10,6 +10,7 @@ mod fixtures;
 mod frames;
 mod inputs;
 mod inspection;
+mod location;
 mod matrix;
 mod observe;
 mod outputs;
@@ -31,6 +32,7 @@ pub fn trials() -> Vec<Trial> {
         frames::cases,
         inputs::cases,
         inspection::cases,
+        location::cases,
         outputs::cases,
         refusals::cases,
         text::cases,

@@ -93,6 +93,7 @@ pub fn make(bench: &Bench, name: &str) -> Vec<u8> {
         "mono_font" => packaged(bench, "/usr/share/fonts/truetype/dejavu/DejaVuSansMono.ttf"),
         "srgb" => packaged(bench, "/usr/share/color/icc/ghostscript/srgb.icc"),
         "adobe_rgb" => packaged(bench, "/usr/share/color/icc/ghostscript/a98.icc"),
+        _ if let Some(extension) = name.strip_prefix("located.") => super::location::fixture(bench, extension),
         _ => panic!("there is no fixture {name}"),
     }
 }

@@ -20,6 +20,7 @@ mod example;
 mod files;
 mod fixtures;
 mod keywords;
+mod location;
 mod operations;
 mod pixels;
 mod reading;
@@ -42,6 +43,7 @@ pub fn trials() -> Vec<Trial> {
         combining::cases(),
         files::cases(),
         reading::cases(),
+        location::cases(),
         refusals::cases(),
     ];
     let mut trials = table("imagemagick", fixtures::make, cases.into_iter().flatten().collect());
