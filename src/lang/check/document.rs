@@ -8,7 +8,7 @@ use super::Checker;
 use super::load::BUILT_IN;
 use super::scope::{ModuleId, Origin};
 use crate::diagnostic::Report;
-use crate::host::{self, Adts, Interface, Loader, SourceFile, json};
+use crate::host::{self, Adts, Interface, Loader, Primitive, SourceFile, json};
 use crate::source::Span;
 use rex_syntax::ast::{Declaration, DeclarationKind};
 use rex_syntax::{docs_above, module_docs};
@@ -70,6 +70,30 @@ pub(super) fn built_in_with(keyword: &str, name: &str) -> Option<&'static str> {
     BUILT_IN.iter().find(|(_, text)| text.lines().any(declares)).map(|(id, _)| *id)
 }
 
+/// No source declares these types, so they are shown as part of the prelude.
+fn primitive_docs(primitive: Primitive) -> ItemDocs {
+    use Primitive::*;
+    let name = primitive.name();
+    let docs = match primitive {
+        U8 | U16 | U32 | U64 => format!("An integer of {} bits that is never negative.", &name[1..]),
+        I8 | I16 | I32 | I64 => format!("An integer of {} bits, with a sign.", &name[1..]),
+        F32 | F64 => format!("A floating-point number of {} bits, written with a point: `2.0`.", &name[1..]),
+        Bool => "`true` or `false`.".into(),
+        Char => "One Unicode character, written `'c'`.".into(),
+        String => {
+            "Unicode text, written `\"text\"`. `str` is the same type. See also std.text and std.regex."
+                .into()
+        }
+        Uuid => "An identifier of 128 bits, from `parse` or an input.".into(),
+        Hash => "The BLAKE3 hash that names a file or a folder in the store. See std.storage.".into(),
+        DateTime => "An instant in UTC, from an input or from `parse \"2031-03-04T05:06:07Z\"`.\n\
+                     std.time reads and writes other forms, and adds and subtracts seconds."
+            .into(),
+    };
+    let members = Vec::from_iter((primitive == String).then(|| "str".into()));
+    ItemDocs { name: name.into(), members, declaration: format!("type {name};"), docs }
+}
+
 impl Checker<'_> {
     fn module_docs(&self, module: ModuleId) -> ModuleDocs {
         let module = &self.modules[module];
@@ -77,9 +101,11 @@ impl Checker<'_> {
             Origin::Host(interface) => (interface.docs.clone(), self.host_items(interface)),
             _ => {
                 let public = module.file.declarations.iter().filter(|declaration| declaration.public);
+                let primitives = Primitive::ALL.iter().filter(|_| &*module.name == "std.prelude");
+                let primitives = primitives.map(|(primitive, _)| primitive_docs(*primitive));
                 (
                     module_docs(&self.sources.file(module.span).text),
-                    public.filter_map(|it| self.item(it)).collect(),
+                    primitives.chain(public.filter_map(|it| self.item(it))).collect(),
                 )
             }
         };

@@ -21,7 +21,7 @@ macro_rules! built_in {
 pub const RESULT_MODULE: &str = "std.result";
 pub const STEP_MODULE: &str = "std.step";
 
-built_in!("prelude" "json" "list" "math" "regex" "result" "step" "table" "text");
+built_in!("prelude" "json" "list" "math" "regex" "result" "step" "table" "text" "time");
 
 impl<'a> Checker<'a> {
     pub(super) fn add_built_in(&mut self, id: &str) -> Option<ModuleId> {

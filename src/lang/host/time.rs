@@ -37,6 +37,11 @@ impl DateTime {
         YEARS.contains(&year).then_some(Self { seconds, nanos })
     }
 
+    /// Reads `+02:00`, `-0530`, `Z` or `UTC`, as seconds east of UTC.
+    pub(crate) fn parse_offset(text: &str) -> Option<i64> {
+        Cursor(text).zone()
+    }
+
     /// As JSON holds it: `2031-03-04T05:06:07.500Z`.
     pub fn rfc3339(self) -> String {
         self.format('T', "Z")

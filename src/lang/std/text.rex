@@ -1,4 +1,4 @@
-//! Lines, padding, numbers as text, file names and globs.
+//! Lines, padding, numbers as text, file names, globs, HTML and URLs.
 
 import std.math (Numeric);
 
@@ -36,6 +36,19 @@ pub fn full_extension (name: String) -> String = string_to_lower (split_format n
 /// Whether a whole name or path fits a glob, as in a shell: `matches_glob "*_R[12].{fq,fastq}.gz" name`.
 /// `*` and `?` match neither a `/` nor a leading dot, and `**/` is any number of folders. Fails for an invalid glob.
 pub declare fn matches_glob (glob: String) -> (path: String) -> Bool;
+
+/// Safe to put in an HTML page, as text or as an attribute between quotes. It is not for a `<script>` or a `<style>`.
+pub fn escape_html (text: String) -> String =
+    text
+        |> string_replace "&" "&amp;"
+        |> string_replace "<" "&lt;"
+        |> string_replace ">" "&gt;"
+        |> string_replace "\"" "&quot;"
+        |> string_replace "'" "&#39;";
+
+/// A file's path as the path of a URL: `"a b/#1.jpg"` gives `"a%20b/%231.jpg"`.
+/// Only ASCII letters, digits and `/-._~` stay, so the result needs no `escape_html`.
+pub declare fn encode_url_path (path: String) -> String;
 
 fn split_format (name: String) -> (String, String) =
     let (before, last) = split_name name,

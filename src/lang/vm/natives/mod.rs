@@ -10,6 +10,7 @@ mod number;
 mod order;
 mod pattern;
 mod text;
+mod time;
 mod typed;
 
 pub use typed::typed_native;
@@ -60,7 +61,8 @@ natives! {
     text: string_length string_get string_slice string_contains string_starts_with string_ends_with
         string_find string_split string_join string_replace string_trim string_trim_start string_trim_end
         string_to_lower string_to_upper string_to_chars chars_to_string string_to_utf8 utf8_to_string
-        show_primitive parse_primitive fail lines words;
+        show_primitive parse_primitive fail lines words encode_url_path;
+    time: time_or_problem format_time seconds_between add_seconds;
     number: convert_exactly convert_nearest abs pow floor ceil round truncate sqrt exp log log2 log10
         sin cos tan asin acos atan atan2 fixed;
 }

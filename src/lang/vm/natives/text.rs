@@ -1,5 +1,7 @@
 //! Strings. Positions count characters.
 
+use percent_encoding::{AsciiSet, NON_ALPHANUMERIC, utf8_percent_encode};
+
 use super::primitive;
 use crate::host::{Data, Primitive};
 use crate::value::{ListBuilder, Result, Stop, Value, interrupt};
@@ -204,6 +206,14 @@ fn few_digits(mut number: u32) -> Value {
         number /= 10;
     }
     Value::packed(word, count)
+}
+
+pub fn encode_url_path(path: &mut Value) -> Result<Value> {
+    // All but the slash and what RFC 3986 calls unreserved.
+    const ENCODED: &AsciiSet =
+        &NON_ALPHANUMERIC.remove(b'/').remove(b'-').remove(b'.').remove(b'_').remove(b'~');
+    let pieces = utf8_percent_encode(path.as_text()?, ENCODED);
+    Value::joined(pieces.clone(), pieces.map(str::len).sum())
 }
 
 pub fn show_primitive(ty: &mut Value, value: &mut Value) -> Result<Value> {

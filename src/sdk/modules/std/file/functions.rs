@@ -126,7 +126,20 @@ pub(super) mod api {
     /// `matches_glob` of std.text gives the rules.
     #[crate::export]
     async fn glob(store: &Store, pattern: String, folder: File) -> Result<Vec<File>, EngineError> {
-        with(store, move |store| search::glob(&store, &pattern, &folder)).await
+        let found = with(store, move |store| search::glob(&store, &pattern, &folder)).await?;
+        Ok(found.into_iter().map(|(_, file)| file).collect())
+    }
+
+    /// As `glob`, with each match under its path in the folder, such as `2026/a.jpg`.
+    /// As in a shell, `*` and `**` pass over names that begin with a dot, such as `._a.jpg`.
+    #[crate::export]
+    async fn glob_paths(
+        store: &Store,
+        pattern: String,
+        folder: File,
+    ) -> Result<BTreeMap<String, File>, EngineError> {
+        let found = with(store, move |store| search::glob(&store, &pattern, &folder)).await?;
+        Ok(found.into_iter().collect())
     }
 
     /// Names a stored file or folder.

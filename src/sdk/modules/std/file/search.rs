@@ -37,7 +37,8 @@ pub fn find(store: &Store, path: &str, folder: File) -> Result<Option<File>, Eng
     Ok(Some(found))
 }
 
-pub fn glob(store: &Store, pattern: &str, folder: &File) -> Result<Vec<File>, EngineError> {
+/// Each match, after its path.
+pub fn glob(store: &Store, pattern: &str, folder: &File) -> Result<Vec<(String, File)>, EngineError> {
     let glob = Glob::new(pattern).map_err(EngineError::new)?;
     let deepest = if pattern.contains("**") { MAX_DEPTH } else { pattern.matches('/').count() };
     let (mut found, mut pending) = (vec![], vec![(String::new(), 0, listing(store, folder)?)]);
@@ -57,7 +58,7 @@ pub fn glob(store: &Store, pattern: &str, folder: &File) -> Result<Vec<File>, En
         }
     }
     found.sort_by_cached_key(|(path, _)| (Vec::from_iter(path.split('/').map(numeric_key)), path.clone()));
-    Ok(found.into_iter().map(|(_, file)| file).collect())
+    Ok(found)
 }
 
 /// The store's own size of a folder also counts its listings, which nobody means.
