@@ -1,6 +1,7 @@
 """One function, qpdf's page count, served by rex, by FastAPI and by the official Python MCP SDK.
 
-wrk makes the load over HTTP, and every answer is checked. The rivals run on uvloop and httptools, with no logs.
+wrk makes the load over HTTP, and every answer is checked.
+The rivals run on uvloop and httptools, with no logs.
 """
 
 import json

@@ -36,18 +36,21 @@ impl Service {
 
     /// Each has a task of its own, so that a slow disk or daemon delays no deadline.
     fn start_upkeep(self: &Arc<Self>, closing: &Cancel) -> [Task<()>; 4] {
-        let (ticking, looking, turning) = (self.clone(), self.clone(), self.clone());
-        let turn = move || {
-            let service = turning.clone();
-            // If this fails, the server only holds more than it needs.
-            unblock(move || drop(service.holds.turn()))
-        };
+        let (ticking, looking) = (self.clone(), self.clone());
         [
-            every(TICK, closing, move || std::future::ready(ticking.runs.tick())),
-            every(FINDINGS_LAST, closing, move || std::future::ready(looking.engine.look_again())),
-            every(self.holds.period(), closing, turn),
+            every(TICK, closing, move || ticking.runs.tick()),
+            every(FINDINGS_LAST, closing, move || looking.engine.look_again()),
+            spawn(self.clone().turn_holds(closing.clone())),
             spawn(self.clone().rest_when_idle(closing.clone())),
         ]
+    }
+
+    async fn turn_holds(self: Arc<Self>, closing: Cancel) {
+        while closing.or(sleep(self.holds.period())).await.is_ok() {
+            let service = self.clone();
+            // If this fails, the server only holds more than it needs.
+            let _ = unblock(move || service.holds.turn()).await;
+        }
     }
 
     async fn rest_when_idle(self: Arc<Self>, closing: Cancel) {
@@ -65,16 +68,12 @@ impl Service {
     }
 }
 
-/// Does `work` again and again, until `closing` is cancelled.
-pub fn every<F: Future<Output = ()> + Send>(
-    period: Duration,
-    closing: &Cancel,
-    mut work: impl FnMut() -> F + Send + 'static,
-) -> Task<()> {
+/// Does `work` again and again, until `closing` is cancelled. The work must not block.
+pub fn every(period: Duration, closing: &Cancel, work: impl Fn() + Send + 'static) -> Task<()> {
     let closing = closing.clone();
     spawn(async move {
         while closing.or(sleep(period)).await.is_ok() {
-            work().await;
+            work();
         }
     })
 }

@@ -1,4 +1,7 @@
-"""qpdf's page count as a Python service: `rival.py fastapi|mcp|stdio PORT`. PDFs are named as in the store."""
+"""qpdf's page count as a Python service: `rival.py fastapi|mcp|stdio PORT`.
+
+PDFs are named as in the store.
+"""
 
 import asyncio
 import os

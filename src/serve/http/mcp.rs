@@ -38,7 +38,7 @@ impl Server {
             Answer::Ready { json, http_code } => Response::json(http_code, json),
             // A session is only a name, which keeps one client's request IDs apart from another's.
             Answer::Initialized(json) => Response::json(200, json).with(SESSION, crate::random_id()?),
-            Answer::Call(call) => follow(call).await,
+            Answer::Call(call) => follow(*call).await,
         })
     }
 }

@@ -64,7 +64,7 @@ pub fn serve(
         closing: Cancel::default(),
     });
     let watching = server.clone();
-    let _watch = every(TICK, &server.closing, move || std::future::ready(watching.drop_stalled()));
+    let _watch = every(TICK, &server.closing, move || watching.drop_stalled());
     let farewell = async {
         within(LINGER, server.answering.write()).await;
         server.closing.cancel();

@@ -62,7 +62,7 @@ impl Mcp {
             }
         };
         under_way.extend(key.clone().map(|key| (key, run.cancel.clone())));
-        Ok(Answer::Call(Call {
+        Ok(Answer::Call(Box::new(Call {
             mcp: self.clone(),
             responder,
             key,
@@ -72,7 +72,7 @@ impl Mcp {
             finished_jobs: 0,
             notes: Vec::new(),
             has_responded: false,
-        }))
+        })))
     }
 }
 

@@ -46,7 +46,7 @@ pub(crate) enum Answer {
     },
     /// The response to `initialize`.
     Initialized(String),
-    Call(Call),
+    Call(Box<Call>),
 }
 
 impl Mcp {

@@ -75,7 +75,7 @@ fn read_lines(mcp: &Arc<Mcp>, lines: &Sender<String>, _at_end: CancelOnDrop) -> 
             Answer::Nothing => {}
             Answer::Ready { json, .. } | Answer::Initialized(json) => drop(lines.send_blocking(json)),
             Answer::Call(call) => {
-                spawn(follow(call, lines.clone())).detach();
+                spawn(follow(*call, lines.clone())).detach();
                 // Results that wait to be written no longer count as runs, so nothing else would bound them.
                 while lines.is_full() && !lines.is_closed() {
                     thread::sleep(Duration::from_millis(1));
