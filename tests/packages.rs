@@ -18,8 +18,16 @@ const STRANGER: u32 = 54_321;
 
 pub fn trials() -> Vec<Trial> {
     let mut trials = suite!["packages": are_the_same_each_time, refuse_a_binary_that_will_not_do];
+    if cfg!(all(target_env = "musl", not(debug_assertions))) {
+        trials.extend(suite!["packages": the_binary_is_under_20_mb]);
+    }
     trials.extend(images::needed_with("docker", suite!["packages": binary, tarball, deb, cargo_install]));
     trials
+}
+
+fn the_binary_is_under_20_mb() {
+    let size = fs::metadata(REX).unwrap().len();
+    assert!(size < 20_000_000, "it has {size} bytes");
 }
 
 fn scratch(name: &str) -> PathBuf {
