@@ -68,5 +68,5 @@ fn main (phone: File) -> Site =
         index = write_text "index.html" page,
         small = folder (.small) items,
         large = folder (.large) items,
-        skipped = map (.message) errors
+        skipped = map (.message) errors,
     };

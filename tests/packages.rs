@@ -208,7 +208,7 @@ fn snapshot() -> String {
     let script = r#"
         rm -rf "$GIT_DIR"
         git init --quiet
-        git add .cargo Cargo.toml Cargo.lock ci/baseline-tool policies src tools-src
+        git add .cargo Cargo.toml Cargo.lock ci/baseline-tool docs/language.md policies src tools-src
         git -c user.name=test -c user.email= commit --quiet --message=Snapshot"#;
     let mut shell = Command::new("sh");
     shell.args(["-ec", script]).current_dir(repository("")).env("GIT_CONFIG_GLOBAL", "/dev/null");

@@ -331,7 +331,7 @@ fn a_missing_image_stops_the_run_before_any_job(host: &Host) {
     let refused = host
         .workflow(&source("later"), &[])
         .exits(1)
-        .says(":local is not on this host")
+        .says(":local of `absent` is not on this host")
         .says("rex setup absent");
     assert!(!refused.stderr.contains("ran ") && cached_jobs(host) == 0, "{}", refused.stderr);
     // A tool that the workflow cannot reach needs no image.
