@@ -16,7 +16,7 @@ pub fn trials() -> Vec<Trial> {
     let mut trials = suite!["software::installers": bad_comments_name_their_line, a_bad_lock_is_refused];
     let building = suite!["software::installers":
         an_ordinary_user_builds_from_the_lock, pip_follows_the_users_settings, python_takes_a_script_block,
-        a_base_without_an_installer_says_so, mmdebstrap_builds_from_the_lock,
+        a_base_without_an_installer_says_so, mmdebstrap_builds_from_the_lock, a_wheel_finds_the_libraries_it_may_rely_on,
     ];
     trials.extend(needing(&["mmdebstrap", "busybox"], building));
     trials.extend(needing(
@@ -98,6 +98,13 @@ fn the_lock_holds_the_users_base_still() {
     home.assert_rebuilds_alike(|| home.setup(&["--base", &base]));
     home.remove_images();
     home.setup(&["--base", BASE.to_str().unwrap()]).exits(0).says("rex.lock was made from another base");
+}
+
+fn a_wheel_finds_the_libraries_it_may_rely_on() {
+    let home = Home::new();
+    home.project("// rex-pip: numpy");
+    home.setup(&[]).exits(0);
+    assert_eq!(home.printed_by("python3 -c 'import numpy; print(numpy.arange(5).sum())'"), "10");
 }
 
 fn mmdebstrap_builds_from_the_lock() {

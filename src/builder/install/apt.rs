@@ -32,6 +32,15 @@ pub fn packages(recipe: &Recipe, base: &Draft) -> Vec<String> {
     lacking.map(|(name, version)| format!("{name}={version}")).collect()
 }
 
+/// The same where there is no base. A wheel may rely on the C++ library, which any base with apt has.
+pub fn packages_of_new_system(recipe: &Recipe) -> Vec<String> {
+    let mut packages = packages(recipe, &Draft::default());
+    if !recipe.pip.is_empty() && recipe.locked.is_none() {
+        packages.push("libstdc++6".into());
+    }
+    packages
+}
+
 /// The release of a base that is Debian. Any other keeps its own sources of packages.
 pub fn suite(base: &Tree) -> Option<String> {
     let release = base.text("etc/os-release").ok()?;

@@ -45,7 +45,7 @@ impl Work<'_> {
         let micromamba = conda::find_installer(recipe, base.as_ref().unwrap_or(&nothing), self.settings)?;
         let (mut draft, needs_apt) = match base {
             Some(base) => (base, true),
-            None => match self.bootstrap(recipe, &apt::packages(recipe, &nothing), mirror)? {
+            None => match self.bootstrap(recipe, &apt::packages_of_new_system(recipe), mirror)? {
                 Bootstrapped::Installed(tree) => (Draft { tree, ..nothing }, false),
                 Bootstrapped::Impossible(reason) => (self.dockers_base(reason)?, true),
             },
@@ -55,7 +55,8 @@ impl Work<'_> {
         if runs_setup || micromamba.is_some() || pip::is_needed(recipe) {
             draft.require("sh", "to install anything with")?;
             if !packages.is_empty() {
-                draft.require("apt-get", "to install Debian packages with")?;
+                let purpose = format!("to install {:.200} with: use Debian's own image", packages.join(", "));
+                draft.require("apt-get", &purpose)?;
             }
             let suite = apt::suite(&draft.tree);
             let mirror = mirror.filter(|_| suite.is_some());
