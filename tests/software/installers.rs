@@ -100,19 +100,23 @@ fn the_lock_holds_the_users_base_still() {
     home.setup(&["--base", BASE.to_str().unwrap()]).exits(0).says("rex.lock was made from another base");
 }
 
+/// With mmdebstrap, and not with the real Docker, which may have an image of the recipe that would be copied.
+fn setup_from_nothing(home: &Home) -> Outcome {
+    home.shell("install -D /bin/false bin/docker");
+    let path = format!("{}:{}", home.path("bin").display(), std::env::var("PATH").unwrap());
+    Outcome::of(home.command(&["setup", "study/main.rex"]).env("PATH", &path))
+}
+
 fn a_wheel_finds_the_libraries_it_may_rely_on() {
     let home = Home::new();
     home.project("// rex-pip: numpy");
-    home.setup(&[]).exits(0);
+    setup_from_nothing(&home).exits(0);
     assert_eq!(home.printed_by("python3 -c 'import numpy; print(numpy.arange(5).sum())'"), "10");
 }
 
 fn mmdebstrap_builds_from_the_lock() {
     let home = Home::new();
-    // The real Docker may have an image of this recipe, which would be copied.
-    home.shell("install -D /bin/false bin/docker");
-    let path = format!("{}:{}", home.path("bin").display(), std::env::var("PATH").unwrap());
-    let setup = || Outcome::of(home.command(&["setup", "study/main.rex"]).env("PATH", &path));
+    let setup = || setup_from_nothing(&home);
     home.project("// rex-packages: hello");
     setup().exits(0).says("downloading packages");
     assert_eq!(home.printed_by("hello"), "Hello, world!");
