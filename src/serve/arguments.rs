@@ -66,8 +66,8 @@ impl Arguments {
 }
 
 fn decode(signature: &Signature, text: &str, on_path: json::OnPath<'_>) -> Result<Vec<Data>> {
-    let Signature { function, adts, defaults } = signature;
-    let given = json::decode_arguments(text, &function.params, adts, on_path)
+    let Signature { function, adts, defaults, type_defaults } = signature;
+    let given = json::decode_arguments(text, &function.params, adts, type_defaults, on_path)
         .map_err(|error| Status::InvalidInput.because(error.to_string()))?;
     let values = given.into_iter().zip(defaults).map(|(given, default)| given.or_else(|| default.clone()));
     let complete = |(value, param): (Option<Data>, &rex_lang::host::Field)| {

@@ -7,7 +7,7 @@ use rex::engine::EngineError;
 use rex::workflow::tool_protocol;
 use rex_engine::{Link, Run, Toolbox, Workflow};
 use rex_lang::Program;
-use rex_lang::host::{Adts, Data, Function, Interface, Type};
+use rex_lang::host::{Adts, Data, Field, Function, Interface, Type, json};
 
 use crate::program::Task;
 
@@ -49,19 +49,33 @@ pub(crate) struct Signature {
     pub adts: Arc<Adts>,
     /// For each parameter, what it is when it is left out.
     pub defaults: Vec<Option<Data>>,
+    /// They complete a record of options.
+    pub type_defaults: Arc<json::Defaults>,
 }
 
 impl Signature {
-    fn new(function: &Function, adts: Arc<Adts>, default: impl Fn(&str) -> Option<Data>) -> Self {
-        let default = |param: &rex_lang::host::Field| {
-            default(&param.name).or_else(|| rex_lang::host::json::absent(&param.ty, &adts))
-        };
-        Self { function: function.clone(), defaults: function.params.iter().map(default).collect(), adts }
+    fn new(
+        function: &Function,
+        adts: Arc<Adts>,
+        type_defaults: Arc<json::Defaults>,
+        default: impl Fn(&Field) -> Option<Data>,
+    ) -> Self {
+        let default = |param: &Field| default(param).or_else(|| json::absent(&param.ty, &adts));
+        let defaults = function.params.iter().map(default).collect();
+        Self { function: function.clone(), defaults, adts, type_defaults }
+    }
+
+    fn of_tool(function: &Function, adts: Arc<Adts>, type_defaults: &Arc<json::Defaults>) -> Self {
+        Self::new(function, adts, type_defaults.clone(), |param| {
+            json::default_of(&param.ty, type_defaults).cloned()
+        })
     }
 
     pub fn of_main(program: &Program) -> Self {
         let main = &program.interface().functions[0];
-        Self::new(main, program.adts().clone().into(), |name| program.default_input(name).cloned())
+        Self::new(main, program.adts().clone().into(), [].into(), |param| {
+            program.default_input(&param.name).cloned()
+        })
     }
 }
 
@@ -83,9 +97,10 @@ impl Catalogue {
             catalogue.neighbours.push(Interface { functions: vec![], ..interface });
         }
         catalogue.adts = adts_of(catalogue.interfaces()).into();
+        let defaults = catalogue.interfaces().flat_map(|interface| interface.defaults.clone()).collect();
         for (name, link) in names.iter().zip(catalogue.tools.clone()) {
             for (index, function) in link.interface.functions.iter().enumerate() {
-                let signature = Signature::new(function, catalogue.adts.clone(), |_| None);
+                let signature = Signature::of_tool(function, catalogue.adts.clone(), &defaults);
                 catalogue.add(Operation {
                     name: format!("{name}_{}", function.name),
                     path: format!("/v1/tools/{name}/{}", function.name),

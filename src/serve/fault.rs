@@ -108,7 +108,10 @@ impl Fault {
             Job::RuntimeImageUnavailable => {
                 (Status::RuntimeImageUnavailable, "the server lacks the tool's image")
             }
-            Job::BackendUnavailable => (Status::BackendUnavailable, "the server cannot do this work now"),
+            Job::BackendUnavailable => (
+                Status::BackendUnavailable,
+                "the server cannot run jobs; its standard error tells the operator why",
+            ),
         };
         status.because(message)
     }

@@ -5,7 +5,7 @@ use std::sync::Arc;
 use rex_lang::host::{Adts, Data, Field, Primitive, Type, Variant, json};
 use serde_json::{Map, Value, json};
 
-use crate::catalogue::{Catalogue, Operation, Signature, Target};
+use crate::catalogue::{Operation, Signature, Target};
 
 /// A generic type can mention ever larger uses of itself. One beyond these bounds is described as any JSON.
 const LARGEST_TYPE: usize = 64;
@@ -18,8 +18,7 @@ const F32_LARGEST: f64 = 3.4028235677973366e38;
 const HASH_PATTERN: &str = "^[0-9a-fA-F]{64}$";
 
 /// Schemas that share their definitions.
-pub struct Schemas<'a> {
-    catalogue: &'a Catalogue,
+pub struct Schemas {
     /// Where the definitions will be, such as `#/$defs/`.
     base: &'static str,
     /// Whether `@PATH` may stand for a file.
@@ -40,11 +39,12 @@ struct Scope {
     /// The workflow whose types these are, if they are one's. Two workflows may use one name.
     workflow: Option<Arc<str>>,
     adts: Arc<Adts>,
+    defaults: Arc<json::Defaults>,
 }
 
-impl<'a> Schemas<'a> {
-    pub fn new(catalogue: &'a Catalogue, base: &'static str, takes_paths: bool) -> Self {
-        Self { catalogue, base, takes_paths, named: Vec::new() }
+impl Schemas {
+    pub fn new(base: &'static str, takes_paths: bool) -> Self {
+        Self { base, takes_paths, named: Vec::new() }
     }
 
     pub fn arguments(&mut self, operation: &Operation) -> Value {
@@ -148,6 +148,15 @@ impl<'a> Schemas<'a> {
         let mut schema = match &variants[..] {
             [] => json!({"not": {}}),
             [only] if only.args.is_empty() => json!({"enum": [only.name, null]}),
+            [only]
+                if let [Type::Record(fields)] = &only.args[..]
+                    && let Some(values) = json::default_fields(ty, &scope.adts, &scope.defaults) =>
+            {
+                let value = |field: &Field| {
+                    values.iter().find(|(name, _)| *name == field.name).map(|it| it.1.clone())
+                };
+                self.record(fields, &Vec::from_iter(fields.iter().map(value)), scope)
+            }
             [only] => self.payload(only, scope),
             all if all.iter().all(|it| it.args.is_empty() && it.docs.is_empty()) => {
                 json!({"type": "string", "enum": Vec::from_iter(all.iter().map(|it| &it.name))})
@@ -156,11 +165,6 @@ impl<'a> Schemas<'a> {
         };
         if ty.is_file() {
             schema = self.or_path(schema);
-        }
-        // A tool's `Default` is a good value to start from.
-        let mut defaults = self.catalogue.interfaces().flat_map(|interface| &interface.defaults);
-        if let Some((_, default)) = defaults.find(|(known, _)| known == ty) {
-            add_value(&mut schema, "default", default, ty, scope);
         }
         with_docs(schema, &adt.docs)
     }
@@ -193,7 +197,7 @@ impl<'a> Schemas<'a> {
 
 fn scope(operation: &Operation, signature: &Signature) -> Scope {
     let workflow = matches!(operation.target, Target::Workflow(..)).then(|| operation.name.as_str().into());
-    Scope { workflow, adts: signature.adts.clone() }
+    Scope { workflow, adts: signature.adts.clone(), defaults: signature.type_defaults.clone() }
 }
 
 fn primitive(kind: Primitive) -> Value {

@@ -29,6 +29,21 @@ def test_functions_and_workflows_take_and_give_json():
         server.post(path, b"\xff").fault(400, "invalid_input")
 
 
+def test_qpdf_options_need_only_what_differs_from_their_default():
+    with Server("--tool", "qpdf") as server:
+        pdf = {"content": server.upload(Path("paper.pdf").read_bytes())["content"]}
+
+        def described(**more):
+            return server.post("/v1/tools/qpdf/json", {"pdf": pdf, **more})
+
+        whole = described().json()["Ok"]
+        assert described(options={}).json()["Ok"] == whole
+        assert described(options={"keys": ["Pages"]}).json()["Ok"] != whole
+        assert "did you mean `keys`" in described(options={"key": []}).fault(400, "invalid_input")
+        schemas = server.get("/openapi.json").json()["components"]["schemas"]
+        assert schemas["qpdf.JsonOptions"]["required"] == []
+
+
 def test_only_what_is_named_is_offered():
     with Server("greetings.rex") as server:
         for path in ["tools/lab/greet", "tools/qpdf/version", "workflows/shapes", "programs/run"]:

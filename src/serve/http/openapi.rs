@@ -13,7 +13,7 @@ const FIXED: &str = include_str!("openapi.json");
 pub fn document(service: &Service) -> Value {
     let mut document: Value = serde_json::from_str(FIXED).expect("openapi.json is valid");
     document["info"]["version"] = crate::VERSION.into();
-    let mut schemas = Schemas::new(&service.catalogue, "#/components/schemas/", service.root.is_some());
+    let mut schemas = Schemas::new("#/components/schemas/", service.root.is_some());
     for operation in &service.catalogue.operations {
         document["paths"][&operation.path] = json!({"post": post(operation, &mut schemas)});
     }

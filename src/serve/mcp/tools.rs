@@ -16,8 +16,8 @@ pub fn list(service: &Service) -> String {
 }
 
 fn tool(service: &Service, operation: &Operation) -> Value {
-    let mut inputs = Schemas::new(&service.catalogue, "#/$defs/", service.root.is_some());
-    let mut outputs = Schemas::new(&service.catalogue, "#/$defs/", false);
+    let mut inputs = Schemas::new("#/$defs/", service.root.is_some());
+    let mut outputs = Schemas::new("#/$defs/", false);
     let arguments = inputs.arguments(operation);
     // Earlier revisions allow only an object here.
     let result = json!({"type": "object", "properties": {"result": outputs.result(operation), "error": Fault::schema()}});

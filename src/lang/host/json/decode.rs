@@ -11,18 +11,18 @@ use serde_json::value::RawValue;
 use super::path::PathOr;
 use super::{JsonError, Trail};
 use crate::diagnostic::did_you_mean;
-use crate::host::{Adts, Data, Field, Primitive, Type, Variant};
+use crate::host::{Adts, Data, Field, Name, Primitive, Type, Variant};
 
 /// Reads `text` as a value of `ty`.
 pub fn decode(text: &str, ty: &Type, adts: &Adts) -> Result<Data, JsonError> {
     let trail = Trail::default();
-    read(text, &trail, Typed { ty, within: Context::new(adts, &trail, false) })
+    read(text, &trail, Typed::new(ty, Context::new(adts, &trail, false)))
 }
 
 /// Reads an input of a workflow. There a `File` may be a path, which comes as a `Data::String` for the host to replace.
 pub fn decode_input(text: &str, ty: &Type, adts: &Adts) -> Result<Data, JsonError> {
     let trail = Trail::default();
-    read(text, &trail, Typed { ty, within: Context::new(adts, &trail, true) })
+    read(text, &trail, Typed::new(ty, Context::new(adts, &trail, true)))
 }
 
 /// Reads an object of such inputs, whose keys are some of `fields`, and gives each field's value if it is there.
@@ -36,15 +36,35 @@ pub type OnPath<'a> = &'a dyn Fn(&str, &Type) -> Result<Data, String>;
 
 /// As `decode_inputs`, but `on_path` gets each `File` that is a string, and each `Hash` that begins with `@`.
 /// Callers follow a JSON Schema, in which `2.0` is an integer, and so it is here.
+/// A record whose type is among `defaults` may leave out any field.
 pub fn decode_arguments(
     text: &str,
     fields: &[Field],
     adts: &Adts,
+    defaults: &Defaults,
     on_path: OnPath<'_>,
 ) -> Result<Vec<Option<Data>>, JsonError> {
     let trail = Trail::default();
-    let within = Context { on_path: Some(on_path), ..Context::new(adts, &trail, true) };
+    let within = Context { on_path: Some(on_path), defaults, ..Context::new(adts, &trail, true) };
     read(text, &trail, SomeFields { fields, within })
+}
+
+/// Instances of `Default`.
+pub type Defaults = [(Type, Data)];
+
+pub fn default_of<'a>(ty: &Type, defaults: &'a Defaults) -> Option<&'a Data> {
+    defaults.iter().find(|(known, _)| known == ty).map(|(_, default)| default)
+}
+
+/// The fields of the default of a declared type that is just a record.
+pub fn default_fields<'a>(ty: &Type, adts: &Adts, defaults: &'a Defaults) -> Option<&'a [(Name, Data)]> {
+    let (Type::Adt(name, _), Data::Variant(_, arguments)) = (ty, default_of(ty, defaults)?) else {
+        return None;
+    };
+    match &arguments[..] {
+        [Data::Record(fields)] if adts.get(name)?.variants.len() == 1 => Some(fields),
+        _ => None,
+    }
 }
 
 /// The value of a field that is left out, if `ty` allows that: what `null` would give.
@@ -71,15 +91,16 @@ struct Context<'a> {
     depth: usize,
     takes_paths: bool,
     on_path: Option<OnPath<'a>>,
+    defaults: &'a Defaults,
 }
 
 impl<'a> Context<'a> {
     fn new(adts: &'a Adts, trail: &'a Trail, takes_paths: bool) -> Self {
-        Self { adts, trail, depth: 0, takes_paths, on_path: None }
+        Self { adts, trail, depth: 0, takes_paths, on_path: None, defaults: &[] }
     }
 
     fn typed(self, ty: &'a Type) -> Typed<'a> {
-        Typed { ty, within: Self { depth: self.depth + 1, ..self } }
+        Typed::new(ty, Self { depth: self.depth + 1, ..self })
     }
 }
 
@@ -87,6 +108,8 @@ impl<'a> Context<'a> {
 struct Typed<'a> {
     ty: &'a Type,
     within: Context<'a>,
+    /// For a record, the values of the fields that are left out.
+    fallbacks: &'a [(Name, Data)],
 }
 
 impl<'de> DeserializeSeed<'de> for Typed<'_> {
@@ -118,6 +141,14 @@ impl<'de> DeserializeSeed<'de> for Typed<'_> {
                 let variants =
                     variants.ok_or_else(|| de::Error::custom(format!("unknown type {}", self.ty)))?;
                 crate::grow_stack(|| match &*variants {
+                    [Variant { name, args, .. }]
+                        if let [record] = &args[..]
+                            && let Some(fallbacks) =
+                                default_fields(self.ty, within.adts, within.defaults) =>
+                    {
+                        let record = Typed { fallbacks, ..within.typed(record) }.deserialize(json)?;
+                        Ok(Data::Variant(name.clone(), vec![record]))
+                    }
                     [only] if !only.args.is_empty() => Payload { variant: only, within }.deserialize(json),
                     variants => json.deserialize_any(Tagged { ty: self.ty, variants, within }),
                 })
@@ -130,7 +161,11 @@ impl<'de> DeserializeSeed<'de> for Typed<'_> {
     }
 }
 
-impl Typed<'_> {
+impl<'a> Typed<'a> {
+    fn new(ty: &'a Type, within: Context<'a>) -> Self {
+        Self { ty, within, fallbacks: &[] }
+    }
+
     /// Takes the value as it is written, since the JSON reader would make 0 of a number that is too small.
     fn float<E: de::Error>(self, kind: Primitive, written: &str) -> Result<Data, E> {
         if let Some(data) = Data::parse(kind, written) {
@@ -267,6 +302,8 @@ impl<'de> Visitor<'de> for Typed<'_> {
             Type::Record(fields) => {
                 let values = SomeFields { fields, within }.visit_map(object)?;
                 let complete = |(field, value): (&Field, Option<Data>)| {
+                    let fallback = || self.fallbacks.iter().find(|(name, _)| *name == field.name);
+                    let value = value.or_else(|| Some(fallback()?.1.clone()));
                     let value = value.or_else(|| absent(&field.ty, within.adts));
                     let missing = || de::Error::custom(format!("`{}` ({}) is missing", field.name, field.ty));
                     Ok((field.name.clone(), value.ok_or_else(missing)?))

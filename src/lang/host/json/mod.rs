@@ -7,7 +7,10 @@ mod path;
 use std::cell::{Cell, RefCell};
 use std::fmt;
 
-pub use decode::{OnPath, absent, decode, decode_arguments, decode_input, decode_inputs};
+pub use decode::{
+    Defaults, OnPath, absent, decode, decode_arguments, decode_input, decode_inputs, default_fields,
+    default_of,
+};
 pub use encode::{encode, encode_pretty};
 
 /// JSON that does not fit its type, or a value that JSON cannot hold.
