@@ -2,7 +2,7 @@
 
 use std::sync::Arc;
 
-use rustc_hash::FxHashMap;
+use rustc_hash::{FxHashMap, FxHashSet};
 
 use crate::host::{Data, Interface, Name, Primitive, TypeName};
 use crate::source::Span;
@@ -17,6 +17,8 @@ macro_rules! tables {
             pub param_names: FxHashMap<Ty, Name>,
             /// Each shape's fields in the order in which its first record type writes them.
             pub written_orders: FxHashMap<ShapeId, Vec<Name>>,
+            /// The shapes whose order is a host's, until the source writes its own.
+            pub provisional_orders: FxHashSet<ShapeId>,
         }
         $(
             #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, PartialOrd, Ord)]

@@ -12,7 +12,7 @@ pub fn trials() -> Vec<Trial> {
     let mut trials = suite!["python": a_package_offers_what_it_imports, a_bad_package_names_its_file, bad_requests_name_their_line];
     trials.extend(images::needed(suite![
         "python": files_have_their_names, a_package_runs, one_file_can_spawn, requests_are_no_part_of_the_key,
-        any_amount_may_be_printed,
+        any_amount_may_be_printed, columns_keep_the_order_of_their_class,
     ]));
     trials
 }
@@ -180,4 +180,19 @@ fn any_amount_may_be_printed() {
     let source = "import os\ndef loud() -> int:\n  print('x' * 20_000_000)\n  return os.system('head -c 20000000 /dev/zero')\n";
     lab.sandbox.write("tools/mine.py", source);
     assert_eq!(lab.run("import tools.mine as M; M.loud", &[]).exits(0).json(), json!({ "Ok": 0 }));
+}
+
+fn columns_keep_the_order_of_their_class() {
+    let lab = Lab::with_images(&["python"]);
+    let class = "from dataclasses import dataclass\n@dataclass\nclass Fit:\n  sensor: str\n  level: int\n";
+    lab.sandbox.write("tools/mine.py", format!("{class}def fit() -> Fit:\n  return Fit('a', 2)\n"));
+    let table = |rest: &str| {
+        lab.run(&format!("import std.table (write_plain_tsv); import tools.mine as M;\n{rest}"), &[])
+            .exits(0)
+            .json()
+    };
+    assert_eq!(table("write_plain_tsv [unwrap M.fit]"), "sensor\tlevel\na\t2\n");
+    let own =
+        "type Row = { level: i64, sensor: String };\nwrite_plain_tsv [{ level = 1, sensor = \"b\" } is Row]";
+    assert_eq!(table(own), "level\tsensor\n1\tb\n");
 }

@@ -6,7 +6,7 @@ use super::scope::TypeName;
 use super::{Checker, counted, error};
 use crate::analysis::Symbol;
 use crate::source::Span;
-use crate::typed::{AdtId, ClassId, Constraint};
+use crate::typed::{AdtId, ClassId, Constraint, Definitions};
 use crate::types::{Con, Ty};
 use rex_syntax::ast::{self, Ident, Path, TypeKind, path_span};
 
@@ -77,7 +77,11 @@ impl<'a> Checker<'a> {
                 let record = self.record_type(typed);
                 if let Some((Con::Record(shape), _)) = self.types.as_con(record) {
                     let written = || fields.iter().map(|(name, _)| name.text.into()).collect();
-                    self.definitions.written_orders.entry(shape).or_insert_with(written);
+                    let Definitions { written_orders, provisional_orders, .. } = &mut self.definitions;
+                    if provisional_orders.remove(&shape) {
+                        written_orders.remove(&shape);
+                    }
+                    written_orders.entry(shape).or_insert_with(written);
                 }
                 self.note_field_definitions(fields.iter().map(|it| it.0), record);
                 record

@@ -1,5 +1,7 @@
 //! The declarations of a module that the host implements.
 
+use std::collections::hash_map::Entry;
+
 use std::sync::Arc;
 
 use crate::check::Checker;
@@ -166,12 +168,14 @@ impl<'a> Checker<'a> {
                 let names: Vec<_> = fields.iter().map(|field| self.host_name(&field.name)).collect();
                 self.forbid_repeats("field", names.iter().copied());
                 let record = self.record_type(names.iter().map(|name| name.text).zip(parts).collect());
-                // `--out` keeps an index no older than the file before it.
-                if fields.iter().any(|field| field.ty.is_file())
-                    && let Some((Con::Record(shape), _)) = self.types.as_con(record)
+                if let Some((Con::Record(shape), _)) = self.types.as_con(record)
+                    && let Entry::Vacant(order) = self.definitions.written_orders.entry(shape)
                 {
-                    let written = || fields.iter().map(|field| field.name.clone()).collect();
-                    self.definitions.written_orders.entry(shape).or_insert_with(written);
+                    order.insert(fields.iter().map(|field| field.name.clone()).collect());
+                    // The order of files must stand, as `--out` keeps an index no older than the file before it.
+                    if !fields.iter().any(|field| field.ty.is_file()) {
+                        self.definitions.provisional_orders.insert(shape);
+                    }
                 }
                 self.note_field_definitions(names.into_iter(), record);
                 return record;
