@@ -4,6 +4,7 @@ use std::fmt::Display;
 use std::io::{self, BufWriter, ErrorKind, IsTerminal, Write};
 use std::os::fd::AsFd;
 
+use rex::history::Legible;
 use rex_lang::Report;
 use rustix::event::{PollFd, PollFlags, poll};
 use rustix::io::Errno;
@@ -72,7 +73,8 @@ pub fn tell(label: &str, text: impl Display) {
 
 /// Text from a file or a program, with what could break a line or drive the terminal escaped.
 pub fn one_line(text: &str) -> String {
-    let escaped = |it: char| if it.is_control() { it.escape_default().collect() } else { it.to_string() };
+    let escaped =
+        |it: char| if Legible::escapes(it) { it.escape_default().collect() } else { it.to_string() };
     text.chars().map(escaped).collect()
 }
 

@@ -276,7 +276,7 @@ impl Run {
         let verdict = Verdict::new(Call::outside_workflow(self, ""), &request.image.name);
         let good_codes = request.good_codes.clone();
         let result = verdict.run(request).await;
-        let settled = verdict.settle(true).await;
+        let settled = verdict.settle(None).await;
         let finished = self.finish(result.as_ref().is_ok_and(|output| output.exited_with(&good_codes))).await;
         finished.and(Ok(settled.and(result)?))
     }

@@ -13,15 +13,15 @@ use crate::jobs::State;
 use crate::wording::file_name;
 
 const MOST_FAILURES: usize = 30;
-/// How much of the end of each stream is kept.
+/// How much of the end of each log is kept.
 const LOG_BYTES: usize = 32 << 10;
 
 #[derive(Serialize)]
 pub struct Failure {
     /// Its place among the jobs.
     job: usize,
+    /// Standard output is data, which may be confidential, and is never shown.
     stderr: Option<Log>,
-    stdout: Option<Log>,
 }
 
 #[derive(Serialize)]
@@ -42,25 +42,21 @@ pub fn list(run: &TracedRun) -> Result<Vec<Failure>> {
     failed.sort_unstable();
     let mut history = History::new(run.store)?;
     let failure = |&(_, place): &(usize, usize)| {
-        let mut log = |stream| log(run, &mut history, &run.log.jobs[place], stream);
-        Ok(Failure { job: place, stderr: log(Stream::Stderr)?, stdout: log(Stream::Stdout)? })
+        Ok(Failure { job: place, stderr: log(run, &mut history, &run.log.jobs[place])? })
     };
     failed.iter().take(MOST_FAILURES).map(failure).collect()
 }
 
 /// `None` if the store does not have it.
-fn log(run: &TracedRun, history: &mut History, job: &JobReport, stream: Stream) -> Result<Option<Log>> {
-    // That is data, which may be huge or confidential, and no log.
-    if stream == Stream::Stdout && job.stdout_as_result().is_some() {
-        return Ok(None);
-    }
-    let (text, is_cut) = match history.printed(run.log, job, stream)? {
+fn log(run: &TracedRun, history: &mut History, job: &JobReport) -> Result<Option<Log>> {
+    let (text, is_cut) = match history.printed(run.log, job, Stream::Stderr)? {
         Some(whole) => end_of(whole)?,
-        None if stream == Stream::Stderr && !job.stderr.is_empty() => (job.stderr.clone(), true),
+        // The last lines of a job that did not exit may be those of its standard output.
+        None if job.exit_code.is_some() && !job.stderr.is_empty() => (job.stderr.clone(), true),
         None => return Ok(None),
     };
     let text = text.trim_end();
-    let placed = with_place_in_tool(text, job).filter(|_| stream == Stream::Stderr);
+    let placed = with_place_in_tool(text, job);
     Ok(Some(Log { text: run.wording.lines(placed.as_deref().unwrap_or(text)), is_cut }))
 }
 

@@ -28,7 +28,6 @@ pub enum State {
 impl State {
     pub fn of(job: &JobReport) -> Self {
         match job.outcome {
-            _ if job.rejected => Self::Failed,
             Outcome::Cached => Self::Cached,
             Outcome::Ran => Self::Ran,
             Outcome::Running => Self::Running,
@@ -68,6 +67,8 @@ struct Try {
     #[serde(skip_serializing_if = "Option::is_none")]
     started_ms: Option<u64>,
     milliseconds: u64,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    cpu_ms: Option<u64>,
 }
 
 type Figures = BTreeMap<&'static str, u64>;
@@ -79,6 +80,7 @@ pub fn list(run: &TracedRun) -> Result<Vec<Job>> {
         error: run.wording.line(&it.error),
         started_ms: it.started_ms,
         milliseconds: it.milliseconds,
+        cpu_ms: it.usage.map(|usage| usage.cpu_ms),
     };
     let job = |(place, job): (usize, &JobReport)| Job {
         id: job.id(),
@@ -88,10 +90,7 @@ pub fn list(run: &TracedRun) -> Result<Vec<Job>> {
             None => file_name(job.subject.as_deref().unwrap_or_default()),
         },
         state: State::of(job),
-        error: match &*job.error {
-            "" if job.rejected => "its tool found fault with what it gave".into(),
-            error => run.wording.line(error),
-        },
+        error: run.wording.line(&job.error),
         started_ms: job.started_ms,
         tries: job.tries.iter().map(failed_try).collect(),
         figures: match job.outcome {

@@ -1,7 +1,7 @@
 //! Makes a log's text fit to leave this host: without its folders, and without characters that act instead of showing.
 
 use std::collections::HashSet;
-use std::path::{Path, PathBuf};
+use std::path::{Component, Path, PathBuf};
 
 use rex_engine::history::LoggedRun;
 use rex_store::Store;
@@ -28,6 +28,7 @@ impl Wording {
         let path = Path::new(path);
         let import = path.ancestors().filter(|above| self.imports.contains(*above)).last().unwrap_or(path);
         let is_in_project = self.project.parent().is_some()
+            && !import.components().any(|part| part == Component::ParentDir)
             && import.parent().is_some_and(|it| it.starts_with(&self.project));
         let start = if is_in_project { Some(&*self.project) } else { import.parent() };
         visible(&start.and_then(|start| path.strip_prefix(start).ok()).unwrap_or(path).to_string_lossy())

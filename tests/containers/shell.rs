@@ -161,7 +161,7 @@ fn a_signal_ends_a_shell_and_restores_the_terminal(host: &Host) {
 
 fn a_missing_output_is_a_failure_to_look_into(host: &Host) {
     let outcome = host.step("File", r#"out = "right","#, "echo here > wrong").exits(3);
-    outcome.says("its tool found fault").says(&format!("rex shell {}", host.last_id()));
+    outcome.says("made no \"right\"").says("1 failed").says(&format!("rex shell {}", host.last_id()));
     assert_eq!(in_shell(host, "cat wrong").exits(0).stdout, "here\n");
     host.step("Option File", r#"out = "right","#, "echo there > wrong").exits(0);
     assert_eq!(in_shell(host, "ls").exits(0).stdout, "");

@@ -16,7 +16,8 @@ use crate::support::{Outcome, REX, Sandbox, eventually, suite};
 
 pub fn trials() -> Vec<Trial> {
     suite!["report": a_run_is_shown_from_inputs_to_results, a_run_is_shown_while_it_runs_and_once_stopped,
-        pictures_are_bounded_and_inert, secrets_stay_out]
+        pictures_are_bounded_and_inert, secrets_stay_out, the_content_and_folders_of_inputs_stay_out,
+        a_call_with_no_result_is_a_failure, a_filter_that_removes_nothing_keeps_its_place]
 }
 
 const TOOL: &str = r#"
@@ -164,4 +165,50 @@ fn secrets_stay_out() {
     Outcome::of(&mut command).exits(3);
     let page = fs::read_to_string(report(&sandbox)).unwrap();
     assert!(page.contains("it is \\u003csecret>") && !page.contains(SECRET));
+}
+
+fn the_content_and_folders_of_inputs_stay_out() {
+    let (sandbox, elsewhere) = (Sandbox::new(), Sandbox::new());
+    elsewhere.write("cohort/x.txt", "confidential");
+    let tool = r#"
+        pub step text (file: File) -> String = { run = "cat \{file}; false" };
+        pub step number (file: File) -> i64 = { run = "cat \{file}" };
+        pub step slow (file: File) -> File = { time = "1s", run = "cat \{file}; sleep 60" };"#;
+    let workflow =
+        "fn main (f: File) -> List Bool = [is_ok (T.text f), is_ok (T.number f), is_ok (T.slow f)];";
+    let folder = elsewhere.path("");
+    let input = format!("f=@../{}/cohort/x.txt", folder.file_name().unwrap().display());
+    run(&sandbox, tool, workflow, &["--keep-going", "--input", &input]).exits(1).says("3 failed");
+    for is_collected in [false, true] {
+        if is_collected {
+            fs::remove_dir_all(sandbox.path("store/.rex/printed")).unwrap();
+        }
+        let page = fs::read_to_string(report(&sandbox)).unwrap();
+        assert!(page.contains("x.txt") && !page.contains("confidential") && !page.contains("cohort"));
+    }
+}
+
+fn a_call_with_no_result_is_a_failure() {
+    let (sandbox, mut browser) = (Sandbox::new(), Browser::new());
+    let tool = r#"pub step make (name: String) -> File = { run = "touch \{name}", out = "good" };"#;
+    run(&sandbox, tool, r#"map (\name -> is_ok (T.make name)) ["good", "other", "-5cm"]"#, &[]).exits(0);
+    let log = sandbox.rex(&["log"]).exits(0).stdout;
+    assert!(log.contains("1 ran, 2 failed") && log.contains("failed  t.make -5cm"), "{log}");
+    browser.open(&report(&sandbox));
+    let mut errors = browser.texts(".failure .error");
+    errors.sort();
+    assert!(errors[0].starts_with("text that begins with `-`"), "{errors:?}");
+    assert_eq!(errors[1], r#"the script ended well, but made no "good""#);
+}
+
+fn a_filter_that_removes_nothing_keeps_its_place() {
+    let sandbox = Sandbox::new();
+    sandbox.write("a.txt", "one\n");
+    let tool = r#"
+        pub step clean (text: File) -> File = { run = "grep -v bad \{text} >clean.txt", out = "clean.txt" };
+        pub step count (text: File) -> File = { run = "wc -l <\{text}" };"#;
+    let workflow =
+        "import std.result (Failure);\nfn main (f: File) -> Result File Failure = bind T.count (T.clean f);";
+    run(&sandbox, tool, workflow, &["--input", "f=@a.txt"]).exits(0);
+    assert_eq!(drawn(&sandbox).edges, ["a.txt -> clean", "clean -> count", "count -> count.out"]);
 }

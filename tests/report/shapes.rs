@@ -106,6 +106,7 @@ fn twenty_thousand_jobs_make_a_small_page() {
         job["granted"] = json!({ "cpu_millis": 1000, "memory_bytes": 1 << 30, "wall_time_ms": 1000 });
         if number % 40 == 3 || number == 19_000 {
             (job["outcome"], job["stderr"]) = ("failed".into(), format!("trouble {number}").into());
+            job["exit_code"] = 1.into();
         }
         job
     };

@@ -42,6 +42,7 @@ fn hostile_names_stay_text() {
                 job[field] = name.as_str().into();
             }
             (job["outcome"], job["stderr"]) = ("failed".into(), format!("<pre>{}", shown(name)).into());
+            job["exit_code"] = 1.into();
             events.push(job);
             results.push(file(file_name));
         }
@@ -93,6 +94,7 @@ fn the_folders_of_the_host_are_left_out() {
     failed["site"] = "../../home/ada/my study/main.rex:3:1".into();
     failed["subject"] = "/srv/clinic/ref.fa and others".into();
     failed["error"] = "no room in /home/ada".into();
+    failed["exit_code"] = 1.into();
     failed["stderr"] =
         "at /home/ada/my study/tools/t.rex:4\n'/srv/clinic/ref.fa' /tmp/work/x /home/adam 1/2".into();
     let events =

@@ -8,10 +8,11 @@ use crate::support::{Outcome, Sandbox, suite};
 
 pub fn trials() -> Vec<Trial> {
     suite![
-           "steps": the_key_holds_all_that_a_job_is_given, a_missing_output_is_not_cached, a_changed_asset_is_noticed,
-           jobs_are_named_by_what_differs, a_step_takes_thousands_of_files, why_shows_the_script, why_tells_equal_files_apart, a_shorter_list_outdates_its_files,
-    an_empty_result_is_remarked,
-       ]
+        "steps": the_key_holds_all_that_a_job_is_given, a_missing_output_is_not_cached, a_changed_asset_is_noticed,
+        jobs_are_named_by_what_differs, a_step_takes_thousands_of_files, why_shows_the_script,
+        why_tells_equal_files_apart, a_shorter_list_outdates_its_files, an_empty_result_is_remarked,
+        a_password_is_used_and_not_kept, a_long_log_is_not_cached,
+    ]
 }
 
 const JSON: [&str; 2] = ["--progress", "json"];
@@ -53,7 +54,8 @@ fn a_missing_output_is_not_cached() {
         let outcome =
             run(&sandbox, r#"pub step go () -> File = { run = "true", out = "a" };"#, "T.go", &JSON);
         assert_eq!(outcome.json()["Err"]["kind"], "UnexpectedOutput");
-        assert_eq!(only_outcome(&outcome), "ran");
+        assert_eq!(only_outcome(&outcome), "failed");
+        assert!(jobs(&outcome)[0]["usage"].is_object());
     }
 }
 
@@ -137,4 +139,37 @@ fn a_shorter_list_outdates_its_files() {
 fn an_empty_result_is_remarked() {
     let tool = r#"pub step forgets () -> File = { run = "echo a >a.txt" };"#;
     run(&Sandbox::new(), tool, "T.forgets", &[]).exits(0).says("forgets.out is empty");
+}
+
+fn a_password_is_used_and_not_kept() {
+    const TOOL: &str = r#"pub step open (login: { password: String }, status: i64) -> i64 =
+        { run = "echo is \{login.password} >&2; printf %s \{login.password + "!"} | wc -c; exit \{status}" };"#;
+    const WORKFLOW: &str = "import std.result (Failure);
+        fn main (password: String, status: i64) -> Result i64 Failure = T.open { password } status;";
+    let sandbox = Sandbox::new();
+    let with = |password: &str, status: &str| {
+        let inputs = [format!("password={password}"), format!("status={status}")];
+        run(&sandbox, TOOL, WORKFLOW, &["--input", &inputs[0], "--input", &inputs[1], JSON[0], JSON[1]])
+    };
+    for (password, length, outcome) in
+        [("sword'fish", 11, "ran"), ("sword'fish", 11, "cached"), ("swords", 7, "ran")]
+    {
+        let done = with(password, "0").exits(0);
+        assert_eq!((done.json(), only_outcome(&done)), (json!({ "Ok": length }), json!(outcome)));
+    }
+    let failed = with("sword'fish", "1").exits(3);
+    assert!(failed.stdout.contains("is <secret>") && failed.stdout.contains("at t.rex:3"), "{failed:?}");
+    assert!(!format!("{failed:?}").contains("sword"), "{failed:?}");
+    Outcome::of(sandbox.command("grep").args(["-r", "sword", "store"])).exits(1);
+}
+
+fn a_long_log_is_not_cached() {
+    let sandbox = Sandbox::new();
+    let talk =
+        || run(&sandbox, r#"pub step talk () -> () = { run = "seq 500000" };"#, "T.talk", &JSON).exits(0);
+    let id = jobs(&talk())[0]["id"].as_str().unwrap().to_owned();
+    sandbox.rex(&["store", "gc", "--max-size", "100K"]).exits(0);
+    assert_eq!(only_outcome(&talk()), "cached");
+    let log = sandbox.rex(&["log", "--job", &id, "--stream", "stderr"]).exits(0).stdout;
+    assert!(log.starts_with("[earlier lines") && log.ends_with("\n499999\n500000\n"), "{log}");
 }

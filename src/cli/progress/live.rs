@@ -60,7 +60,7 @@ impl Live {
                 self.queued.remove(&job.job);
                 lock(&self.running).remove(&job.job);
                 self.tally.add(job);
-                if job.outcome == Outcome::Failed || job.rejected {
+                if job.outcome == Outcome::Failed {
                     self.line().suspend(|| output::say(words::job(job)));
                 }
             }

@@ -13,8 +13,8 @@ pub fn job(job: &JobReport) -> String {
 
 /// For a job that went wrong, the commands that look into it.
 pub fn way_in(job: &JobReport) -> Option<String> {
-    let has_failed = job.outcome == Outcome::Failed || job.rejected;
-    (has_failed && job.key.is_some()).then(|| {
+    let had_container = job.granted.is_some() || job.is_second_hand();
+    (job.outcome == Outcome::Failed && had_container && job.key.is_some()).then(|| {
         format!(
             "`rex log --job {0}` shows all that it printed, and `rex shell {0}` opens its container",
             job.id()
@@ -101,8 +101,7 @@ fn time_and_remarks(job: &JobReport, reason: &str) -> String {
     if job.milliseconds > 0 {
         text += &format!(" ({})", units::time(job.milliseconds));
     }
-    let fault = if job.rejected { "its tool found fault with the result" } else { &job.error };
-    let remarks: Vec<_> = [fault, reason].into_iter().filter(|remark| !remark.is_empty()).collect();
+    let remarks: Vec<_> = [&job.error, reason].into_iter().filter(|remark| !remark.is_empty()).collect();
     if !remarks.is_empty() {
         text += &format!(": {}", remarks.join("; "));
     }

@@ -154,7 +154,7 @@ pub struct JobReport {
     pub cause: Option<Cause>,
     #[serde(skip_serializing_if = "Option::is_none")]
     pub exit_code: Option<i32>,
-    /// How it failed.
+    /// How it failed, or what its tool found wrong with what it gave.
     #[serde(skip_serializing_if = "String::is_empty")]
     pub error: String,
     /// The end of a failed program's standard error.
@@ -178,9 +178,6 @@ pub struct JobReport {
     pub printed_bytes: Option<u64>,
     #[serde(skip_serializing_if = "Option::is_none")]
     pub left: Option<Leftovers>,
-    /// It ended well, and then its tool found fault with what it gave.
-    #[serde(skip_serializing_if = "std::ops::Not::not")]
-    pub rejected: bool,
     /// Those before the last.
     #[serde(skip_serializing_if = "Vec::is_empty")]
     pub tries: Vec<FailedTry>,

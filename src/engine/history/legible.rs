@@ -38,14 +38,18 @@ impl Legible {
         }
     }
 
+    /// Whether it is a control, or reorders the text around it.
+    pub fn escapes(character: char) -> bool {
+        character.is_control() || matches!(character, '\u{202a}'..='\u{202e}' | '\u{2066}'..='\u{2069}')
+    }
+
     fn add(&mut self, character: char, text: &mut String) {
-        let reorders_text = matches!(character, '\u{202a}'..='\u{202e}' | '\u{2066}'..='\u{2069}');
         match character {
             '\r' if !self.is_within_line => return,
             '\n' if self.follows_return => {}
             '\r' | '\n' => text.push('\n'),
             '\t' => text.push('\t'),
-            _ if character.is_control() || reorders_text => text.extend(character.escape_unicode()),
+            _ if Self::escapes(character) => text.extend(character.escape_unicode()),
             _ => text.push(character),
         }
         self.follows_return = character == '\r';

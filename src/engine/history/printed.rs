@@ -105,6 +105,10 @@ impl<'a> History<'a> {
 
     /// The cache keeps the streams of a good job for as long as its result.
     fn cached_stream(&self, job: &JobReport, stream: Stream) -> Result<Option<Box<dyn Read + 'a>>> {
+        let mut slots = job.identity.iter().flat_map(|identity| &identity.slots);
+        if stream == Stream::Stdout && slots.any(|slot| slot.kind == OutputKind::Stdout) {
+            return Ok(None);
+        }
         let Some(key) = job.key.as_ref().and_then(|key| key.parse().ok()) else { return Ok(None) };
         let output = self.store.job_cache().peek::<MaskedOutput>(&key)?;
         Ok(output.map(|output| Box::new(Cursor::new(output.hidden(stream))) as _))

@@ -144,9 +144,9 @@ impl<'a> Tracer<'a> {
         (wanted.hash, name.cloned())
     }
 
-    /// Takes the unexplained places that `found` explains: all with its bytes, but those that have a namesake elsewhere.
-    fn take_places(&mut self, found: &Object) -> Vec<Place> {
-        clues_met_by(found).iter().filter_map(|clue| self.unexplained.remove(clue)).flatten().collect()
+    /// Takes the unexplained places that have one of these clues.
+    fn take_places(&mut self, clues: &[Clue]) -> Vec<Place> {
+        clues.iter().filter_map(|clue| self.unexplained.remove(clue)).flatten().collect()
     }
 
     fn search(&mut self, mut run: LoggedRun) {
@@ -154,7 +154,7 @@ impl<'a> Tracer<'a> {
             run.imports.iter().map(|it| Object { name: it.path.clone(), hash: it.hash, kind: it.kind });
         let imports: Vec<_> = imports.flat_map(|import| import.with_contents(self.store)).collect();
         self.names.clear();
-        for object in run.jobs.iter().flat_map(made_by).chain(&imports) {
+        for object in run.jobs.iter().flat_map(made_by).map(|(made, _)| made).chain(&imports) {
             self.names.entry(object.hash).or_default().insert(last_part(object).into());
         }
         // The names have changed, and the clues with them.
@@ -169,7 +169,7 @@ impl<'a> Tracer<'a> {
             self.trace.objects = self.ask(None, result);
         } else if self.trace.steps.is_empty() {
             let asked = self.clue(&self.trace.objects[0].object);
-            let is_maker = |job: &&JobReport| made_by(job).any(|made| clues_met_by(made).contains(&asked));
+            let is_maker = |job: &&JobReport| made_by(job).any(|(_, clues)| clues.contains(&asked));
             let keys: HashSet<_> = run.jobs.iter().filter(is_maker).map(|job| &job.key).collect();
             self.trace.other_makers = keys.len().saturating_sub(1);
         }
@@ -182,7 +182,7 @@ impl<'a> Tracer<'a> {
             self.consider(job, &run, &given);
         }
         for import in imports {
-            for place in self.take_places(&import) {
+            for place in self.take_places(&clues_met_by(&import)) {
                 self.source(place).imported = Some(import.name.clone());
             }
         }
@@ -191,8 +191,8 @@ impl<'a> Tracer<'a> {
     /// Makes a step of `job` if it made something unexplained.
     fn consider(&mut self, mut job: JobReport, run: &LoggedRun, given: &HashSet<Hash>) {
         let (index, mut is_step) = (self.trace.steps.len(), self.takes_every_job);
-        for made in made_by(&job) {
-            for place in self.take_places(made) {
+        for (made, clues) in made_by(&job) {
+            for place in self.take_places(&clues) {
                 let source = self.source(place);
                 (source.step, source.output) = (Some(index + 1), Some(made.name.clone()));
                 is_step = true;
@@ -221,14 +221,21 @@ impl<'a> Tracer<'a> {
     }
 }
 
-fn clues_met_by(found: &Object) -> [Clue; 2] {
-    [(found.hash, Some(last_part(found).into())), (found.hash, None)]
+/// It explains all with its bytes, but those that have a namesake elsewhere.
+fn clues_met_by(found: &Object) -> Vec<Clue> {
+    vec![(found.hash, Some(last_part(found).into())), (found.hash, None)]
 }
 
-/// To pass an input through is not to make it.
-fn made_by(job: &JobReport) -> impl Iterator<Item = &Object> {
-    let inputs: HashSet<_> = job.inputs.iter().map(|input| input.hash).collect();
-    job.outputs.iter().filter(move |output| !inputs.contains(&output.hash))
+/// To pass an input through is not to make it. But a step that gives it a new name, as a filter that removes nothing
+/// does, made the file of that name.
+fn made_by(job: &JobReport) -> impl Iterator<Item = (&Object, Vec<Clue>)> {
+    let is_step = job.identity.as_ref().is_some_and(|identity| identity.script.is_some());
+    let inputs: HashSet<_> = job.inputs.iter().flat_map(clues_met_by).collect();
+    job.outputs.iter().filter_map(move |output| {
+        let mut clues = clues_met_by(output);
+        clues.retain(|clue| !inputs.contains(clue));
+        (clues.len() > usize::from(!is_step)).then_some((output, clues))
+    })
 }
 
 fn last_part(object: &Object) -> &str {

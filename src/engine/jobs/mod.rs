@@ -238,10 +238,30 @@ impl Unjudged {
     /// Puts the result in the cache. It blocks.
     fn commit(&self) -> Result<()> {
         if !self.flight.is_cached.load(Ordering::SeqCst) {
-            cache::put(&self.job.run.store, &self.job.key.hash, &self.output, &self.job.mask)?;
+            let shortened = self.job.step.as_ref().and_then(|_| self.with_end_of_log());
+            let output = shortened.as_ref().unwrap_or(&self.output);
+            cache::put(&self.job.run.store, &self.job.key.hash, output, &self.job.mask)?;
             self.flight.is_cached.store(true, Ordering::SeqCst);
         }
         Ok(())
+    }
+
+    /// A step's result does not depend on its log, so a long one need not take room in the cache.
+    fn with_end_of_log(&self) -> Option<JobOutput> {
+        const MOST_BYTES: usize = 32 << 10;
+        (self.output.stderr.len() > MOST_BYTES).then(|| {
+            let end = tail(&self.job.mask.hide(&self.output.stderr), 100);
+            let stderr = format!("[earlier lines are no longer stored]\n{end}\n").into();
+            JobOutput { stderr, ..self.output.clone() }
+        })
+    }
+
+    fn reject(&mut self, complaint: &str) {
+        const LONGEST: usize = 300;
+        if let Some(ticket) = &mut self.ticket {
+            ticket.report.outcome = Outcome::Failed;
+            ticket.report.error = self.job.mask.hide(complaint.as_bytes()).chars().take(LONGEST).collect();
+        }
     }
 
     /// Reports the job, and lets other processes run it. It blocks.

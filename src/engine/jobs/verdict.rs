@@ -35,23 +35,34 @@ impl Verdict {
 
     /// Takes the call's result as the verdict, and passes it on.
     pub async fn judge(&self, result: Result<Data, EngineError>) -> Result<Data, EngineError> {
-        self.settle(is_success(&result)).await?;
+        self.settle((!is_success(&result)).then(|| self.complaint(&result))).await?;
         result
     }
 
-    /// Caches the good jobs, unless the tool has found fault with what they gave.
-    pub async fn settle(&self, is_accepted: bool) -> Result<()> {
+    /// The first line of an error's message. Later lines quote what the program printed.
+    fn complaint(&self, result: &Result<Data, EngineError>) -> String {
+        let message = match result {
+            Ok(data) => message_in(data).unwrap_or("its tool found fault with the result").into(),
+            Err(error) => error.message(),
+        };
+        let title = self.call.step.as_ref().map_or("", |step| &step.title);
+        message.strip_prefix(title).unwrap_or(&message).lines().next().unwrap_or_default().into()
+    }
+
+    /// Caches the good jobs, unless the tool has a complaint about what they gave.
+    pub async fn settle(&self, complaint: Option<String>) -> Result<()> {
         let Jobs { mut unjudged, has_failed_job, .. } = std::mem::take(&mut *lock(&self.jobs));
         if unjudged.is_empty() {
             return Ok(());
         }
+        let is_cancelled = self.call.cancel.is_cancelled();
         let settle = move || {
             for job in &mut unjudged {
                 // In this order, a job that the log shows as done is in the cache, however the process ends.
-                if is_accepted || has_failed_job {
-                    job.commit()?;
-                } else if let Some(ticket) = &mut job.ticket {
-                    ticket.report.rejected = true;
+                match &complaint {
+                    Some(_) if !has_failed_job && is_cancelled => {}
+                    Some(complaint) if !has_failed_job => job.reject(complaint),
+                    _ => job.commit()?,
                 }
                 job.release()?;
             }
@@ -102,6 +113,17 @@ impl Verdict {
         let released = self.call.run.engine.blocking(release).await?;
         lock(&self.jobs).unjudged.extend(released);
         Ok(())
+    }
+}
+
+/// The text of an `Err`, whether that is a `String` or a tool's own error.
+fn message_in(data: &Data) -> Option<&str> {
+    match data {
+        Data::String(text) => Some(text),
+        Data::Result(Err(inner)) => message_in(inner),
+        Data::Variant(_, arguments) => message_in(arguments.first()?),
+        Data::Record(fields) => message_in(&fields.iter().find(|(name, _)| &**name == "message")?.1),
+        _ => None,
     }
 }
 

@@ -8,6 +8,7 @@ mod folder;
 mod image;
 mod python;
 mod recipe;
+mod secrets;
 mod staging;
 pub(crate) mod step;
 mod wrapper;

@@ -93,7 +93,7 @@ impl<'a> Log<'a> {
         if self.left_out == 0 && missing > 0 {
             let size = units::size(self.bound.head as u64);
             self.pass(
-                format!("\n[the log has passed {size}; its end is added when the job ends]\n").as_bytes(),
+                format!("\n[the log has passed {size}; only its end is kept from here on]\n").as_bytes(),
             );
         }
         self.left_out = self.left_out.saturating_add(missing);

@@ -37,7 +37,7 @@ function masthead() {
   const figure = (title, value, detail) =>
     value !== undefined && html("div", {}, html("dt", {}, title), html("dd", {}, value, detail && html("small", {}, detail)));
   const own = jobs.filter((job) => job.state !== "cached");
-  const spent = known(own, "cpu_ms");
+  const spent = known(own.flatMap((job) => [job, ...(job.tries ?? [])]), "cpu_ms");
   const memory = peak(known(own, "memory"));
   const hungriest = own.find((job) => job.memory === memory);
   const sizes = known(report.results.files, "bytes");
@@ -78,7 +78,7 @@ function failures() {
     html("pre", { tabindex: 0 }, text),
   ];
   const toEnd = ({ target }) => target.querySelectorAll("pre").forEach((log) => (log.scrollTop = log.scrollHeight));
-  const one = ({ job: index, stderr, stdout }, place) => {
+  const one = ({ job: index, stderr }, place) => {
     const job = jobs[index];
     const commands = [`rex log --job ${job.id}`, `rex shell ${job.id}`].map((line) => html("code", {}, line));
     return html(
@@ -87,8 +87,7 @@ function failures() {
       html("summary", {}, html("b", {}, titleOf(job)), span("error", job.error), span("faint", stepOf(job).site)),
       job.tries?.map(({ error }, at) => note(`Try ${at + 1}: ${error}`)),
       stderr?.text && stream("standard error", stderr),
-      stdout?.text && stream("standard output", stdout),
-      !stderr?.text && !stdout?.text && note(stderr ? "It printed nothing." : "What it printed is not stored."),
+      !stderr?.text && note(stderr ? "It printed nothing on standard error." : "What it printed is not stored."),
       html("p", { class: "commands" }, span("faint", "On the host that ran it:"), commands),
     );
   };

@@ -84,7 +84,7 @@ fn damage() -> Vec<Case> {
             "transform",
             arguments,
             "ProcessFailed",
-            "`Salvage` keeps",
+            "to keep what is left",
         ));
     }
     let read =

@@ -162,27 +162,8 @@ impl PythonTool {
                 .flat_map(|record| &record.fields)
                 .any(|field| field.rex == name && field.is_secret())
         };
-        let mut pending: Vec<_> =
-            arguments.iter().zip(signature.params.iter().map(Member::is_secret)).collect();
-        let mut secrets: Option<Vec<String>> = None;
-        while let Some((data, is_secret)) = pending.pop() {
-            match data {
-                Data::String(text) if is_secret => secrets.get_or_insert_default().push(text.to_string()),
-                Data::List(items) | Data::Tuple(items) | Data::Variant(_, items) => {
-                    pending.extend(items.iter().map(|item| (item, is_secret)));
-                }
-                Data::Dict(entries) => pending.extend(entries.values().map(|item| (item, is_secret))),
-                Data::Record(fields) => {
-                    pending
-                        .extend(fields.iter().map(|(name, item)| (item, is_secret || is_secret_field(name))));
-                }
-                Data::Option(Some(item)) => pending.push((item, is_secret)),
-                _ => {}
-            }
-        }
-        // The order of a record's fields must not change a job's key.
-        secrets.as_mut()?.sort();
-        secrets
+        let marked = arguments.iter().zip(signature.params.iter().map(Member::is_secret));
+        crate::script::secrets::texts(marked.collect(), is_secret_field)
     }
 }
 

@@ -77,10 +77,7 @@ impl Member {
 
     /// Python has no type for a secret, so text is known for one by its name.
     pub fn is_secret(&self) -> bool {
-        let name = self.python.to_lowercase();
-        let name = name.strip_suffix('s').unwrap_or(&name);
-        self.shape.may_hold_text()
-            && ["password", "passphrase", "secret", "token", "api_key"].iter().any(|end| name.ends_with(end))
+        self.shape.may_hold_text() && crate::script::secrets::is_secret(&self.python)
     }
 }
 

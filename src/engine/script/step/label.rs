@@ -40,10 +40,11 @@ impl Label {
         signature: &Function,
         arguments: &[Data],
         adts: &Adts,
+        passwords: &[String],
     ) -> Self {
         let mut words = vec![];
         for (param, argument) in signature.params.iter().zip(arguments) {
-            let mut finder = Finder { adts, param: &param.name, words: vec![] };
+            let mut finder = Finder { adts, passwords, param: &param.name, words: vec![] };
             finder.visit(argument, &param.ty, 0);
             words.extend(finder.words);
         }
@@ -83,6 +84,7 @@ impl Label {
 
 struct Finder<'a> {
     adts: &'a Adts,
+    passwords: &'a [String],
     param: &'a Name,
     words: Vec<Word>,
 }
@@ -96,6 +98,7 @@ impl Finder<'_> {
                 let name = File::from_rex(data.clone()).map(|file| file.name).unwrap_or_default();
                 (name.clone(), cut(name.split('.').find(|part| !part.is_empty()).unwrap_or_default()))
             }
+            Data::String(text) if self.passwords.contains(text) => ("<secret>".into(), String::new()),
             Data::String(text) => (format!("{:?}", cut(text)), cut(text)),
             Data::Variant(name, arguments) if arguments.is_empty() => (name.to_string(), name.to_string()),
             // The first item stands for a list, so that the words after it keep their places.
@@ -104,6 +107,7 @@ impl Finder<'_> {
                 items.iter().take(1).for_each(|it| self.visit(it, item, depth));
                 if let Some(word) = self.words.get_mut(first).filter(|_| items.len() > 1) {
                     word.whole += &format!(" (and {} more)", items.len() - 1);
+                    word.short += &format!("+{}", items.len() - 1);
                 }
                 return;
             }

@@ -21,15 +21,19 @@ use self::label::Label;
 pub(super) use self::label::Siblings;
 use self::outputs::Outputs;
 use self::script::{Lines, Part};
+use super::secrets;
 use super::staging::{Staging, without_folders};
 use crate::ToolSetup;
 use crate::call::Call;
+use crate::history::Caller;
 use crate::jobs::tail;
 
 /// What progress and logs say of the job of a step.
 pub(crate) struct StepJob {
     label: Label,
     lines: Lines,
+    /// Begins the message of each of its failures.
+    pub title: String,
     /// The places of the outputs without which the step fails.
     pub required_outputs: Vec<usize>,
 }
@@ -68,31 +72,65 @@ pub(super) async fn call(
             Ok(Data::Result(Err(Failure::of_tool(&setup.image.name, *failure).into_rex().into())))
         }
     };
-    let label = Label::new(siblings, index, step, &arguments, &steps.adts);
+    let passwords = passwords_in(step, &arguments);
+    let label = Label::new(siblings, index, step, &arguments, &steps.adts, &passwords);
     let title = format!("{}: ", label.in_full(&step.name));
     let (all, store) = (steps.clone(), call.run.store.clone());
-    let plan = move || Plan::new(&all.signatures[index], &all.adts, arguments, &store);
-    let Plan { parts, wants, outputs, lines } = match call.run.engine.blocking(plan).await {
-        Ok(plan) => plan,
-        Err(fault) => return as_result(Err(fault.prefixed(title))),
-    };
-    let job = Arc::new(StepJob { label, lines, required_outputs: outputs.required() });
+    let plan = move || Plan::new(&all.signatures[index], &all.adts, arguments, passwords, &store);
     call.function = step.name.clone();
+    let Plan { parts, secrets, wants, outputs, lines } = match call.run.engine.blocking(plan).await {
+        Ok(plan) => plan,
+        Err(fault) => {
+            if let Fault::Failure(failure) = &fault {
+                report_refusal(&call, &setup.image.name, &label, &failure.message).await?;
+            }
+            return as_result(Err(fault.prefixed(title)));
+        }
+    };
+    let job = Arc::new(StepJob { label, lines, title: title.clone(), required_outputs: outputs.required() });
     call.step = Some(job.clone());
-    let engine = call.run.engine.clone();
+    let (engine, mask) = (call.run.engine.clone(), secrets.mask());
     let run = async |state: State| -> Outcome<Data> {
-        let output = state.run(parts.try_into()?, Secrets::default(), wants, vec![0]).await?;
+        let mut output = state.run(parts.try_into()?, secrets, wants, vec![0]).await?;
+        // A message quotes only the end of it, which might begin within a secret.
+        if mask.is_in(&output.stderr) {
+            output.stderr = mask.hide(&output.stderr).into();
+        }
         if output.exit_code != Some(0) {
             return Err(process_failed(&job, &output));
         }
         let steps = steps.clone();
         engine.blocking(move || outputs.read(&output, &steps.adts, &state)).await
     };
-    setup.judge(call, async |state| as_result(run(state).await.map_err(|fault| fault.prefixed(title)))).await
+    let worded = |mut fault: Fault| {
+        if let Fault::Failure(failure) = &mut fault {
+            failure.message = mask.hide(failure.message.as_bytes());
+        }
+        fault.prefixed(title)
+    };
+    setup.judge(call, async |state| as_result(run(state).await.map_err(worded))).await
+}
+
+/// A call that is refused has no job, and yet whoever reads the log must see that its sample is missing.
+async fn report_refusal(call: &Call, tool: &str, label: &Label, message: &str) -> Result<(), EngineError> {
+    let mut ticket = call.run.journal.ticket(Caller { label: label.distinction(), ..call.caller(tool) });
+    ticket.report.words = label.words();
+    ticket.report.outcome = crate::history::Outcome::Failed;
+    ticket.report.error = message.lines().next().unwrap_or_default().into();
+    ticket.report.printed_bytes = Some(0);
+    Ok(call.run.engine.blocking(move || ticket.finish()).await?)
+}
+
+/// Rex has no type for a secret either, so a step's is known by the name of its parameter or field.
+fn passwords_in(step: &Function, arguments: &[Data]) -> Vec<String> {
+    let named =
+        step.params.iter().zip(arguments).map(|(param, data)| (data, secrets::is_secret(&param.name)));
+    secrets::texts(named.collect(), secrets::is_secret).unwrap_or_default()
 }
 
 struct Plan {
     parts: JobParts,
+    secrets: Secrets,
     wants: Wants,
     outputs: Outputs,
     lines: Lines,
@@ -104,6 +142,7 @@ impl Plan {
         step: &Function,
         adts: &Adts,
         mut arguments: Vec<Data>,
+        passwords: Vec<String>,
         store: &rex_store::Store,
     ) -> Outcome<Self> {
         let description = arguments.split_off(step.params.len());
@@ -116,7 +155,9 @@ impl Plan {
         }
         let mut staging = Staging::of(&step.params, &arguments, adts)?;
         let outputs = Outputs::new(step, out.map(|out| *out), adts)?;
-        let (script, lines) = script::render(&Part::list(run)?, &mut staging, outputs.use_stdout())?;
+        let mut secrets = Secrets { concealed: passwords, ..Secrets::default() };
+        let (script, lines) =
+            script::render(&Part::list(run)?, &mut staging, outputs.use_stdout(), &mut secrets)?;
         let parts = JobParts {
             command: vec![(&*step.name).into()],
             script: Some(script),
@@ -124,7 +165,7 @@ impl Plan {
             outputs: outputs.slots.clone(),
             ..JobParts::default()
         };
-        Ok(Self { parts, wants, outputs, lines })
+        Ok(Self { parts, secrets, wants, outputs, lines })
     }
 }
 

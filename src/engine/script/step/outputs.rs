@@ -246,8 +246,11 @@ fn collect(
 fn parse(stdout: &[u8], ty: &Type, adts: &Adts) -> Outcome<Data> {
     let printed = text::utf8("what the script printed", stdout)?;
     let unreadable = |why: String| {
-        let quoted =
-            if printed.trim().is_empty() { "nothing".into() } else { format!("{:.200?}", printed.trim()) };
+        // A log and a report get the first line, so that holds none of the data.
+        let quoted = match printed.trim() {
+            "" => "nothing".into(),
+            text => format!("something else\n{text:.200?}"),
+        };
         Fault::unexpected(format!("the result should be of type {ty}, but the script printed {quoted}{why}"))
     };
     match ty {

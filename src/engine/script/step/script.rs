@@ -8,7 +8,7 @@ use rex::Rex;
 use rex::engine::FromRex;
 use rex::modules::std::file::File;
 use rex::toolkit::{Fault, Outcome};
-use rex_job::layout;
+use rex_job::{Secrets, layout};
 use rex_lang::host::Data;
 use rex_lang::script::{self, Rendered, ScriptError, Value};
 
@@ -80,7 +80,12 @@ pub struct Lines {
     places: Vec<Place>,
 }
 
-pub fn render(parts: &[Part], staging: &mut Staging, uses_stdout: bool) -> Outcome<(String, Lines)> {
+pub fn render(
+    parts: &[Part],
+    staging: &mut Staging,
+    uses_stdout: bool,
+    secrets: &mut Secrets,
+) -> Outcome<(String, Lines)> {
     let mut flat =
         Flat { staging, parts: vec![], lines: vec![], holes: vec![], here: None, starts_line: true };
     flat.add_all(parts)?;
@@ -90,7 +95,13 @@ pub fn render(parts: &[Part], staging: &mut Staging, uses_stdout: bool) -> Outco
         // Then what a program prints is a log, which may be of any length.
         text += "exec >&2\n";
     }
-    text += &values;
+    if secrets.is_empty() {
+        text += &values;
+    } else {
+        // The script is logged, and any of its values may have been made from a secret.
+        text += &format!(". {}\n", layout::private_file(secrets.files.len()));
+        secrets.files.push(values);
+    }
     let lines = Lines { preamble: text.matches('\n').count(), places: flat.lines };
     Ok((text + &script, lines))
 }

@@ -174,5 +174,6 @@ fn describe(reason: &str, count: usize) -> String {
         _ => "",
     };
     let allocations = if count == 1 { "1 allocation is".into() } else { format!("{count} allocations are") };
-    format!("{allocations} pending{meaning} ({reason})")
+    let code = if reason == "None" { String::new() } else { format!(" ({reason})") };
+    format!("{allocations} pending{meaning}{code}")
 }
