@@ -196,7 +196,7 @@ pub async fn convert(
         }
         let ends_with_cover = encoding.options.iter().any(|it| matches!(it, MuxOption::Shortest));
         if matches!(mode, OutputMode::SingleFile) && !ends_with_cover {
-            covers = Covers::read(state, &mut job, &source, format, start).await?;
+            covers = Covers::read(state, &mut job, &source, format, start, &encoding.options).await?;
         }
     }
     if changes.video.selected.is_some() || source.survey.video().is_some() {

@@ -44,7 +44,7 @@ pub async fn remux(
     let source = Source::open(state, media).await?;
     let mut job = copier();
     source.add_to(&mut job)?;
-    let covers = Covers::read(state, &mut job, &source, muxer, MuxOption::start(options)).await?;
+    let covers = Covers::read(state, &mut job, &source, muxer, MuxOption::start(options), options).await?;
     let streams = add_streams(state, &mut job, &source, muxer, true, options)?;
     covers.add_to(&mut job, streams);
     write(state, job, &[source], format, options).await
@@ -69,7 +69,7 @@ pub async fn trim(state: &State, media: Media, range: TimeRange, format: Contain
     let mut job = copier();
     before.add_to(&mut job)?;
     source.add_to(&mut job)?;
-    let covers = Covers::read(state, &mut job, &source, muxer, after.start).await?;
+    let covers = Covers::read(state, &mut job, &source, muxer, after.start, &[]).await?;
     after.add_to(&mut job)?;
     let streams = add_streams(state, &mut job, &source, muxer, false, &[])?;
     covers.add_to(&mut job, streams);
@@ -95,7 +95,7 @@ pub async fn join(state: &State, media: &[Media], format: ContainerFormat) -> Ou
     let list: String = (0..clips.len()).map(|at| format!("file {folder}/{at}\n")).collect();
     let list = job.input_bytes(list, "txt");
     job.args(["-f", "concat", "-safe", "0", "-i", &list]);
-    let covers = Covers::read(state, &mut job, &clips[0], muxer, None).await?;
+    let covers = Covers::read(state, &mut job, &clips[0], muxer, None, &[]).await?;
     // FFmpeg takes chapters from the first input that has any, which would be the one with the covers.
     if chapters::add_input(&mut job, &clips) {
         job.pair("-map_chapters", 1 + covers.inputs());

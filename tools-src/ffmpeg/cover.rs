@@ -5,11 +5,11 @@ use serde_json::Value;
 
 use crate::basics::{ContainerFormat, Tags, Time};
 use crate::input::MediaSource;
-use crate::output::OutputMode;
-use crate::process;
+use crate::output::{MuxOption, OutputMode};
 use crate::source::Source;
 use crate::survey::is_cover;
 use crate::syntax::set;
+use crate::{location, process};
 
 /// Whether FFmpeg writes a cover that is copied into this format as a cover.
 pub fn fits(format: &str) -> bool {
@@ -26,8 +26,9 @@ pub struct Counts {
 /// The covers of a source, on their way to an output.
 #[derive(Default)]
 pub struct Covers {
-    /// Each from an input of its own, as `-map` names it.
-    streams: Vec<String>,
+    /// Each from an input of its own, as `-map` names it, with its stream there.
+    streams: Vec<(String, Value)>,
+    keeps_location: bool,
     /// For Matroska, which would play a stream as video: each image, with its subtype of `image/`.
     attachments: Vec<(Hash, &'static str)>,
 }
@@ -40,24 +41,26 @@ impl Covers {
         source: &Source,
         format: &str,
         start: Option<Time>,
+        options: &[MuxOption],
     ) -> Outcome<Self> {
-        let mut covers = Self::default();
+        let keeps_location = location::is_kept(options);
+        let mut covers = Self { keeps_location, ..Self::default() };
         for stream in source.survey.streams().filter(|stream| is_cover(stream)) {
             match subtype(stream) {
                 Some(_) if fits(format) => {
                     if start.is_some() {
                         // Only as a file of its own can it be put late enough to be kept.
-                        let content = extract(state, source, stream).await?;
+                        let content = extract(state, source, stream, keeps_location).await?;
                         set(job, "itsoffset", &start)?;
                         MediaSource::StoredMedia(Media { content }).add_to(job)?;
                     } else {
                         source.add_to(job)?;
                     }
                     let index = stream["index"].as_u64().filter(|_| start.is_none()).unwrap_or(0);
-                    covers.streams.push(format!("{}:{index}", covers.inputs() + 1));
+                    covers.streams.push((format!("{}:{index}", covers.inputs() + 1), stream.clone()));
                 }
                 Some(subtype) if format == "matroska" => {
-                    covers.attachments.push((extract(state, source, stream).await?, subtype));
+                    covers.attachments.push((extract(state, source, stream, keeps_location).await?, subtype));
                 }
                 _ => state.warn(format!("the cover art is left out, since {format} cannot hold it")),
             }
@@ -72,8 +75,8 @@ impl Covers {
 
     /// Adds them to an output whose other streams are all mapped.
     pub fn add_to(&self, job: &mut Job, others: Counts) {
-        for (stream, place) in self.streams.iter().zip(others.videos..) {
-            job.pair("-map", stream).pair(&format!("-c:v:{place}"), "copy");
+        for ((map, stream), place) in self.streams.iter().zip(others.videos..) {
+            copy(job.pair("-map", map), &format!(":v:{place}"), stream, self.keeps_location);
             job.pair(&format!("-disposition:v:{place}"), "attached_pic");
         }
         for (at, (file, subtype)) in self.attachments.iter().enumerate() {
@@ -85,6 +88,16 @@ impl Covers {
     }
 }
 
+/// Passes a cover on with the same pixels. It may be a photo, whose own tags tell where it was taken.
+pub fn copy(job: &mut Job, specifier: &str, stream: &Value, keeps_location: bool) {
+    let to_clean = subtype(stream).filter(|_| !keeps_location);
+    job.pair(&format!("-c{specifier}"), if to_clean == Some("png") { "png" } else { "copy" });
+    if to_clean == Some("jpeg") {
+        // The segments of EXIF and XMP, of IPTC, and of comments.
+        job.pair(&format!("-bsf{specifier}"), "filter_units=remove_types=225|237|254");
+    }
+}
+
 fn subtype(stream: &Value) -> Option<&'static str> {
     match stream["codec_name"].as_str()? {
         "mjpeg" => Some("jpeg"),
@@ -93,10 +106,11 @@ fn subtype(stream: &Value) -> Option<&'static str> {
     }
 }
 
-async fn extract(state: &State, source: &Source, stream: &Value) -> Outcome<Hash> {
+async fn extract(state: &State, source: &Source, stream: &Value, keeps_location: bool) -> Outcome<Hash> {
     let mut job = process::ffmpeg();
     source.add_to(&mut job)?;
-    job.pair("-map", format_args!("0:{}", stream["index"])).args(["-c", "copy", "-frames:v", "1"]);
+    job.pair("-map", format_args!("0:{}", stream["index"])).args(["-frames:v", "1"]);
+    copy(&mut job, ":v", stream, keeps_location);
     let output =
         OutputMode::SingleFile.write(&mut job, &ContainerFormat::named("image2"), &[], &Tags::new())?;
     process::run(state, job).await?.file(&output)

@@ -1,6 +1,9 @@
 //! Running a `MediaProgram`.
 
+use std::collections::HashMap;
+
 use rex::prelude::*;
+use serde_json::Value;
 
 use crate::basics::{MediaKind, StreamRef, add_tags};
 use crate::filter::graph::Graph;
@@ -107,10 +110,11 @@ impl Render {
         for stream in validate::nonempty("an output's streams", &output.streams)? {
             let (map, letter) = (stream.map(self.sources.len())?, stream.encoding.kind().letter()?);
             let place = written.iter().filter(|it| **it == letter).count();
+            let mut copied_covers = HashMap::new();
             // Options find their stream by its place among those of its kind, which "all of them" leaves open.
             let specifiers: Vec<_> = match (&stream.source, target(stream, output)?) {
                 (StreamSource::Input(from), target) if from.kind == MediaKind::Video => {
-                    self.add_pictures(from, target, output, place)?
+                    self.add_pictures(from, target, output, place, &mut copied_covers)?
                 }
                 (StreamSource::Filter(link), Some(target)) => {
                     let target = target.after(filters.filters());
@@ -131,6 +135,9 @@ impl Render {
             for specifier in specifiers {
                 written.push(letter);
                 output.mode.encode(&mut self.job, &stream.encoding, &specifier)?;
+                if let Some(cover) = copied_covers.remove(&specifier) {
+                    cover::copy(&mut self.job, &specifier, &cover, location::is_kept(&output.options));
+                }
                 add_tags(&mut self.job, &format!("-metadata:s{specifier}"), &stream.metadata)?;
                 let flags = syntax::flags("a disposition", stream.dispositions.iter().map(Keyword::keyword))?;
                 self.job.option(&format!("-disposition{specifier}"), flags);
@@ -146,6 +153,7 @@ impl Render {
         target: Option<Target>,
         output: &MediaOutput,
         place: usize,
+        copied_covers: &mut HashMap<String, Value>,
     ) -> Outcome<Vec<String>> {
         let format = output.mode.container(&output.format)?;
         let survey = &self.sources[from.input as usize].survey;
@@ -166,6 +174,9 @@ impl Render {
                 target.add_options(&mut self.job, picture, &specifier);
             } else {
                 copy::check_upright(picture, format)?;
+                let stream = survey.of_kind(MediaKind::Video).nth(picture.number as usize);
+                copied_covers
+                    .extend(stream.filter(|_| picture.is_cover).map(|it| (specifier.clone(), it.clone())));
             }
             specifiers.push(specifier);
         }

@@ -7,7 +7,7 @@ use serde_json::Value;
 
 use super::observe::{QUARTERS, position};
 use crate::support::tools::{Bench, quickest_provider};
-use crate::support::{images, repository};
+use crate::support::{exiftool, images, repository};
 
 /// Everything that means something to a filter graph, to drawtext, to a shell or to a command line.
 pub const HOSTILE: &str = "-i 'a' \"b\" \\n \\ `c` $HOME @d 100% %{pts}\n [x];y,z:k=v \nПривет, Ελλάδα é ";
@@ -31,6 +31,17 @@ pub fn make(bench: &Bench, name: &str) -> Vec<u8> {
     }
     if let Some(code) = name.strip_prefix("tiff-") {
         return turned_tiff(code.parse().unwrap());
+    }
+    if let Some(kind) = name.strip_prefix("located-").and_then(|rest| rest.strip_suffix(".mp4")) {
+        let picture = made(&format!("quarters.{kind}"));
+        let picture = exiftool::tagged(
+            &bench.sandbox,
+            &picture,
+            kind,
+            &["-XMP:City=Secretville", "-EXIF:GPSAreaInformation=Secretville"],
+        );
+        let cover = format!("-CoverArt<={}", bench.sandbox.write("cover", picture).display());
+        return exiftool::tagged(&bench.sandbox, &made("android.mp4"), "mp4", &[&cover]);
     }
     match name {
         "grey.raw" => [[10; 8], [20; 8], [30; 8]].concat(),

@@ -41,6 +41,29 @@ pub fn cases() -> Vec<Case> {
         kept("kept_in_subtitles", "remux", json!(["@dji.mp4", format("mp4"), keep])),
         kept("set_by_the_workflow", "transcode", json!([stored(phone), [], own_tag])),
     ];
+    for kind in ["jpg", "png"] {
+        let song = format!("@located-{kind}.mp4");
+        let copied = json!([[song], [{ "kind": "Video" }, { "kind": "Audio" }], {}]);
+        let calls = [
+            ("remuxed", "remux", json!([song, format("mp4"), []]), false),
+            ("attached", "remux", json!([song, matroska, []]), false),
+            ("trimmed", "trim_copy", json!([song, range(0.5, 0.5), format("mp4")]), false),
+            ("muxed", "mux", copied, false),
+            ("kept", "remux", json!([song, format("mp4"), keep]), true),
+        ];
+        for (name, function, arguments, is_kept) in calls {
+            cases.push(Case::ok(
+                format!("location_of_{kind}_cover_{name}"),
+                function,
+                arguments,
+                move |bench, out| {
+                    let bytes = bench.bytes(&out);
+                    assert!(contains(&bytes, if kind == "png" { "IHDR" } else { "JFIF" }));
+                    assert_eq!(contains(&bytes, "Secretville"), is_kept);
+                },
+            ));
+        }
+    }
     let layouts = [
         ("by_default", "mp4", json!([]), true),
         ("in_mov", "mov", json!([]), true),
