@@ -10,7 +10,7 @@ pub fn trials() -> Vec<Trial> {
     suite![
         "sync": the_folder_follows_the_result, errors_and_warnings_name_it, the_users_files_stay,
         a_file_of_the_users_in_the_way_stops_everything, inputs_stay, a_failure_empties_nothing,
-        files_and_folders_change_places, hidden_names_stay_guarded,
+        files_and_folders_change_places, hidden_names_stay_guarded, a_moved_folder_has_its_leftovers_listed,
     ]
 }
 
@@ -109,4 +109,12 @@ fn hidden_names_stay_guarded() {
     write(&sandbox, r#"[write_text ".settings" "2"]"#, &["--sync"]).exits(0);
     write(&sandbox, r#"[write_text ".profile" "3"]"#, &["--sync"]).exits(1).says("--force");
     assert_eq!(fs::read_to_string(sandbox.path("out/.settings")).unwrap(), "2");
+}
+
+fn a_moved_folder_has_its_leftovers_listed() {
+    let sandbox = Sandbox::new();
+    sandbox.run(&format!("{HEAD} {FIRST}"), &["--out", "first"]).exits(0);
+    fs::rename(sandbox.path("first"), sandbox.path("out")).unwrap();
+    sandbox.write("out/.hidden", "mine");
+    write(&sandbox, SECOND, &["--sync", "--force"]).exits(0).says("left in place: out/old\n");
 }

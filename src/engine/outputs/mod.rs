@@ -76,6 +76,8 @@ pub fn write(store: &Store, result: &Data, ty: &Type, adts: &Adts, to: &Destinat
     let objects = layout.objects + files.placed.len();
     let mut written = Written::load(store, folder, ty);
     let mut earlier = written.all();
+    // In a folder that was moved or copied, rex cannot tell its own files from the user's.
+    let doubts_all = sync && earlier.is_empty();
     stale::spare_inputs(&mut earlier, folder, inputs);
     let mut stale = if sync && is_complete { earlier.clone() } else { written.stale(&root, &files) };
     stale.retain(|path, _| earlier.contains_key(path));
@@ -83,7 +85,7 @@ pub fn write(store: &Store, result: &Data, ty: &Type, adts: &Adts, to: &Destinat
         is_complete && !sync && left.iter().any(|path| earlier.contains_key(path))
     };
     if objects == 0 && stale.is_empty() {
-        let left = written.not_in(store, None, &root, folder)?;
+        let left = written.not_in(store, None, &root, folder, doubts_all)?;
         return Ok(Outputs { sync_would_help: would_help(&left, &earlier), left, ..Outputs::default() });
     }
 
@@ -110,7 +112,7 @@ pub fn write(store: &Store, result: &Data, ty: &Type, adts: &Adts, to: &Destinat
     written.update(store, folder, &exported, &files)?;
     times::keep_in_order(&files, to)?;
 
-    let mut left = written.not_in(store, Some(tree.hash), &root, folder)?;
+    let mut left = written.not_in(store, Some(tree.hash), &root, folder, doubts_all)?;
     left.retain(|path| !exported.edited.contains(path));
     let sync_would_help = would_help(&left, &options.earlier);
     left.extend(exported.edited);

@@ -4,6 +4,7 @@
 //! A folder may also hold the results of other workflows, and of other batches of one workflow.
 
 use std::collections::{BTreeMap, BTreeSet, HashMap};
+use std::os::unix::ffi::OsStrExt;
 use std::path::{Path, PathBuf};
 
 use rex_lang::host::Type;
@@ -95,12 +96,14 @@ impl Written {
 
     /// The files in the folder that could be taken for part of the result, and are not: those that an
     /// earlier result of this type had, and any that is named like an item which has no file.
+    /// With `doubts_all`, so is every other that is not hidden.
     pub fn not_in(
         &self,
         store: &Store,
         tree: Option<Hash>,
         root: &Node,
         folder: &Path,
+        doubts_all: bool,
     ) -> Result<BTreeSet<PathBuf>> {
         let own = ["", NAMED].into_iter().filter_map(|end| self.by_type.get(&(self.own_type.clone() + end)));
         let mut left: BTreeSet<_> = own.flat_map(Leaves::keys).cloned().collect();
@@ -116,6 +119,11 @@ impl Written {
             }
         }
         left.retain(|path| folder.join(path).exists());
+        if doubts_all {
+            let is_hidden =
+                |path: &PathBuf| path.file_name().is_some_and(|name| name.as_bytes().starts_with(b"."));
+            left.extend(strangers.drain(..).filter(|path| !is_hidden(path)));
+        }
         while !strangers.is_empty() {
             let paths = std::mem::take(&mut strangers);
             places(
