@@ -68,6 +68,7 @@ fn gallery_example() {
     sandbox.write("phone/a.jpg", fixture("located.jpg"));
     sandbox.write("phone/<Été> #1/a.jpg", fixture("small_photo"));
     sandbox.write("phone/._a.jpg", fixture("garbage"));
+    sandbox.write("phone/album.jpg/notes.txt", "");
     sandbox.write("phone/cut.jpg", fixture("cut_photo"));
     let publish = || {
         let mut command = sandbox.command(REX);
@@ -79,7 +80,10 @@ fn gallery_example() {
     };
 
     let (result, page) = publish();
-    assert_eq!(result["skipped"].as_object().unwrap().keys().collect::<Vec<_>>(), ["cut.jpg"]);
+    assert_eq!(
+        result["skipped"].as_object().unwrap().keys().collect::<Vec<_>>(),
+        ["album.jpg/notes.txt", "cut.jpg"]
+    );
     assert!(
         result["skipped"]["cut.jpg"].as_str().unwrap().contains("transform (Stored image All [Salvage])")
     );
@@ -88,7 +92,7 @@ fn gallery_example() {
         links,
         ["large/%3C%C3%89t%C3%A9%3E%20%231/a.jpg.jpg", "large/clip.MP4.mp4", "large/a.jpg.jpg"]
     );
-    assert!(page.contains("&lt;Été&gt; #1/a.jpg") && page.contains("3 July 2026, 10:00 UTC"), "{page}");
+    assert!(page.contains("&lt;Été&gt; #1/a.jpg") && page.contains("3 July 2026, 09:00 +00:00"), "{page}");
     for name in ["<Été> #1/a.jpg.jpg", "clip.MP4.mp4", "a.jpg.jpg"] {
         let tags = exiftool::tags(sandbox, &fs::read(sandbox.path("site/large").join(name)).unwrap());
         assert!(tags.contains("ImageSize") && !tags.contains("48.858"), "{tags}");
