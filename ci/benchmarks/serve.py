@@ -172,7 +172,7 @@ def run(bench: Bench) -> None:
 def memory(lab: Lab) -> None:
     with lab.rex("native", free_port()) as server:
         ceiling = lab.rate(server, "/nowhere", lab.known, 2)
-        print(f"\nwrk gets {figure(ceiling)} refusals a second from the same server, so it is not the limit.")
+        print(f"\nFor scale, wrk gets {figure(ceiling)} refusals a second from the same server.")
         print("\n| Cached requests so far | Memory | Files in the store |\n|--:|--:|--:|")
         count, shown = 0, 0
         while shown < MANY:
