@@ -64,12 +64,14 @@ def run(bench: Bench) -> None:
 
 def shell_folder(bench: Bench, project: Path) -> Path:
     """A folder whose `bash` sees the programs of the project's image."""
-    listed = bench.run(Command([bench.rex, "tools", "list", "--json"], {"REX_TOOL_DIR": project / "tools"}))
+    listed = bench.run(Command(["env", "--chdir", project, bench.rex, "tools", "list", "--json"]))
     image = next(tool["image"] for tool in json.loads(listed) if tool["name"] == "ngs")
     root, folder = bench.folder / "root", bench.folder / "bin"
     root.mkdir()
     folder.mkdir()
-    container = subprocess.check_output(["docker", "create", image, "true"], text=True).strip()
+    container = subprocess.check_output(
+        ["docker", "create", "--pull=never", image, "true"], text=True
+    ).strip()
     try:
         subprocess.run(["sh", "-c", 'docker export "$0" | tar -x -C "$1"', container, root], check=True)
     finally:

@@ -211,11 +211,11 @@ fn gc_counts_and_trims_logs(host: &Host) {
     assert_has(&host.log(&[]), &["outcome  cached", "made in  run ", "\n100000\n"]);
     host.step("()", "", "seq 200000; head -c 2M /dev/urandom > left; exit 1").exits(3);
     let failed = host.last_id();
-    assert_has(&host.says(&["store", "gc", "--max-size", "1G"]), &["(0 B), leaving 4.5 MiB"]);
+    assert_has(&host.says(&["store", "gc", "--max-size", "1G"]), &["(0 B), leaving 3.8 MiB"]);
 
     // What jobs printed goes before any cached job, whose own record then serves as its log.
     assert_has(
-        &host.says(&["store", "gc", "--max-size", "3M"]),
+        &host.says(&["store", "gc", "--max-size", "2200K"]),
         &["0 cached jobs", "1.8 MiB of that is what jobs printed"],
     );
     assert_has(&host.log(&[]), &["--- standard error: no longer stored, but for its end\n", "\n200000\n"]);
