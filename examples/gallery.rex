@@ -1,6 +1,6 @@
-// Turns a folder of phone photos and videos into a web page, oldest first. The page has the names of their files and folders,
-// and none of their tags, such as where they were taken. A file that is damaged or of another kind is listed with the reason,
-// and stops nothing. After the folder has changed, run the same line again.
+// Turns a folder of phone photos and videos into a web page, oldest first. The page shows each file's path and when it was
+// taken, with the time zone. It has no other tag, such as the place. A file that is damaged or of another kind is listed
+// with the reason, and stops nothing. After the folder has changed, run the same line again.
 //
 //     rex setup imagemagick ffmpeg
 //     rex run examples/gallery.rex --input phone=@PHOTOS --out site --sync
