@@ -79,11 +79,13 @@ impl Exporter<'_> {
             (Type::Tuple(types), items) => Data::Tuple(self.all(items.iter().zip(types), depth)?),
             (Type::Record(fields), values) => self.record(values, fields, depth)?,
             (Type::Dict(item), _) => {
-                let entry = |(key, value): (&Value, &Value)| {
+                let dict = Dict::of(value)?;
+                let entries = dict.entries()?.map(|(key, value)| {
+                    let key = key.to_value()?;
                     self.spend(2 * key.as_text()?.len())?;
                     Ok((key.as_text()?.into(), self.export(value, item, depth)?))
-                };
-                Data::Dict(Dict::of(value)?.entries()?.into_iter().map(entry).collect::<Result<_>>()?)
+                });
+                Data::Dict(entries.collect::<Result<_>>()?)
             }
             (Type::Option(item), [inner]) => Data::Option(Some(self.export(inner, item, depth)?.into())),
             (Type::Option(_), _) => Data::Option(None),

@@ -26,16 +26,16 @@ pub fn dict_remove(key: &mut Value, dict: &mut Value) -> Result<Value> {
 }
 
 pub fn dict_keys(dict: &mut Value) -> Result<Value> {
-    Value::list(Dict::take(dict)?.entries()?.into_iter().map(|(key, _)| key.clone()))
+    Value::try_list(Dict::take(dict)?.entries()?.map(|(key, _)| key.to_value()))
 }
 
 pub fn dict_values(dict: &mut Value) -> Result<Value> {
-    Value::list(Dict::take(dict)?.entries()?.into_iter().map(|(_, value)| value.clone()))
+    Value::list(Dict::take(dict)?.entries()?.map(|(_, value)| value.clone()))
 }
 
 pub fn dict_entries(dict: &mut Value) -> Result<Value> {
-    let pair = |(key, value): (&Value, &Value)| Value::of(Kind::TUPLE, [key.clone(), value.clone()]);
-    Value::list(Dict::take(dict)?.entries()?.into_iter().map(pair))
+    let pair = |key: Value, value: &Value| Value::of(Kind::TUPLE, [key, value.clone()]);
+    Value::try_list(Dict::take(dict)?.entries()?.map(|(key, value)| Ok(pair(key.to_value()?, value))))
 }
 
 pub fn dict_of_entries(entries: &mut Value) -> Result<Value> {
