@@ -17,6 +17,7 @@ use smol::Task;
 use smol::channel::{Receiver, Sender, unbounded};
 
 use crate::call::Call;
+use crate::huge_pages;
 use crate::journal::Backlog;
 use crate::link::{Callee, Link};
 use crate::run::is_success;
@@ -74,6 +75,7 @@ impl Workflow {
     /// Runs `main` and finishes the run: when this returns, no call or container of it is left.
     pub fn run(&self, run: &Arc<Run>, arguments: Vec<Data>) -> Result<Data, RunError> {
         let timeout = run.options.timeout;
+        let _small_pages = self.makes_calls().then(huge_pages::pause);
         if self.makes_calls() || timeout.is_some() {
             rex_process::start_threads().map_err(|error| RunError::Refused(EngineError::new(error)))?;
         }
@@ -172,6 +174,8 @@ thread_local! {
 /// How much memory a workflow's own values may take, so that it fails with an error before it is killed: a third of
 /// what this process could have. The rest covers the copy that growing something makes, waste, and the jobs.
 fn memory_for_values() -> usize {
+    // The machine asks only once its values are large.
+    huge_pages::resume();
     let own_limits =
         [Resource::As, Resource::Data].into_iter().filter_map(|resource| getrlimit(resource).current);
     let third =

@@ -24,7 +24,8 @@ const LARGEST_ANSWER: u64 = 16 << 20;
 /// Reading it gives its standard output. Meanwhile its input is sent, and its standard error is drained.
 #[derive(Debug)]
 pub struct Process {
-    child: Child,
+    /// `None` if another process is its parent.
+    child: Option<Child>,
     /// Becomes readable when the process exits. Linux has had these since 5.3.
     pidfd: Option<Async<OwnedFd>>,
     stdin: Option<Async<ChildStdin>>,
@@ -72,8 +73,24 @@ impl Process {
     /// Serves those of the command's streams that are pipes.
     pub fn spawn(command: &mut Command) -> io::Result<Self> {
         start_threads()?;
-        let mut process = Self {
-            child: command.process_group(0).spawn()?,
+        let mut child = command.process_group(0).spawn()?;
+        let (stdin, stdout, stderr) = (child.stdin.take(), child.stdout.take(), child.stderr.take());
+        let pidfd = pidfd_open(Pid::from_child(&child), PidfdFlags::empty()).ok();
+        let mut process = Self::new(Some(child));
+        process.pidfd = pidfd.map(Async::new).transpose()?;
+        process.with_streams(stdin, stdout, stderr)
+    }
+
+    /// Serves the streams of a process that another has started, and whose ending is that other's business.
+    /// It counts as having exited, with success, when its standard output ends.
+    pub fn attach(stdin: OwnedFd, stdout: OwnedFd, stderr: OwnedFd) -> io::Result<Self> {
+        start_threads()?;
+        Self::new(None).with_streams(Some(stdin.into()), Some(stdout.into()), Some(stderr.into()))
+    }
+
+    fn new(child: Option<Child>) -> Self {
+        Self {
+            child,
             pidfd: None,
             stdin: None,
             stdout: None,
@@ -82,14 +99,19 @@ impl Process {
             sent: 0,
             close_after_input: false,
             stderr_tail: Vec::new(),
-        };
-        let child = &mut process.child;
-        process.pidfd =
-            pidfd_open(Pid::from_child(child), PidfdFlags::empty()).ok().map(Async::new).transpose()?;
-        process.stdin = child.stdin.take().map(Async::new).transpose()?;
-        process.stdout = child.stdout.take().map(Async::new).transpose()?;
-        process.stderr = child.stderr.take().map(Async::new).transpose()?;
-        Ok(process)
+        }
+    }
+
+    fn with_streams(
+        mut self,
+        stdin: Option<ChildStdin>,
+        stdout: Option<ChildStdout>,
+        stderr: Option<ChildStderr>,
+    ) -> io::Result<Self> {
+        self.stdin = stdin.map(Async::new).transpose()?;
+        self.stdout = stdout.map(Async::new).transpose()?;
+        self.stderr = stderr.map(Async::new).transpose()?;
+        Ok(self)
     }
 
     /// Queues bytes for its standard input, and sends what fits at once.
@@ -132,15 +154,17 @@ impl Process {
     ) -> io::Result<ExitStatus> {
         /// No pipe holds more.
         const PIPE_CHUNKS: usize = 64;
-        let mut tick = self.pidfd.is_none().then(|| Timer::interval(Duration::from_millis(2)));
+        let must_poll = self.child.is_some() && self.pidfd.is_none();
+        let mut tick = must_poll.then(|| Timer::interval(Duration::from_millis(2)));
         let mut chunk = vec![0; 16 * 1024];
         future::poll_fn(|context| {
             // The exit is looked for first, so that all that came before it is in the pipes.
-            let status = self.child.try_wait()?;
+            let status = self.child.as_mut().map_or(Ok(None), Child::try_wait)?;
             let mut is_drained = false;
             for _ in 0..PIPE_CHUNKS {
                 match Pin::new(&mut *self).poll_read(context, &mut chunk)? {
                     Poll::Ready(count @ 1..) => on_stdout(&chunk[..count])?,
+                    Poll::Ready(_) if self.child.is_none() => return Poll::Ready(Ok(ExitStatus::default())),
                     _ => {
                         is_drained = true;
                         break;
@@ -163,8 +187,10 @@ impl Process {
     /// Signals its whole group, unless it has ended.
     pub fn signal(&mut self, signal: Signal) {
         // Until the child is reaped, its ID cannot name another process group.
-        if let Ok(None) = self.child.try_wait() {
-            let _ = kill_process_group(Pid::from_child(&self.child), signal);
+        if let Some(child) = &mut self.child
+            && let Ok(None) = child.try_wait()
+        {
+            let _ = kill_process_group(Pid::from_child(child), signal);
         }
     }
 
@@ -225,6 +251,6 @@ impl AsyncRead for Process {
 impl Drop for Process {
     fn drop(&mut self) {
         self.signal(Signal::KILL);
-        let _ = self.child.wait();
+        let _ = self.child.as_mut().map(Child::wait);
     }
 }

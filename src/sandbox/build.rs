@@ -1,6 +1,6 @@
 //! Compiles the seccomp filters of the native provider, from the allow-list that runc is given.
 
-use std::collections::BTreeSet;
+use std::collections::{BTreeMap, BTreeSet};
 use std::fmt::Write;
 use std::path::Path;
 use std::{env, fs};
@@ -55,12 +55,11 @@ fn main() {
     let (conditional, plain): (Vec<_>, Vec<_>) =
         allowed.into_iter().partition(|rule| rule["args"].is_array());
     let number_of = |rule| allow(vec![rule]).unwrap()[FIRST_RULE].k;
-    let plain = plain.into_iter().map(number_of).collect();
-    let privileged = PRIVILEGED.map(|name| number_of(json!({ "syscall": name }))).into();
-    let ranges =
-        [answer_ranges(plain, RETURN_ALLOW), answer_ranges(privileged, RETURN_ERRNO | EPERM)].concat();
+    let plain = plain.into_iter().map(|rule| (number_of(rule), RETURN_ALLOW));
+    let privileged = PRIVILEGED.map(|name| (number_of(json!({ "syscall": name })), RETURN_ERRNO | EPERM));
+    let ranges = ranges(&plain.chain(privileged).collect());
     let mut allowed = allow(conditional).unwrap();
-    allowed.splice(FIRST_RULE..FIRST_RULE, ranges);
+    allowed.splice(FIRST_RULE..FIRST_RULE, search(&ranges, 0));
 
     // Without a network namespace, any socket that can be given an address could reach the host's. A pair of
     // connected stream sockets cannot. Type 2 is SOCK_DGRAM, and 3 is SOCK_RAW, which Linux takes to mean the same.
@@ -73,23 +72,40 @@ fn main() {
     fs::write(Path::new(&env::var("OUT_DIR").unwrap()).join("filters.rs"), source).unwrap();
 }
 
-/// Gives these calls one answer, by ranges of their numbers.
+/// The calls from one number up to the next range's. Those with no answer go on to the rules that follow.
+struct Range {
+    first: u32,
+    answer: Option<u32>,
+}
+
+/// Divides all numbers into ranges whose calls have one answer.
+fn ranges(answers: &BTreeMap<u32, u32>) -> Vec<Range> {
+    let past_all = answers.keys().max().unwrap() + 1;
+    let mut ranges: Vec<_> =
+        (0..=past_all).map(|first| Range { first, answer: answers.get(&first).copied() }).collect();
+    ranges.dedup_by_key(|range| range.answer);
+    ranges
+}
+
+/// A binary search for a call's range. `later` is how many instructions lie between its end and the rules.
 ///
-/// seccompiler spends five instructions on each call, which the kernel would take 1 ms to load for every job.
-fn answer_ranges(mut numbers: Vec<u32>, answer: u32) -> BpfProgram {
-    const IF_AT_LEAST: u16 = 0x35;
-    const IF_ABOVE: u16 = 0x25;
+/// seccompiler tests each call in turn, in five instructions. The kernel would take 1 ms to load that for every job,
+/// since it compiles the filter and then tries it on every number.
+fn search(ranges: &[Range], later: usize) -> BpfProgram {
+    const JUMP: u16 = 0x05;
     const RETURN: u16 = 0x06;
-    numbers.sort_unstable();
+    const IF_AT_LEAST: u16 = 0x35;
     // `jt` and `jf` are how many instructions to skip if the test is true, and if it is false.
-    let answer_range = |range: &[u32]| {
-        [
-            sock_filter { code: IF_AT_LEAST, k: range[0], jt: 0, jf: 2 },
-            sock_filter { code: IF_ABOVE, k: range[range.len() - 1], jt: 1, jf: 0 },
-            sock_filter { code: RETURN, k: answer, jt: 0, jf: 0 },
-        ]
-    };
-    numbers.chunk_by(|one, next| one + 1 == *next).flat_map(answer_range).collect()
+    let instruction = |code, k, jt| vec![sock_filter { code, k, jt, jf: 0 }];
+    if let [only] = ranges {
+        return only
+            .answer
+            .map_or(instruction(JUMP, later as u32, 0), |answer| instruction(RETURN, answer, 0));
+    }
+    let (lower, upper) = ranges.split_at(ranges.len() / 2);
+    let above = search(upper, later);
+    let below = search(lower, later + above.len());
+    [instruction(IF_AT_LEAST, upper[0].first, below.len().try_into().unwrap()), below, above].concat()
 }
 
 /// The allowing rules of an OCI profile, in seccompiler's form.

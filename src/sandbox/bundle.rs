@@ -13,6 +13,8 @@ use rustix::fs::{AtFlags, CWD};
 
 use crate::provider::{ContainerDir, host_has_selinux};
 
+/// The folder, beside those of the containers, that holds the worker for all of them.
+pub const SHARED_WORKER: &str = "worker";
 /// The dynamic loader of a worker that is not static.
 const LOADER: &str = "ld.so";
 

@@ -11,7 +11,7 @@ mod worker;
 use std::path::Path;
 use std::{env, process};
 
-pub use bundle::share_worker;
+pub use bundle::{SHARED_WORKER, share_worker};
 pub use plan::WorkerPlan;
 pub use provider::native::build::BuildContainer;
 pub use provider::{ContainerDir, ContainerSpec, Finding, Host, Provider, ProviderKind, State};
@@ -19,7 +19,7 @@ pub use remove::remove_tree;
 use rex_job::layout;
 pub use worker::files::is_program;
 
-/// If this process was started as a container's worker, or as the keeper of a native one, does that and exits.
+/// If this process was started as a container's worker, or as the keeper of native ones, does that and exits.
 ///
 /// A program that runs jobs calls this first in `main`, unless `REX_WORKER` names a `rex` binary.
 pub fn run_if_requested() {

@@ -49,15 +49,22 @@ impl JobCache {
     pub fn put(&self, key: &Hash, outputs: Vec<Entry>, result: &impl Serialize) -> Result<()> {
         let body = serde_json::to_vec(&Record { outputs, result }).map_err(io::Error::from)?;
         let bytes = [blake3::hash(&body).to_hex().as_bytes(), b"\n", &body].concat();
-        self.store.write_note(&format!("{CALLS}/{key}"), &bytes)
+        let path = format!("{CALLS}/{key}");
+        // A job that is run again mostly gives the same, and ext4 writes a file out at once if it replaces another.
+        let is_kept = self.store.read_note(&path)?.is_some_and(|old| old == bytes) && self.touch(&path)?;
+        if is_kept { Ok(()) } else { self.store.write_note(&path, &bytes) }
+    }
+
+    /// Marks a record as used just now. False if it is gone.
+    fn touch(&self, path: &str) -> Result<bool> {
+        let lease = self.store.lease()?;
+        self.store.adding(|| lease.touch(path)).cannot("write to the store", self.store.path())
     }
 
     /// The result under `key`, if all its outputs are here and sound, nested ones too. They are then claimed.
     pub fn get<T: DeserializeOwned>(&self, key: &Hash) -> Result<Lookup<T>> {
         let Some(record) = self.record::<T>(key)? else { return Ok(Lookup::Miss) };
-        let lease = self.store.lease()?;
-        let touched = self.store.adding(|| lease.touch(&format!("{CALLS}/{key}")));
-        touched.cannot("write to the store", self.store.path())?;
+        self.touch(&format!("{CALLS}/{key}"))?;
         let is_whole = self.store.retain_with(record.outputs, Store::has_sound)?;
         Ok(if is_whole { Lookup::Hit(record.result) } else { Lookup::OutputLost })
     }

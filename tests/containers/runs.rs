@@ -106,8 +106,6 @@ fn two_thousand_calls_leak_nothing(host: &Host) {
     // A descriptor leaked by one call in ten would pass the limit.
     let mut run = host.sandbox.command("sh");
     run.args(["-c", r#"ulimit -n 160; exec "$@""#, "sh", REX]).args(calls(host, 2000)).args(["--jobs", "4"]);
-    // With huge pages, the peak would follow the number of threads that happened to start, at 2 MiB or more each.
-    run.env("MIMALLOC_ALLOW_THP", "0");
     let mut child =
         run.env("REX_PROVIDER", host.provider).stdout(Stdio::piped()).stderr(Stdio::piped()).spawn().unwrap();
     let (status, mut peak_kib, mut peak_threads) = (format!("/proc/{}/status", child.id()), 0, 0);

@@ -20,12 +20,13 @@ use std::{io, thread};
 use cap_std::fs::Dir;
 use rex_job::{Context, Result, lock};
 use rex_process::within;
-use rex_sandbox::{ContainerDir, ContainerSpec, Provider, ProviderKind, remove_tree, share_worker};
+use rex_sandbox::{
+    ContainerDir, ContainerSpec, Provider, ProviderKind, SHARED_WORKER, remove_tree, share_worker,
+};
 use rex_store::{OwnerLock, Store};
 
 use super::LocalSettings;
 
-const WORKER: &str = "worker";
 const OUTSIDE: &str = "outside";
 /// In a container's folder: how to make another like it, should its files need one to remove them.
 const RECIPE: &str = "container.json";
@@ -66,8 +67,9 @@ impl RunFolder {
         run.has_work_dir = settings.work_dir.is_some();
         let parent = settings.work_dir.as_deref().unwrap_or(Path::new(LOCAL_DISK));
         run.outside = parent.join(format!("rex-{}", run.id));
-        let furnished =
-            share_worker(&run.worker, &run.path.join(WORKER)).cannot("stage the worker").and_then(|()| {
+        let furnished = share_worker(&run.worker, &run.path.join(SHARED_WORKER))
+            .cannot("stage the worker")
+            .and_then(|()| {
                 let made = if run.has_work_dir { run.make_outside() } else { Ok(()) };
                 made.cannot(format!("make a folder in the work_dir {}", parent.display()))
             });
@@ -120,7 +122,7 @@ impl RunFolder {
             if !self.has_work_dir {
                 self.make_outside()?;
             }
-            share_worker(&self.worker, &self.outside.join(WORKER))?;
+            share_worker(&self.worker, &self.outside.join(SHARED_WORKER))?;
             self.is_relocated.store(true, Ordering::SeqCst);
         }
         Ok(())
@@ -153,7 +155,7 @@ impl RunFolder {
         make_folder(&dir.bundle, 0o755)?;
         make_folder(&dir.bundle.join("inputs"), 0o755)?;
         let run = if dir.bundle.starts_with(&self.path) { &self.path } else { &self.outside };
-        for file in fs::read_dir(run.join(WORKER))? {
+        for file in fs::read_dir(run.join(SHARED_WORKER))? {
             let (source, target) = file.map(|file| (file.path(), dir.bundle.join(file.file_name())))?;
             fs::hard_link(&source, &target).or_else(|_| fs::copy(&source, &target).map(drop))?;
         }

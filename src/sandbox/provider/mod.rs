@@ -16,6 +16,8 @@ use rex_job::{Enforcement, Feature, ImageId, JobFailure, Limits, OciPlatform, Re
 use rex_process::Process;
 use serde::{Deserialize, Serialize};
 
+use crate::bundle::SHARED_WORKER;
+
 /// The files in `/sys` from which the C library learns how many processors there are.
 const CPU_LIST: &str = "/sys/devices/system/cpu/online";
 
@@ -174,6 +176,11 @@ impl ContainerDir {
     /// A file that is shown in place of the host's list of processors.
     pub fn cpu_list(&self) -> PathBuf {
         self.bundle.with_file_name("cpus")
+    }
+
+    /// The copy of the worker that every bundle of the run links to.
+    pub fn shared_worker(&self) -> PathBuf {
+        self.folder.with_file_name(SHARED_WORKER).join(layout::WORKER_NAME)
     }
 
     /// Where the job's named files are staged.

@@ -40,9 +40,13 @@ pub fn serve() -> io::Result<()> {
     served
 }
 
+/// Standard input with no buffer, which could take in what the host sends next.
+pub fn orders() -> io::Result<File> {
+    io::stdin().as_fd().try_clone_to_owned().map(File::from)
+}
+
 fn answer() -> io::Result<()> {
-    // With no buffer, which could take in what the host sends next.
-    let mut orders = File::from(io::stdin().as_fd().try_clone_to_owned()?);
+    let mut orders = orders()?;
     let request: Request = protocol::read_message(&mut orders, LARGEST_REQUEST)?;
     let mut host =
         BufWriter::with_capacity(64 * 1024, File::from(io::stdout().as_fd().try_clone_to_owned()?));

@@ -91,7 +91,7 @@ fn spawn(command: &mut Command) -> io::Result<Result<Child, Refusal>> {
     // The program inherits the higher score, so the kernel kills it first and we live to report that.
     let score = File::options().read(true).write(true).open("/proc/self/oom_score_adj")?;
     let own_score = io::read_to_string(&score)?;
-    // A native container's keeper turns huge pages off, which the program would inherit.
+    // rex turns huge pages off for itself, which the program would inherit.
     let _ = rustix::thread::disable_transparent_huge_pages(false);
     // The program has our user ID; this keeps it out of our memory, environment and descriptors.
     process::set_dumpable_behavior(DumpableBehavior::NotDumpable)?;

@@ -253,7 +253,8 @@ fn set_places(branch: &mut Entry, occupied: u32) -> usize {
     if entries_of(branch).len() != room {
         let mut old = take(&mut branch[2]);
         let slots = old.own_slots();
-        branch[2] = Value::block(Kind::DICT, 3 * room as u16, |at| slots.get_mut(at).map(take).unwrap_or_default());
+        branch[2] =
+            Value::block(Kind::DICT, 3 * room as u16, |at| slots.get_mut(at).map(take).unwrap_or_default());
     }
     count
 }

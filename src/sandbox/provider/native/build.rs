@@ -12,14 +12,14 @@ use std::{env, fs, io};
 
 use landlock::{Ruleset, RulesetAttr, Scope};
 use rex_job::{Context, Result, layout};
-use rustix::process::{Signal, geteuid, set_parent_process_death_signal};
+use rustix::process::{Signal, getegid, geteuid, set_parent_process_death_signal};
 use rustix::thread::{CapabilitySet, UnshareFlags};
 use seccompiler::{BpfProgram, SeccompAction, SeccompFilter};
 use serde::{Deserialize, Serialize};
 
-use super::keeper::{complain, enter_user_namespace, step, unshare};
+use super::confine::{map_user, unshare};
 use super::mounts::{self, NO_PROGRAMS, NO_RIGHTS, READ, bind, inside};
-use super::rights;
+use super::{complain, rights, step};
 
 /// The `argv[0]` of the process that makes the container.
 pub const NAME: &str = "rex-builder";
@@ -74,8 +74,10 @@ impl BuildContainer {
 
     fn run(self) -> io::Result<ExitStatus> {
         rights::close_inherited_descriptors()?;
-        if !geteuid().is_root() {
-            enter_user_namespace(0)?;
+        let (user, group) = (geteuid(), getegid());
+        if !user.is_root() {
+            step("make a user namespace", unshare(UnshareFlags::NEWUSER))?;
+            map_user(0, user, group)?;
         }
         step("tie the build to rex", set_parent_process_death_signal(Some(Signal::KILL)))?;
         step("make a PID namespace", unshare(UnshareFlags::NEWPID))?;

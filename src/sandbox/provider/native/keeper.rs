@@ -1,158 +1,174 @@
-//! The process that makes one native container, and outlives it. It has one thread.
+//! The parent of all native containers of one rex. It has one thread, and outlives rex for as long as they do.
 
+use std::convert::Infallible;
 use std::ffi::OsString;
+use std::fs::File;
+use std::io::{self, Read, Write};
+use std::os::fd::{AsFd, AsRawFd, OwnedFd};
+use std::os::unix::net::UnixStream;
 use std::os::unix::process::CommandExt;
-use std::process::{Command, ExitStatus};
-use std::{fs, io};
+use std::path::Path;
+use std::process::Command;
 
-use rex_job::{Enforcement, layout};
-use rustix::net::{AddressFamily, SendFlags, SocketType};
-use rustix::process::{Signal, getegid, geteuid, set_parent_process_death_signal};
-use rustix::thread::UnshareFlags;
+use rustix::event::{PollFd, PollFlags, poll};
+use rustix::io::retry_on_intr;
+use rustix::process::{self, Pid, Signal, WaitOptions};
+use rustix::stdio::{dup2_stderr, dup2_stdin, dup2_stdout};
+use signal_hook::SigId;
 
-use super::{OOM_KILLED, Order, mounts, rights};
-use crate::bundle::worker_command;
-use crate::read;
+use super::cgroup::Cgroup;
+use super::confine::{self, Users, fork_first_process, run_and_exit};
+use super::messages::{self, Request};
+use super::{complain, complaint, mounts, rights, step};
 
 /// Its `argv[0]`, and the start of its complaints.
 pub const NAME: &str = "rex-keeper";
+/// The argument with which it only tries whether it could make a container.
+pub const TRY: &str = "--try";
 
-/// Makes the container that the file describes. With no file, it only tries whether it could.
-pub fn main(order: Option<OsString>) -> i32 {
-    let result = order.map_or_else(try_namespaces, |file| keep(serde_json::from_slice(&fs::read(file)?)?));
-    result.map_or_else(complain, |status| i32::from(!status.success()))
-}
-
-pub(super) fn complain(error: io::Error) -> i32 {
-    eprintln!("{NAME}: {error}");
-    1
-}
-
-/// Says which step an error of the kernel belongs to.
-pub(super) fn step<T>(action: &str, result: Result<T, impl Into<io::Error>>) -> io::Result<T> {
-    result.map_err(|error| io::Error::other(format!("cannot {action}: {}", error.into())))
-}
-
-fn keep(mut order: Order) -> io::Result<ExitStatus> {
-    rights::close_inherited_descriptors()?;
-    rustix::process::umask(0o022.into());
-    let (cgroup, oom_note) = (order.cgroup.clone(), order.dir.folder.join(OOM_KILLED));
-    if let Some(Err(error)) = cgroup.as_ref().map(|cgroup| cgroup.create(&order.spec)) {
-        if let Some(unfinished) = order.cgroup.take() {
-            unfinished.remove();
-        }
-        if order.spec.limits.enforcement == Enforcement::Kernel {
-            return step("make the cgroup", Err(error));
-        }
-    }
-    let worker = worker_command(&order.dir);
-    let mut worker_process = Command::new(&worker[0]);
-    worker_process.args(&worker[1..]).env_clear();
-    let result = in_first_process(&mut worker_process, move |has_own_users| confine(&order, has_own_users));
-    if let Some(cgroup) = cgroup {
-        if cgroup.has_killed_for_memory() {
-            fs::write(oom_note, "")?;
-        }
-        cgroup.remove();
-    }
-    result
-}
-
-/// Starts `command` as process 1 of a new PID namespace, after `prepare` has run there, and waits for it.
-/// `prepare` is told whether there is a user namespace too.
-fn in_first_process(
-    command: &mut Command,
-    prepare: impl Fn(bool) -> io::Result<()> + Send + Sync + 'static,
-) -> io::Result<ExitStatus> {
-    let has_own_users = !can_become_job_user();
-    if has_own_users {
-        enter_user_namespace(layout::USER)?;
-    }
-    step("make a PID namespace", unshare(UnshareFlags::NEWPID))?;
-    // Only an error's number would reach the parent, so the child says what went wrong itself.
-    let prepare = move || prepare(has_own_users).map_err(|error| std::process::exit(complain(error)));
-    // SAFETY: this process has one thread, so its child may allocate and take locks before `exec`.
-    unsafe { command.pre_exec(prepare) };
-    step("start the worker", command.status())
-}
-
-/// True for root, unless it is only the root of a user namespace with too few IDs.
-fn can_become_job_user() -> bool {
-    let covers_job_user = |line: &str| {
-        let numbers: Vec<u64> = line.split_whitespace().filter_map(|number| number.parse().ok()).collect();
-        matches!(numbers[..], [first, _, count] if (first..first + count).contains(&layout::USER.into()))
+/// Serves the socket that is its standard input. It is first started with the path of a copy of this binary, and then
+/// starts again from that, with no argument.
+pub fn main(argument: Option<OsString>) -> i32 {
+    let served = match argument {
+        // SAFETY: the keeper has one thread.
+        Some(argument) if argument == TRY => unsafe { confine::try_namespaces() },
+        Some(binary) => restart_read_only(Path::new(&binary)).map(|never| match never {}).or_else(refuse_all),
+        None => Keeper::new().map_or_else(refuse_all, Keeper::serve),
     };
-    let is_mapped = |file| fs::metadata(file).is_err() || read(file).lines().any(covers_job_user);
-    geteuid().is_root() && is_mapped("/proc/self/uid_map") && is_mapped("/proc/self/gid_map")
+    served.unwrap_or_else(complain)
 }
 
-/// Inside, this user and group have the ID `inside`, and no other exists.
-pub(super) fn enter_user_namespace(inside: u32) -> io::Result<()> {
-    let (user, group) = (geteuid().as_raw(), getegid().as_raw());
-    step("make a user namespace", unshare(UnshareFlags::NEWUSER))?;
-    step("give up setgroups", fs::write("/proc/self/setgroups", "deny"))?;
-    step("map the user", fs::write("/proc/self/uid_map", format!("{inside} {user} 1")))?;
-    step("map the group", fs::write("/proc/self/gid_map", format!("{inside} {group} 1")))
-}
-
-/// Turns process 1 into a container. Each step needs rights that a later one takes away.
-fn confine(order: &Order, has_own_users: bool) -> io::Result<()> {
-    // Before the cgroup namespace is made, so that this cgroup is its root.
-    if let Some(cgroup) = &order.cgroup {
-        step("enter the cgroup", cgroup.enter())?;
+/// A worker is a copy of this process, so a job can start this binary as `/proc/self/exe`, and thereby reach its file.
+/// The job may have the ID of the file's owner, so that way must lead through a read-only mount.
+fn restart_read_only(binary: &Path) -> io::Result<Infallible> {
+    rights::close_inherited_descriptors()?;
+    let (ours, theirs) = messages::socket_pair()?;
+    let users = Users::for_this_process();
+    // SAFETY: the keeper has one thread.
+    if unsafe { fork_first_process(users) }?.is_none() {
+        // The mount needs namespaces that the keeper itself must stay out of.
+        run_and_exit(users, || {
+            match mounts::open_read_only(binary) {
+                Ok(file) => messages::send(theirs, &"", &[file.as_fd()])?,
+                Err(error) => messages::send(theirs, &error.to_string(), &[])?,
+            }
+            Ok(0)
+        })
     }
-    let has_network = enter_other_namespaces()?;
-    mounts::enter_root(order)?;
-    // A new session has no terminal, and no process group in common with anything outside.
-    step("start a session", rustix::process::setsid())?;
-    rights::drop_all(order, has_own_users)?;
-    // Changing the user clears this, so it comes after.
-    step("tie the container to its keeper", set_parent_process_death_signal(Some(Signal::KILL)))?;
-    rights::install_filters(has_network)
+    drop(theirs);
+    let (problem, files) = messages::receive(ours)?.unwrap_or(("cannot map the user".to_owned(), vec![]));
+    let file = files.first().ok_or(io::Error::other(problem))?;
+    step("start rex", Err(Command::new(format!("/proc/self/fd/{}", file.as_raw_fd())).arg0(NAME).exec()))
 }
 
-/// Tells whether there is one for the network. Many clusters turn those off.
-fn enter_other_namespaces() -> io::Result<bool> {
-    let required =
-        UnshareFlags::NEWNS | UnshareFlags::NEWIPC | UnshareFlags::NEWUTS | UnshareFlags::NEWCGROUP;
-    step("make the namespaces", unshare(required))?;
-    step("set the host name", rustix::system::sethostname(layout::HOSTNAME.as_bytes()))?;
-    let has_network = unshare(UnshareFlags::NEWNET).is_ok();
-    if has_network {
-        step("bring up loopback", bring_up_loopback())?;
-    }
-    Ok(has_network)
-}
-
-/// Sends rtnetlink(7) an `RTM_NEWLINK` that sets `IFF_UP` on interface 1. The kernel acts before `send` returns.
-fn bring_up_loopback() -> io::Result<()> {
-    let up = (libc::IFF_UP as u32).to_ne_bytes();
-    let header = [
-        &32_u32.to_ne_bytes()[..],
-        &libc::RTM_NEWLINK.to_ne_bytes(),
-        &(libc::NLM_F_REQUEST as u16).to_ne_bytes(),
-        &[0; 8],
-    ];
-    let link = [&[0; 4][..], &1_u32.to_ne_bytes(), &up, &up];
-    let socket = rustix::net::socket(AddressFamily::NETLINK, SocketType::RAW, None)?;
-    rustix::net::send(socket, &[header, link].concat().concat(), SendFlags::empty())?;
-    Ok(())
-}
-
-pub(super) fn unshare(flags: UnshareFlags) -> rustix::io::Result<()> {
-    // SAFETY: only `FILES` is unsafe, by taking descriptors from other threads, and it is never among the flags.
-    unsafe { rustix::thread::unshare_unsafe(flags) }
-}
-
-/// Does what a site is likeliest to forbid, and prints a line if there can be no network namespace.
-fn try_namespaces() -> io::Result<ExitStatus> {
-    in_first_process(&mut Command::new("/never-started"), |_| {
-        let has_network = enter_other_namespaces()?;
-        mounts::try_mounting()?;
-        rights::install_filters(has_network)?;
-        if !has_network {
-            println!("no network namespace");
+/// rex hears of a problem on the standard error of the container that it wanted.
+fn refuse_all(error: io::Error) -> io::Result<i32> {
+    while let Some((_, descriptors)) = messages::receive::<Request>(io::stdin())? {
+        if let Ok([_, _, stderr, _]) = <[OwnedFd; 4]>::try_from(descriptors) {
+            refuse(stderr, &error);
         }
-        std::process::exit(0)
-    })
+    }
+    Ok(1)
+}
+
+fn refuse(stderr: OwnedFd, error: &io::Error) {
+    let _ = File::from(stderr).write_all(complaint(error).as_bytes());
+}
+
+struct Keeper {
+    users: Users,
+    containers: Vec<Container>,
+    /// Becomes readable when a child has exited.
+    exits: UnixStream,
+    on_exit: SigId,
+}
+
+struct Container {
+    name: String,
+    first_process: Pid,
+    cgroup: Option<Cgroup>,
+    /// See [`Request::Start`].
+    ending: File,
+}
+
+impl Keeper {
+    fn new() -> io::Result<Self> {
+        if !mounts::is_read_only("/proc/self/exe")? {
+            return Err(io::Error::other("rex is not on a read-only mount"));
+        }
+        process::umask(0o022.into());
+        rustix::thread::set_name(c"rex-keeper")?;
+        let (exits, signalled) = UnixStream::pair()?;
+        let on_exit = signal_hook::low_level::pipe::register(signal_hook::consts::SIGCHLD, signalled)?;
+        Ok(Self { users: Users::for_this_process(), containers: Vec::new(), exits, on_exit })
+    }
+
+    /// If rex dies, each worker sees its own input end, and exits.
+    fn serve(mut self) -> io::Result<i32> {
+        let (requests, mut has_rex) = (io::stdin(), true);
+        while has_rex || !self.containers.is_empty() {
+            let mut watched =
+                [PollFd::new(&self.exits, PollFlags::IN), PollFd::new(&requests, PollFlags::IN)];
+            retry_on_intr(|| poll(&mut watched[..1 + usize::from(has_rex)], None))?;
+            let [has_exit, has_request] = watched.map(|it| !it.revents().is_empty());
+            if has_request {
+                match messages::receive(&requests)? {
+                    Some((Request::Start { name, cgroup }, descriptors)) => {
+                        self = self.start(name, cgroup, descriptors);
+                    }
+                    Some((Request::Kill { name }, _)) => self.kill(&name),
+                    None => has_rex = false,
+                }
+            }
+            if has_exit {
+                let _ = self.exits.read(&mut [0; 64])?;
+                self.tidy_up();
+            }
+        }
+        Ok(0)
+    }
+
+    /// It takes the keeper so that the child can let go of all that belongs to the other containers.
+    fn start(mut self, name: String, cgroup: Option<Cgroup>, descriptors: Vec<OwnedFd>) -> Self {
+        let Ok([stdin, stdout, stderr, ending]) = <[OwnedFd; 4]>::try_from(descriptors) else { return self };
+        // SAFETY: the keeper has one thread.
+        match unsafe { fork_first_process(self.users) } {
+            Ok(Some(first_process)) => {
+                self.containers.push(Container { name, first_process, cgroup, ending: ending.into() });
+            }
+            Ok(None) => {
+                let users = self.users;
+                let redirected = dup2_stdin(&stdin).and(dup2_stdout(&stdout)).and(dup2_stderr(&stderr));
+                signal_hook::low_level::unregister(self.on_exit);
+                drop((self, stdin, stdout, stderr, ending));
+                run_and_exit(users, || {
+                    step("take the container's streams", redirected)?;
+                    confine::become_worker(users)
+                })
+            }
+            Err(error) => refuse(stderr, &error),
+        }
+        self
+    }
+
+    fn kill(&self, name: &str) {
+        // Until a child is reaped, its ID cannot name another process.
+        if let Some(container) = self.containers.iter().find(|it| it.name == name) {
+            let _ = process::kill_process(container.first_process, Signal::KILL);
+        }
+    }
+
+    /// Process 1 can be reaped only when all others in its namespace are gone.
+    fn tidy_up(&mut self) {
+        while let Ok(Some((exited, _))) = process::wait(WaitOptions::NOHANG) {
+            for mut container in self.containers.extract_if(.., |it| it.first_process == exited) {
+                let Some(cgroup) = container.cgroup else { continue };
+                let was_killed = cgroup.has_killed_for_memory();
+                cgroup.remove();
+                if was_killed {
+                    let _ = container.ending.write(&[1]);
+                }
+            }
+        }
+    }
 }

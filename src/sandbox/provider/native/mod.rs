@@ -1,41 +1,47 @@
 //! Containers that rex makes itself, with no daemon, helper program or root.
 //!
 //! ```text
-//! rex -> keeper: makes the cgroup and the user and PID namespaces, waits, and tidies up
-//!          -> process 1: enters the cgroup and the other namespaces, mounts, drops its rights, becomes the worker
+//! rex -> keeper: starts each container as a copy of itself, and tidies up after it
+//!          -> process 1: makes the cgroup and the namespaces, mounts, drops its rights, and goes on as the worker
 //!               -> the program
 //! ```
 //!
-//! The keeper is this same binary started afresh, because only a process with one thread can make a user namespace.
+//! The keeper is this same binary started afresh, because only a process with one thread can safely copy itself.
+//! One keeper serves all containers, since starting a program costs more than all their namespaces do.
 
 pub(crate) mod build;
 mod cgroup;
+mod confine;
 pub(crate) mod keeper;
+mod link;
+mod messages;
 mod mounts;
 mod rights;
 
-use std::fs;
+use std::collections::HashMap;
+use std::io::Write;
 use std::os::unix::process::CommandExt;
 use std::path::{Path, PathBuf};
 use std::process::Command;
-use std::sync::OnceLock;
+use std::sync::{Arc, Mutex, OnceLock, Weak};
 use std::time::Duration;
+use std::{fs, io};
 
 use rex_image::ImageStore;
 use rex_image::docker::ENGINE_TIMEOUT;
-use rex_job::{Cause, Context, Enforcement, Feature, JobFailure, Result};
-use rex_process::{Process, ask, piped};
+use rex_job::{Cause, Context, Enforcement, Feature, JobFailure, Result, lock};
+use rex_process::{Process, ask};
 use serde::{Deserialize, Serialize};
 
 use self::cgroup::Cgroup;
+use self::link::{Kept, Link};
 use super::{ContainerDir, ContainerSpec, Finding, Host, Provider, ProviderKind, State};
 use crate::read;
 
-/// In a container's folder: what its keeper is to make.
-const ORDER: &str = "native.json";
-/// In a container's folder: the keeper's note that the cgroup counted a kill.
-const OOM_KILLED: &str = "oom-killed";
+/// Beside the containers' folders: the cgroup that holds theirs, for whoever has to remove those.
+const PARENT_CGROUP: &str = "cgroup.json";
 
+/// What process 1 is to make.
 #[derive(Serialize, Deserialize)]
 struct Order {
     dir: ContainerDir,
@@ -48,11 +54,38 @@ pub struct Native {
     host: Host,
     /// The cgroup beneath which this user may make others, or what is missing for that.
     parent: OnceLock<Result<Cgroup, Feature>>,
+    /// The containers that are created and not yet started, by name.
+    orders: Mutex<HashMap<String, Order>>,
+    started: Mutex<HashMap<String, Arc<Kept>>>,
+    /// The keeper ends with the last of its containers.
+    link: Mutex<Weak<Link>>,
 }
 
 impl Native {
     pub fn new(host: Host) -> Self {
-        Self { host, parent: OnceLock::new() }
+        let (parent, orders, started, link) = Default::default();
+        Self { host, parent, orders, started, link }
+    }
+
+    /// Starts a keeper, unless one is running.
+    fn link(&self, dir: &ContainerDir) -> io::Result<Arc<Link>> {
+        let mut known = lock(&self.link);
+        if let Some(link) = known.upgrade().filter(|link| link.is_open()) {
+            return Ok(link);
+        }
+        let link = Arc::new(Link::open(keeper(&self.host.worker).arg(dir.shared_worker()))?);
+        let record = dir.folder.with_file_name(PARENT_CGROUP);
+        if let Ok(parent) = self.parent_cgroup()
+            && !record.exists()
+        {
+            fs::write(record, serde_json::to_vec(parent)?)?;
+        }
+        *known = Arc::downgrade(&link);
+        Ok(link)
+    }
+
+    fn kept(&self, dir: &ContainerDir) -> Option<Arc<Kept>> {
+        lock(&self.started).get(&dir.name).cloned()
     }
 
     fn parent_cgroup(&self) -> Result<&Cgroup> {
@@ -65,10 +98,25 @@ impl Native {
 
 fn keeper(rex: &Path) -> Command {
     let mut keeper = Command::new(rex);
-    keeper.arg0(keeper::NAME);
+    // Each worker is a copy of it, and must hold none of the user's variables.
+    keeper.arg0(keeper::NAME).env_clear();
     // Clearing huge pages would be a tenth of a container's cost. The worker gives them back to the program.
     keeper.env("MIMALLOC_ALLOW_THP", "0");
     keeper
+}
+
+fn complain(error: io::Error) -> i32 {
+    let _ = writeln!(io::stderr(), "{}", complaint(&error));
+    1
+}
+
+fn complaint(error: &io::Error) -> String {
+    format!("{}: {error}", keeper::NAME)
+}
+
+/// Says which step an error of the kernel belongs to.
+fn step<T>(action: &str, result: Result<T, impl Into<io::Error>>) -> io::Result<T> {
+    result.map_err(|error| io::Error::other(format!("cannot {action}: {}", error.into())))
 }
 
 /// Has a keeper try out the namespaces, and tells whether it could have one for the network.
@@ -77,7 +125,7 @@ fn try_namespaces(rex: &Path) -> Result<bool> {
         let message = "rex cannot make a container here: /proc is not mounted";
         return Err(JobFailure::lacks(Feature::NestedContainers, message));
     }
-    let answer = ask(&mut keeper(rex), ENGINE_TIMEOUT).cannot("start a container's keeper")?;
+    let answer = ask(keeper(rex).arg(keeper::TRY), ENGINE_TIMEOUT).cannot("start a container's keeper")?;
     if answer.succeeded {
         return Ok(answer.stdout.is_empty());
     }
@@ -139,13 +187,18 @@ impl Provider for Native {
             root: self.host.images.root_of(&spec.image),
             cgroup: self.parent_cgroup().ok().map(|parent| parent.child(&dir.name)),
         };
-        let order = serde_json::to_vec(&order).cannot("describe the container")?;
-        fs::write(dir.folder.join(ORDER), order).cannot("describe the container")
+        lock(&self.orders).insert(dir.name.clone(), order);
+        Ok(())
     }
 
     fn start(&self, dir: &ContainerDir) -> Result<Process> {
-        Process::spawn(piped(keeper(&self.host.worker).arg(dir.folder.join(ORDER))))
-            .cannot("start the container")
+        let start = || {
+            let order = lock(&self.orders).remove(&dir.name).ok_or(io::ErrorKind::NotFound)?;
+            let (kept, process) = Kept::start(self.link(dir)?, &order)?;
+            lock(&self.started).insert(dir.name.clone(), Arc::new(kept));
+            io::Result::Ok(process)
+        };
+        start().cannot("start the container")
     }
 
     fn starts_early(&self, _is_awaited: bool) -> bool {
@@ -172,14 +225,21 @@ impl Provider for Native {
         Duration::from_secs(2)
     }
 
-    /// The keeper holds the worker's streams, so by their end it has written its note.
-    fn state(&self, dir: &ContainerDir, _timeout: Duration) -> Option<State> {
-        Some(State { terminal: true, oom_killed: dir.folder.join(OOM_KILLED).exists(), exit_code: None })
+    fn state(&self, dir: &ContainerDir, timeout: Duration) -> Option<State> {
+        self.kept(dir)?.wait(timeout)
     }
 
-    /// A container cannot outlive its keeper. Only the cgroup of a keeper that was killed can be left.
     fn remove(&self, dir: &ContainerDir) -> bool {
-        let order = serde_json::from_str::<Order>(&read(dir.folder.join(ORDER)));
-        order.ok().and_then(|order| order.cgroup).is_none_or(|cgroup| cgroup.remove())
+        lock(&self.orders).remove(&dir.name);
+        if let Some(kept) = self.kept(dir) {
+            kept.kill();
+            if kept.wait(ENGINE_TIMEOUT).is_none() {
+                return false;
+            }
+            lock(&self.started).remove(&dir.name);
+        }
+        // A container cannot outlive its keeper, but the cgroup of a keeper that was killed is left.
+        let parent = serde_json::from_str::<Cgroup>(&read(dir.folder.with_file_name(PARENT_CGROUP)));
+        parent.ok().is_none_or(|parent| parent.child(&dir.name).remove())
     }
 }

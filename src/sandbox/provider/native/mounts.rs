@@ -8,9 +8,10 @@ use std::{env, fs, io};
 use rex_job::layout;
 use rustix::fs::{StatVfsMountFlags, statvfs};
 use rustix::mount::{self, MountFlags, MountPropagationFlags, UnmountFlags};
+use rustix::thread::UnshareFlags;
 
-use super::Order;
-use super::keeper::step;
+use super::confine::unshare;
+use super::{Order, step};
 use crate::provider::{CPU_LIST, MASKED, READ_ONLY};
 use crate::worker::cgroup::ROOT as CGROUPS;
 
@@ -52,6 +53,18 @@ pub(super) fn leave_host() -> io::Result<()> {
     step("pivot to the image", rustix::process::pivot_root(".", "."))?;
     step("detach the host's files", mount::unmount(".", UnmountFlags::DETACH))?;
     env::set_current_dir("/")
+}
+
+/// Opens a file through a read-only mount of its own, which lasts for as long as it is open.
+pub fn open_read_only(file: &Path) -> io::Result<fs::File> {
+    step("make a mount namespace", unshare(UnshareFlags::NEWNS))?;
+    keep_mounts_private()?;
+    bind(file, file, NO_RIGHTS | READ)?;
+    step("open rex", fs::File::open(file))
+}
+
+pub fn is_read_only(path: &str) -> io::Result<bool> {
+    Ok(statvfs(path)?.f_flag.contains(StatVfsMountFlags::RDONLY))
 }
 
 /// The mounts that a site is likeliest to forbid.

@@ -9,8 +9,7 @@ use rustix::process::{Gid, Resource, Rlimit, Uid, getrlimit, setrlimit};
 use rustix::thread::{self, CapabilitySet, CapabilitySets};
 use seccompiler::sock_filter;
 
-use super::Order;
-use super::keeper::step;
+use super::{Order, step};
 
 // `build.rs` compiles these from `policies/seccomp.json`: ALLOWED, FORBIDDEN and FORBIDDEN_WITHOUT_NETWORK.
 include!(concat!(env!("OUT_DIR"), "/filters.rs"));
@@ -30,8 +29,7 @@ pub fn close_inherited_descriptors() -> io::Result<()> {
 pub fn drop_all(order: &Order, has_own_users: bool) -> io::Result<()> {
     lower_limit(Resource::Core, 0)?;
     if order.cgroup.is_none() && has_own_users && counts_processes_by_namespace() {
-        // The keeper is in the namespace too.
-        lower_limit(Resource::Nproc, order.spec.limits.pids + 1)?;
+        lower_limit(Resource::Nproc, order.spec.limits.pids)?;
     }
     bound_capabilities(CapabilitySet::empty())?;
     if !has_own_users {
