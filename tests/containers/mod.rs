@@ -6,6 +6,7 @@ mod conformance;
 mod doctor;
 mod frames;
 pub mod images;
+mod keeper;
 mod large_files;
 mod library;
 mod lifecycle;
@@ -42,6 +43,7 @@ pub fn trials() -> Vec<Trial> {
         images::trials(),
         large_files::trials(),
         library::trials(),
+        keeper::trials(),
         lifecycle::trials(),
         logs::trials(),
         native::trials(),

@@ -27,6 +27,7 @@ pub fn trials() -> Vec<Trial> {
         cleanup_failure_is_told_even_after_a_signal,
         a_container_that_is_gone_counts_as_removed,
         containers_are_started_for_waiting_jobs_and_none_is_left_over,
+        a_chain_starts_its_next_container_early,
         waiting_jobs_start_nothing_on_an_unfit_daemon,
     ];
     trials.extend(under![["docker"]: the_worker_makes_its_own_checks]);
@@ -283,13 +284,16 @@ fn the_worker_makes_its_own_checks(host: &Host) {
     fails_with("worker_failed", run("start", changed)).says("does not match its digest");
 }
 
-/// Twelve jobs, one at a time.
-fn run_a_queue(engine: &Scripted) -> Outcome {
+/// Runs one job at a time.
+fn run_in_turn(engine: &Scripted, expression: &str) -> Outcome {
     engine.sandbox.write("x.rex", include_str!("data/x.rex"));
     engine.sandbox.rex(&["tools", "install", "x.rex"]).exits(0);
-    let source = r#"import tools.x as X; import std.list (range); map (\n -> X.sh (show n)) (range 0 12)"#;
-    engine.sandbox.write("main.rex", source);
-    Outcome::of(engine.rex(&["run", "main.rex", "--jobs", "1"]).env("REX_TOOL_X_IMAGE", IMAGE))
+    engine.sandbox.write("main.rex", format!("import tools.x as X; import std.list (range); {expression}"));
+    Outcome::of(engine.rex(&["run", "main.rex", "--jobs", "1", "--no-cache"]).env("REX_TOOL_X_IMAGE", IMAGE))
+}
+
+fn run_a_queue(engine: &Scripted) -> Outcome {
+    run_in_turn(engine, r"map (\n -> X.sh (show n)) (range 0 12)")
 }
 
 fn containers_are_started_for_waiting_jobs_and_none_is_left_over() {
@@ -305,6 +309,22 @@ fn containers_are_started_for_waiting_jobs_and_none_is_left_over() {
     );
     run_a_queue(&engine).exits(0);
     assert_eq!(["create", "start", "rm"].map(|verb| engine.calls(verb).len()), [12; 3]);
+}
+
+fn a_chain_starts_its_next_container_early() {
+    let engine = Scripted::new();
+    // The third job goes on only once a fourth container has been started.
+    let start = r#"[ "$(head -c 1 | wc -c)" = 1 ] || exit; echo >> sent
+        until [ "$(wc -l < sent)" != 3 ] || [ "$(grep -c ^start calls)" -ge 4 ]; do sleep 0.01; done; exec cat reply"#;
+    engine.on("start", start);
+    let chain = |jobs| format!(r#"foldl (\last n -> unwrap (X.sh "\{{last}} \{{n}}")) "" (range 0 {jobs})"#);
+    run_in_turn(&engine, &chain(2)).exits(0);
+    assert_eq!(engine.calls("start").len(), 2);
+    for file in ["engine/calls", "engine/sent"] {
+        std::fs::remove_file(engine.sandbox.path(file)).unwrap();
+    }
+    run_in_turn(&engine, &chain(4)).exits(0);
+    assert_eq!(["create", "rm"].map(|verb| engine.calls(verb).len()), [5; 2]);
 }
 
 fn waiting_jobs_start_nothing_on_an_unfit_daemon() {

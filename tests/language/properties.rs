@@ -15,7 +15,7 @@ pub fn trials() -> Vec<Trial> {
     let own = suite!["language::properties":
         timing_never_changes_a_result, what_checks_never_meets_a_type_error, damaged_programs_never_panic,
         shared_collections_keep_their_values, strings_join_and_compare_as_their_bytes_do, tuples_sort_as_cmp_orders_them,
-        an_update_leaves_the_old_record_as_it_was,
+        an_update_leaves_the_old_record_as_it_was, dicts_agree_with_a_map, walking_a_list_spares_its_other_holders,
     ];
     own.into_iter()
         .chain(peer::needed(suite!["language::properties": answers_are_those_of_the_peer]))
@@ -199,10 +199,11 @@ fn strings_join_and_compare_as_their_bytes_do() {
             ((0..rng.usize(..30)).map(|_| any_text(&mut rng)).collect(), any_text(&mut rng));
         let number = rng.u32(..) >> rng.u32(..32);
         let source = format!(
-            "import std.list (sort, unique); let texts = {texts:?} is List String, gap = {gap:?} in (
+            "import std.list (sort, unique); import std.text (words); let texts = {texts:?} is List String, gap = {gap:?} in (
                 sort texts, unique texts, dict_keys (dict_from_entries (map (\\it -> (it, ())) texts)),
                 map (\\it -> (it + gap + it, length (gap + it), it < gap, it + \"\" == gap)) texts,
                 map (\\it -> [string_to_upper it, string_to_lower it, chars_to_string (string_to_chars it)] + string_split \"b\" it) texts,
+                map (\\it -> words \"\\{{it}} \\{{gap}}\\u{{b}}\\t\\{{it}}\" + words \"\\{{gap}}\\n \\{{it}}\") texts,
                 string_join gap texts, sum texts, show ({number} is u64), parse \"{number}\" is Option i64)"
         );
         let (mut sorted, mut seen) = (texts.clone(), BTreeSet::new());
@@ -216,17 +217,82 @@ fn strings_join_and_compare_as_their_bytes_do() {
             [&*it.to_uppercase(), &it.to_lowercase(), it].into_iter().chain(it.split('b')).collect()
         };
         let remade: Value = texts.iter().map(remade).collect();
+        let words = |it: &String| -> Value {
+            [it, &gap, it, &gap, it].into_iter().filter(|word| !word.is_empty()).cloned().collect()
+        };
+        let words: Value = texts.iter().map(words).collect();
         let expected = json!([
             sorted,
             unique,
             seen,
             each,
             remade,
+            words,
             texts.join(&gap),
             texts.concat(),
             number.to_string(),
             number
         ]);
+        assert_eq!(value_of(&source, &mut rng), expected, "{source}");
+    }
+}
+
+/// Keys of up to 15 bytes are kept in another way than longer ones, and a large dictionary has full nodes.
+fn dicts_agree_with_a_map() {
+    for seed in seeds(40) {
+        let mut rng = Rng::with_seed(seed);
+        let (count, with_numbers) = [(30, false), (300, false), (3000, true)][rng.usize(..3)];
+        let mut keys = || -> Vec<_> {
+            let key = |_| {
+                let number = if with_numbers { rng.u32(..9).to_string() } else { String::new() };
+                any_text(&mut rng) + &number + &any_text(&mut rng)
+            };
+            (0..count).map(key).collect()
+        };
+        let (added, removed, asked) = (keys(), keys(), keys());
+        let source = format!(
+            "import std.list (enumerate); let
+                full = foldl (\\d (at, key) -> dict_insert key at d) {{}} (enumerate {added:?}),
+                less = foldl (\\d key -> dict_remove key d) full {removed:?},
+                none = foldl (\\d key -> dict_remove key d) less (dict_keys full)
+            in (dict_entries full, dict_entries less, [length full, length less, length none],
+                map (\\key -> (dict_get key less, dict_has key full, dict_has key none)) {asked:?})"
+        );
+        let full: BTreeMap<_, _> = added.iter().zip(0..).collect();
+        let mut less = full.clone();
+        removed.iter().for_each(|key| _ = less.remove(key));
+        let answers: Vec<_> =
+            asked.iter().map(|key| (less.get(key), full.contains_key(key), false)).collect();
+        let expected =
+            json!([Vec::from_iter(&full), Vec::from_iter(&less), [full.len(), less.len(), 0], answers]);
+        assert_eq!(value_of(&source, &mut rng), expected, "seed {seed}");
+    }
+}
+
+/// A list that nothing else holds gives its items away as it is walked.
+fn walking_a_list_spares_its_other_holders() {
+    for seed in seeds(100) {
+        let mut rng = Rng::with_seed(seed);
+        let (length, start, count) = (rng.usize(..40), rng.usize(..30), rng.usize(..30));
+        let keeps_whole = rng.bool();
+        let source = format!(
+            r#"import std.list (range);
+            fn walk (list: List String) -> List String = match list with {{
+                case _ :: _ :: rest -> rest + ["the last item"];
+                case _ -> list;
+            }};
+            let whole = map (\n -> "item number \{{n}}") (range 0 {length}),
+                part = walk (take {count} (skip {start} whole))
+            in (map (\it -> it + "!") part, {})"#,
+            if keeps_whole { "whole" } else { "[] is List String" }
+        );
+        let whole: Vec<_> = (0..length).map(|n| format!("item number {n}")).collect();
+        let mut part: Vec<_> = whole.iter().skip(start).take(count).map(|it| format!("{it}!")).collect();
+        if part.len() >= 2 {
+            part.drain(..2);
+            part.push("the last item!".into());
+        }
+        let expected = json!([part, if keeps_whole { &whole[..] } else { &[] }]);
         assert_eq!(value_of(&source, &mut rng), expected, "{source}");
     }
 }

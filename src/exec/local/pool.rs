@@ -152,6 +152,8 @@ impl Pool {
         };
         let mut spares = earlier.map(|kind| kind.spares).unwrap_or_default();
         let taken = spares.pop_front();
+        // A job that finds a spare is at least the third of its kind, so a chain is under way.
+        let is_likely = is_for_queue || taken.is_some();
         let mut orders = Vec::new();
         while spares.len() < wanted {
             let (sender, created) = mpsc::channel();
@@ -165,21 +167,21 @@ impl Pool {
         drop(oldest);
         for sender in orders {
             let (pool, spec) = (self.clone(), spec.clone());
-            spawn_blocking(move || drop(sender.send(pool.create(&spec, is_for_queue, &mut no_large_files))));
+            spawn_blocking(move || drop(sender.send(pool.create(&spec, is_likely, &mut no_large_files))));
         }
         Ok(taken)
     }
 
-    /// `is_awaited` says that it is a spare for which a job is waiting.
-    fn create(self: &Arc<Self>, spec: &ContainerSpec, is_awaited: bool, stage: Stage) -> Result<Container> {
+    /// `is_likely` says that it is a spare which will most likely get a job.
+    fn create(self: &Arc<Self>, spec: &ContainerSpec, is_likely: bool, stage: Stage) -> Result<Container> {
         let was_relocated = self.folder.is_relocated();
-        match self.try_create(spec, is_awaited, stage) {
+        match self.try_create(spec, is_likely, stage) {
             // A daemon cannot enter a private store on NFS that squashes root. It can enter a local folder.
             Err(failure)
                 if failure.cause() == Some(&Cause::Lacks(Feature::LocalDaemon)) && !was_relocated =>
             {
                 self.folder.relocate().cannot("make a work folder outside the store")?;
-                self.try_create(spec, is_awaited, stage)
+                self.try_create(spec, is_likely, stage)
             }
             created => created,
         }
@@ -188,7 +190,7 @@ impl Pool {
     fn try_create(
         self: &Arc<Self>,
         spec: &ContainerSpec,
-        is_awaited: bool,
+        is_likely: bool,
         stage: Stage,
     ) -> Result<Container> {
         // From here on, even a creation that fails is followed by a removal.
@@ -197,7 +199,7 @@ impl Pool {
         self.folder.prepare(&container.dir, spec, &*self.provider).cannot("make the job's folders")?;
         let large_files = stage(&container.dir)?;
         self.provider.create(&container.dir, &ContainerSpec { large_files, ..spec.clone() })?;
-        if self.provider.starts_early(is_awaited) && self.probe(spec.limits.enforcement).is_ok() {
+        if self.provider.starts_early(is_likely) && self.probe(spec.limits.enforcement).is_ok() {
             container.process = Some(self.provider.start(&container.dir)?);
         }
         Ok(container)

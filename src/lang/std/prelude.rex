@@ -302,7 +302,7 @@ pub fn dict_singleton<a> (key: String) -> (value: a) -> Dict a = dict_insert key
 /// The value under a key.
 pub declare fn dict_get<a> (key: String) -> (dict: Dict a) -> Option a;
 /// Whether the key is there.
-pub fn dict_has<a> (key: String) -> (dict: Dict a) -> Bool = is_some (dict_get key dict);
+pub declare fn dict_has<a> (key: String) -> (dict: Dict a) -> Bool;
 /// Adds an entry, or replaces the one with this key.
 pub declare fn dict_insert<a> (key: String) -> (value: a) -> (dict: Dict a) -> Dict a;
 /// Without this key, whether or not it was there.

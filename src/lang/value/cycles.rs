@@ -9,7 +9,7 @@ use std::cell::{Cell, RefCell};
 use rustc_hash::FxHashMap;
 
 use super::heap::WeakBuffer;
-use super::{Kind, Value, memory};
+use super::{Kind, Value, blocks, memory};
 
 /// Searching a small heap often would cost more than the memory is worth.
 const LEAST_GROWTH: usize = 16 << 20;
@@ -59,6 +59,7 @@ pub struct CollectOnDrop;
 impl Drop for CollectOnDrop {
     fn drop(&mut self) {
         collect();
+        blocks::release_spares();
     }
 }
 

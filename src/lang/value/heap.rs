@@ -1,13 +1,14 @@
-//! The memory behind values. All of their unsafe code is here, behind an interface that is safe even
+//! The memory behind values. Their unsafe code is here and in `blocks`, behind an interface that is safe even
 //! if the type checker is wrong, apart from the three `unsafe fn`s that it exports.
 //!
 //! An object is a [`Header`] and then either slots that hold values, or, for the two growable kinds,
 //! an [`Extent`] and a run of items. A growable object never moves and never changes an item that it
-//! has: it only gains items in its spare room. That is why it may grow while it is shared.
+//! has while it is shared: it only gains items in its spare room. That is why it may grow meanwhile.
 
-use std::alloc::{Layout, alloc, dealloc, handle_alloc_error};
+use std::mem::ManuallyDrop;
 use std::ptr;
 
+use super::blocks::{self, WORD};
 use super::{Result, cycles, memory};
 
 /// An odd address is a small integer. An even one points to a live object and owns one count of it.
@@ -59,25 +60,6 @@ impl Kind {
 
 /// How many items ahead of a walk through a list to `prefetch`.
 pub const AHEAD: usize = 16;
-
-const WORD: usize = size_of::<Value>();
-
-#[inline]
-fn layout(bytes: usize) -> Layout {
-    // SAFETY: a word is a power of two, and no object has more than 2^32 words.
-    unsafe { Layout::from_size_align_unchecked(bytes, WORD) }
-}
-
-#[inline]
-fn allocate(bytes: usize) -> *mut Header {
-    memory::charge(bytes as isize);
-    // SAFETY: every object has a header, so the size is not zero.
-    let object = unsafe { alloc(layout(bytes)) };
-    if object.is_null() {
-        handle_alloc_error(layout(bytes));
-    }
-    object.cast()
-}
 
 impl Value {
     /// The top bit of `value` is lost.
@@ -132,7 +114,7 @@ impl Value {
     #[inline]
     pub fn block(kind: Kind, slots: u16, mut fill: impl FnMut(usize) -> Self) -> Self {
         assert!(kind < Kind::BUFFER);
-        let header = allocate(WORD * (1 + usize::from(slots)));
+        let header = blocks::allocate(WORD * (1 + usize::from(slots))).cast::<Header>();
         // SAFETY: there is room for the header and the slots. If `fill` panics the object only leaks.
         unsafe {
             header.write(Header { count: 1, kind, slots });
@@ -188,7 +170,7 @@ impl Value {
         // The limit on memory is below what a `u32` counts.
         let capacity = u32::try_from(capacity).unwrap_or(u32::MAX);
         memory::check(extent_bytes(kind, capacity))?;
-        let object = allocate(extent_bytes(kind, capacity));
+        let object = blocks::allocate(extent_bytes(kind, capacity)).cast::<Header>();
         let header = Header { count: 1, kind, slots: 0 };
         // SAFETY: there is room for an extent.
         unsafe {
@@ -210,15 +192,24 @@ impl Value {
     }
 
     /// An empty run of values.
+    #[inline(always)]
     pub fn buffer(capacity: usize) -> Result<Self> {
         Self::growable(Kind::BUFFER, capacity)
     }
 
     #[inline]
     pub fn buffer_items(&self) -> &[Self] {
-        // SAFETY: the first `used` items are written, and never change.
+        // SAFETY: the first `used` items are written, and change only through a unique owner.
         self.extent(Kind::BUFFER)
             .map_or(&[], |it| unsafe { std::slice::from_raw_parts(it.add(1).cast(), (*it).used as usize) })
+    }
+
+    /// The items, if nothing else can see them.
+    #[inline(always)]
+    pub fn unique_buffer_items(&mut self) -> Option<&mut [Self]> {
+        let extent = self.extent(Kind::BUFFER).filter(|_| self.is_unique())?;
+        // SAFETY: the first `used` items are written, and this is the only reference, borrowed exclusively.
+        Some(unsafe { std::slice::from_raw_parts_mut(extent.add(1).cast(), (*extent).used as usize) })
     }
 
     #[inline]
@@ -266,14 +257,18 @@ impl Value {
         Self::growable(Kind::TEXT, capacity)
     }
 
-    /// All that a text object holds, how much of that is its own, and whether it is all ASCII.
+    /// What is a text object's own, and whether that is known to be ASCII.
+    #[inline(always)]
+    pub fn stored_text(&self) -> Option<(&str, bool)> {
+        // SAFETY: `length` is a value that `used` once had.
+        self.extent(Kind::TEXT).map(|it| unsafe { (text_start(it, (*it).length), (*it).is_ascii) })
+    }
+
+    /// The same for all that it holds.
     #[inline]
-    pub fn stored_text(&self) -> Option<(&str, usize, bool)> {
-        // SAFETY: the first `used` bytes are whole `str`s end to end, and never change.
-        self.extent(Kind::TEXT).map(|it| unsafe {
-            let bytes = std::slice::from_raw_parts(it.add(1).cast(), (*it).used as usize);
-            (std::str::from_utf8_unchecked(bytes), (*it).length as usize, (*it).is_ascii)
-        })
+    pub fn whole_text(&self) -> Option<(&str, bool)> {
+        // SAFETY: the object is alive.
+        self.extent(Kind::TEXT).map(|it| unsafe { (text_start(it, (*it).used), (*it).is_ascii) })
     }
 
     /// Whether this is a text that holds exactly `used` bytes, with room for `wanted` in all.
@@ -297,24 +292,53 @@ impl Value {
         }
     }
 
-    /// The same for one string value, which must be finished. A short one is written as a whole word.
+    /// The same for `first`, and then each of `more` after `separator`. They are strings, and must be finished.
     #[inline(always)]
-    pub fn text_push(&self, part: &Self) {
+    pub fn text_push(&self, first: &Self, separator: Option<&Self>, more: &[Self]) {
         let Some(extent) = self.extent(Kind::TEXT) else { return };
-        // SAFETY: the word lies inside the object, and past all that can have been borrowed. It holds the
-        // bytes of `short`, and only those become part of the text.
+        // SAFETY: each write lies inside the object, and past all that can have been borrowed. Of a short string's
+        // word, only the bytes of the string become part of the text.
         unsafe {
-            if let Some(short) = part.small_text()
-                && ((*extent).capacity - (*extent).used) as usize >= WORD
-            {
-                let end = extent.add(1).cast::<u8>().add((*extent).used as usize);
-                end.cast::<usize>().write_unaligned(part.identity() >> 8);
-                (*extent).used += short.len() as u32;
-                return;
+            let (start, capacity) = (extent.add(1).cast::<u8>(), (*extent).capacity as usize);
+            let (mut used, mut is_ascii) = ((*extent).used as usize, (*extent).is_ascii);
+            macro_rules! push {
+                ($part:expr) => {
+                    match $part.small_text() {
+                        Some(short) if capacity - used >= WORD => {
+                            start.add(used).cast::<usize>().write_unaligned($part.identity() >> 8);
+                            used += short.len();
+                        }
+                        _ => {
+                            let (part, is_plain) = $part.text_and_ascii().unwrap_or(("", true));
+                            assert!(part.len() <= capacity - used);
+                            copy_bytes(part.as_bytes(), start.add(used));
+                            used += part.len();
+                            is_ascii &= is_plain || part.is_ascii();
+                        }
+                    }
+                };
             }
+            push!(first);
+            for part in more {
+                if let Some(separator) = separator {
+                    push!(separator);
+                }
+                push!(part);
+            }
+            ((*extent).used, (*extent).is_ascii) = (used as u32, is_ascii);
         }
-        let (text, is_ascii) = part.text_and_ascii().unwrap_or(("", true));
-        self.text_write(text, is_ascii);
+    }
+
+    /// Changes each byte of a text that nothing else can see, and that is ASCII. It stays so.
+    #[inline(always)]
+    pub fn text_map_ascii(&mut self, change: impl Fn(u8) -> u8) {
+        let Some(extent) = self.extent(Kind::TEXT).filter(|_| self.is_unique()) else { return };
+        // SAFETY: this is the only reference, borrowed exclusively, and any ASCII is UTF-8.
+        unsafe {
+            assert!((*extent).is_ascii);
+            let bytes = std::slice::from_raw_parts_mut(extent.add(1).cast::<u8>(), (*extent).used as usize);
+            bytes.iter_mut().for_each(|byte| *byte = change(*byte) & 0x7f);
+        }
     }
 
     /// Makes all that a text holds its own, if nothing else can see it.
@@ -340,6 +364,14 @@ impl Value {
     }
 }
 
+/// # Safety
+/// `text` must outlive the result, and must once have held exactly `length` bytes. Those are whole `str`s end to end.
+#[inline(always)]
+unsafe fn text_start<'a>(text: *mut Extent, length: u32) -> &'a str {
+    // SAFETY: the caller's promise is the same.
+    unsafe { std::str::from_utf8_unchecked(std::slice::from_raw_parts(text.add(1).cast(), length as usize)) }
+}
+
 /// Points to a buffer, and owns no count of it.
 pub struct WeakBuffer(*mut Header);
 
@@ -347,7 +379,7 @@ impl WeakBuffer {
     /// # Safety
     /// The buffer must not have been freed.
     pub unsafe fn upgrade(&self) -> Value {
-        Value::clone(&std::mem::ManuallyDrop::new(Value(self.0)))
+        Value::clone(&ManuallyDrop::new(Value(self.0)))
     }
 }
 
@@ -365,14 +397,16 @@ unsafe fn copy_bytes(from: &[u8], to: *mut u8) {
     // SAFETY: the caller gives room for all of `from`.
     unsafe {
         match from.len() {
-            0 => {}
+            length @ 16.. => match length {
+                ..32 => ends::<16>(from, to),
+                32..=64 => ends::<32>(from, to),
+                _ => ptr::copy_nonoverlapping(from.as_ptr(), to, length),
+            },
+            8.. => ends::<8>(from, to),
+            4.. => ends::<4>(from, to),
+            2.. => ends::<2>(from, to),
             1 => ends::<1>(from, to),
-            2..4 => ends::<2>(from, to),
-            4..8 => ends::<4>(from, to),
-            8..16 => ends::<8>(from, to),
-            16..32 => ends::<16>(from, to),
-            32..=64 => ends::<32>(from, to),
-            length => ptr::copy_nonoverlapping(from.as_ptr(), to, length),
+            0 => {}
         }
     }
 }
@@ -428,27 +462,56 @@ unsafe fn release(header: *mut Header) -> bool {
 #[cold]
 #[inline(never)]
 unsafe extern "C" fn free_last(header: *mut Header) {
-    // SAFETY: the caller's promise is the same, and `free` gives only children that have no references left.
-    unsafe { free(header, |child| free_child(child, 1)) }
+    // SAFETY: the caller's promise is the same.
+    unsafe {
+        // Most objects take no other with them. This function deals with those, and has no state to save for it.
+        match (*header).kind {
+            Kind::TEXT => free_text(header),
+            Kind::BUFFER | Kind::SLICE => free_parent(header, 0),
+            _ => {
+                let slots = usize::from((*header).slots);
+                for slot in (0..slots).map(|at| header.add(1).cast::<Value>().add(at)) {
+                    let Some(child) = (*slot).header() else { continue };
+                    if (*child).count == 1 {
+                        return free_parent(header, 0);
+                    }
+                    (*child).count -= 1;
+                    slot.write(Value::UNIT);
+                }
+                blocks::free(header.cast(), WORD * (1 + slots));
+            }
+        }
+    }
+}
+
+#[inline(always)]
+unsafe fn free_text(text: *mut Header) {
+    // SAFETY: nothing else can reach it, and its size is worked out as it was when it was allocated.
+    unsafe { blocks::free(text.cast(), extent_bytes(Kind::TEXT, (*text.cast::<Extent>()).capacity)) }
 }
 
 /// Data can be deeper than any stack, so past some depth a list of what is left to do takes over from recursion.
 #[inline(never)]
-unsafe extern "C" fn free_child(header: *mut Header, depth: u32) {
+unsafe extern "C" fn free_parent(header: *mut Header, depth: u32) {
     const DEEPEST: u32 = 32;
-    if depth < DEEPEST {
-        // SAFETY: as in `free_last`.
-        return unsafe { free(header, |child| free_child(child, depth + 1)) };
+    // SAFETY: as in `free_last`, and `free` gives only children that have no references left.
+    unsafe {
+        if depth < DEEPEST { free(header, |child| free_parent(child, depth + 1)) } else { free_deep(header) }
     }
+}
+
+#[cold]
+#[inline(never)]
+unsafe extern "C" fn free_deep(header: *mut Header) {
     let mut later = vec![header];
     while let Some(object) = later.pop() {
-        // SAFETY: as in `free_last`.
+        // SAFETY: as in `free_parent`.
         unsafe { free(object, |child| later.push(child)) };
     }
 }
 
-/// Frees an object with no references left. Of the children that only it kept, it goes on to the last, and
-/// gives each of the others to `free_other`.
+/// Frees an object that is no text, and has no references left. Of the children that only it kept, it frees the
+/// texts, goes on to the last of the rest, and gives each of the others to `free_other`.
 #[inline(always)]
 unsafe fn free(first: *mut Header, mut free_other: impl FnMut(*mut Header)) {
     let mut next = Some(first);
@@ -456,32 +519,38 @@ unsafe fn free(first: *mut Header, mut free_other: impl FnMut(*mut Header)) {
         // SAFETY: nothing else can reach the object. It owns a count of each child, and its size is
         // worked out as it was when it was allocated.
         unsafe {
-            let (children, count, bytes): (*mut Value, _, _) = match ((*object).kind, object.cast::<Extent>())
-            {
-                (Kind::TEXT, it) => (ptr::null_mut(), 0, extent_bytes(Kind::TEXT, (*it).capacity)),
-                (Kind::BUFFER, it) => {
-                    if (*it).is_suspect {
-                        cycles::forget(object.addr());
-                    }
-                    (it.add(1).cast(), (*it).used as usize, extent_bytes(Kind::BUFFER, (*it).capacity))
+            let mut let_go = |child: &Value| {
+                let Some(child) = child.header() else { return };
+                if !release(child) {
+                    return;
                 }
-                _ => {
-                    (object.add(1).cast(), (*object).slots.into(), WORD * (1 + usize::from((*object).slots)))
-                }
-            };
-            for at in 0..count {
-                let Some(child) = (*children.add(at)).header() else { continue };
-                if at + AHEAD < count {
-                    (*children.add(at + AHEAD)).prefetch();
-                }
-                if release(child)
-                    && let Some(other) = next.replace(child)
-                {
+                if (*child).kind == Kind::TEXT {
+                    free_text(child);
+                } else if let Some(other) = next.replace(child) {
                     free_other(other);
                 }
+            };
+            let value = ManuallyDrop::new(Value(object));
+            if let Some(extent) = value.extent(Kind::BUFFER) {
+                if (*extent).is_suspect {
+                    cycles::forget(object.addr());
+                }
+                let items = value.buffer_items();
+                for (at, item) in items.iter().enumerate() {
+                    items.get(at + AHEAD).inspect(|coming| coming.prefetch());
+                    let_go(item);
+                }
+                blocks::free(object.cast(), extent_bytes(Kind::BUFFER, (*extent).capacity));
+            } else {
+                let slots = value.slots();
+                // The values of a large dictionary lie all over memory, and are best waited for together.
+                if slots.len() > 8 {
+                    slots.iter().for_each(Value::prefetch);
+                    slots.iter().filter_map(|slot| slot.slots().first()).for_each(Value::prefetch);
+                }
+                slots.iter().for_each(let_go);
+                blocks::free(object.cast(), WORD * (1 + slots.len()));
             }
-            memory::charge(-(bytes as isize));
-            dealloc(object.cast(), layout(bytes));
         }
     }
 }

@@ -4,6 +4,7 @@
 //! and `length` are always constant time. Appending writes into the buffer's spare room even when that
 //! is shared, so it is linear in a loop, wherever the list is kept. `cycles` frees what that can leak.
 
+use std::borrow::Cow;
 use std::cell::Cell;
 
 use super::heap::AHEAD;
@@ -70,6 +71,25 @@ impl Value {
         }
     }
 
+    /// The items side by side, for work that is quicker that way. Those of cells are copied.
+    #[inline(always)]
+    pub fn item_slice(&self) -> Result<Cow<'_, [Self]>> {
+        match self.kind() {
+            Some(Kind::SLICE) => Ok(Cow::Borrowed(self.run())),
+            _ => self.other_item_slice(),
+        }
+    }
+
+    #[inline(never)]
+    fn other_item_slice(&self) -> Result<Cow<'_, [Self]>> {
+        let list = self.settled()?;
+        if list.kind() == Some(Kind::SLICE) {
+            return Ok(Cow::Borrowed(list.run()));
+        }
+        super::memory::check(size_of::<Self>() * list.length())?;
+        Ok(list.items()?.cloned().collect())
+    }
+
     /// The items of a slice, and nothing for any other list.
     #[inline]
     fn run(&self) -> &[Self] {
@@ -81,6 +101,15 @@ impl Value {
         }
     }
 
+    /// The head and the tail, if this is a cell.
+    #[inline(always)]
+    pub fn as_cell(&self) -> Option<(&Self, &Self)> {
+        match (self.kind(), self.slots()) {
+            (Some(Kind::CONS), [head, tail, _]) => Some((head, tail)),
+            _ => None,
+        }
+    }
+
     /// The head and tail of a settled list that is not empty.
     #[inline(always)]
     pub fn uncons(mut self) -> Result<(Self, Self)> {
@@ -89,6 +118,17 @@ impl Value {
                 Some([head, tail, _]) => Ok((std::mem::take(head), std::mem::take(tail))),
                 _ => Ok((self.slots()[0].clone(), self.slots()[1].clone())),
             };
+        }
+        if let Some([buffer, start, length]) = self.unique_slots()
+            && let Some(items) = buffer.unique_buffer_items()
+            && let Some((head, rest)) = items.get_mut(number(start)..).and_then(<[_]>::split_first_mut)
+        {
+            // No other list can see the item. Given away, it is freed while it is still in the processor's cache.
+            let head = std::mem::take(head);
+            rest.get(AHEAD).inspect(|coming| coming.prefetch());
+            let left = number(length) - 1;
+            (*start, *length) = (Self::count(number(start) + 1), Self::count(left));
+            return Ok((head, if left == 0 { Self::EMPTY } else { self }));
         }
         let run = self.run();
         if let Some(coming) = run.get(AHEAD) {
@@ -254,7 +294,7 @@ impl<'a> Iterator for Items<'a> {
             }
             return Some(item);
         }
-        if let (Some(Kind::CONS), [head, tail, _]) = (self.cells.kind(), self.cells.slots()) {
+        if let Some((head, tail)) = self.cells.as_cell() {
             self.cells = tail;
             return Some(head);
         }
@@ -267,7 +307,7 @@ impl<'a> Iterator for Items<'a> {
     /// As a loop over the cells and then one over the slice.
     #[inline]
     fn fold<T, F: FnMut(T, &'a Value) -> T>(mut self, mut total: T, mut step: F) -> T {
-        while let (Some(Kind::CONS), [head, tail, _]) = (self.cells.kind(), self.cells.slots()) {
+        while let Some((head, tail)) = self.cells.as_cell() {
             (total, self.cells) = (step(total, head), tail);
         }
         (if self.run.len() > 0 { self.run } else { self.cells.run().iter() }).fold(total, step)

@@ -7,6 +7,7 @@
 //! and stored like anything else. Only an accessor that has to look inside one stops with
 //! [`Reason::Pending`].
 
+mod blocks;
 mod compare;
 pub mod cycles;
 mod dict;
@@ -77,6 +78,14 @@ impl Value {
     pub fn of<const N: usize>(kind: Kind, slots: [Self; N]) -> Self {
         let mut slots = slots.into_iter();
         Self::block(kind, N as u16, |_| slots.next().unwrap_or_default())
+    }
+
+    /// Lets go of an object. A small integer may stay.
+    #[inline(always)]
+    pub fn release(&mut self) {
+        if self.as_small().is_none() {
+            drop(std::mem::take(self));
+        }
     }
 
     pub fn future() -> Self {

@@ -11,21 +11,35 @@ use super::{Kind, Result, Stop, Text, Value};
 impl Value {
     #[inline(always)]
     pub fn text(text: &str) -> Result<Self> {
+        Self::text_part(text, false)
+    }
+
+    /// `is_ascii` spares a search, when it is known.
+    #[inline(always)]
+    pub fn text_part(text: &str, is_ascii: bool) -> Result<Self> {
         if text.len() < 8 {
             let word = first_word(text.as_bytes()).swap_bytes();
             if word & 0x8080_8080_8080_8080 == 0 {
                 return Ok(Self::packed(word as i64, text.len() as i64));
             }
         }
-        Self::stored([text].into_iter(), text.len())
+        Self::stored_copy(text, is_ascii)
+    }
+
+    #[inline(never)]
+    fn stored_copy(part: &str, is_ascii: bool) -> Result<Self> {
+        let mut text = Self::text_with_room(part.len())?;
+        text.text_write(part, is_ascii);
+        text.text_claim();
+        Ok(text)
     }
 
     /// `first`, and then each of `more` after a `separator`. They come to `length` bytes.
     #[inline(always)]
-    pub fn concatenated<'a>(
+    pub fn concatenated(
         first: &Self,
         separator: Option<&Self>,
-        more: impl Iterator<Item = &'a Self> + Clone,
+        more: &[Self],
         length: usize,
         capacity: usize,
     ) -> Result<Self> {
@@ -36,19 +50,13 @@ impl Value {
             };
             let add_next = |sum, part| add(separator.map_or(Some(sum), |it| add(sum, it))?, part);
             if let Some((word, count)) =
-                add((0, 0), first).and_then(|sum| more.clone().try_fold(sum, add_next))
+                add((0, 0), first).and_then(|sum| more.iter().try_fold(sum, add_next))
             {
                 return Ok(Self::packed(word, count));
             }
         }
         let mut text = Self::text_with_room(capacity)?;
-        text.text_push(first);
-        for part in more {
-            if let Some(separator) = separator {
-                text.text_push(separator);
-            }
-            text.text_push(part);
-        }
+        text.text_push(first, separator, more);
         text.text_claim();
         Ok(text)
     }
@@ -58,7 +66,7 @@ impl Value {
     pub fn text_bytes(&self) -> Result<usize> {
         match (self.as_small(), self.stored_text()) {
             (Some(small), _) => Ok(small as usize & 7),
-            (_, Some((_, length, _))) => Ok(length),
+            (_, Some((text, _))) => Ok(text.len()),
             _ => Ok(self.indirect_text()?.0.len()),
         }
     }
@@ -106,17 +114,14 @@ impl Value {
         if let Some(text) = self.small_text() {
             return Ok((text, true));
         }
-        match self.stored_text() {
-            Some((all, length, is_ascii)) => Ok((all.get(..length).ok_or_else(Stop::ill_typed)?, is_ascii)),
-            None => self.indirect_text(),
-        }
+        self.stored_text().map_or_else(|| self.indirect_text(), Ok)
     }
 
     #[inline(never)]
     fn indirect_text(&self) -> Result<(&str, bool)> {
         match (self.kind(), self.slots()) {
             (Some(Kind::TEXT_VIEW), [base, length]) => {
-                let (all, _, is_ascii) = base.stored_text().ok_or_else(Stop::ill_typed)?;
+                let (all, is_ascii) = base.whole_text().ok_or_else(Stop::ill_typed)?;
                 Ok((all.get(..length.as_count()?).ok_or_else(Stop::ill_typed)?, is_ascii))
             }
             (Some(Kind::PENDING | Kind::FINISHED), _) => self.settled()?.text_and_ascii(),
@@ -125,7 +130,22 @@ impl Value {
     }
 
     /// `self` and then all of `more`. Leaves `self` as it was only if it fails.
+    #[inline(always)]
     pub fn append_texts(&mut self, more: &[Self]) -> Result<Self> {
+        if let [second] = more
+            && let Some((first, second)) = self.as_small().zip(second.as_small())
+            && (first & 7) + (second & 7) < 8
+        {
+            return Ok(Self::packed(
+                first >> 7 | (second >> 7) << (8 * (first & 7)),
+                (first & 7) + (second & 7),
+            ));
+        }
+        self.append_stored_texts(more)
+    }
+
+    #[inline(never)]
+    fn append_stored_texts(&mut self, more: &[Self]) -> Result<Self> {
         self.settle()?;
         let own = self.text_bytes()?;
         let length = more.iter().try_fold(own, |length, part| Ok(length + part.text_bytes()?))?;
@@ -133,9 +153,9 @@ impl Value {
         if !base.text_has_room(own, length) {
             // Spare room is for a string that is long, and growing a little at a time.
             let room = if length > 64 && own >= length / 2 { own } else { 0 };
-            return Self::concatenated(self, None, more.iter(), length, length + room);
+            return Self::concatenated(self, None, more, length, length + room);
         }
-        more.iter().for_each(|part| base.text_push(part));
+        base.text_push(&Self::packed(0, 0), None, more);
         let mut text = std::mem::take(self);
         if text.kind() == Some(Kind::TEXT_VIEW) {
             text.own_slots()[1] = Self::count(length);

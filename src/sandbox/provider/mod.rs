@@ -138,8 +138,8 @@ pub trait Provider: Send + Sync {
         1
     }
 
-    /// Whether to start a container before it has a job. `is_awaited` says that one is known to be coming.
-    fn starts_early(&self, _is_awaited: bool) -> bool {
+    /// Whether to start a container before it has a job. `is_likely` says that one is waiting, or that a chain is under way.
+    fn starts_early(&self, _is_likely: bool) -> bool {
         false
     }
 

@@ -50,7 +50,13 @@ impl Emitter<'_> {
         let is_remade = |(index, value): &&(u32, Node<'_>)| {
             let may_reuse = matches!(
                 value.ir,
-                Ir::Call(..) | Ir::CallValue(_) | Ir::Let(..) | Ir::If(_) | Ir::Match(..) | Ir::Update(..)
+                Ir::Call(..)
+                    | Ir::CallValue(_)
+                    | Ir::Push(_)
+                    | Ir::Let(..)
+                    | Ir::If(_)
+                    | Ir::Match(..)
+                    | Ir::Update(..)
             );
             may_reuse && reads.iter().any(|(read, _)| read == index)
         };

@@ -256,6 +256,7 @@ impl<'p, 'i> Lowering<'_, 'p, 'i> {
 
     fn perform(&mut self, action: Action<'p, 'i>, args: &'i [Node<'i>]) -> Result<Node<'i>> {
         let ir = match (action, args) {
+            (Action::Call(Target::Native(index), []), _) => return self.native_call(index, args),
             (Action::Call(target, []), _) => Ir::Call(target, args),
             (Action::Call(target, leading), _) => Ir::Call(target, self.slice(&[leading, args].concat())),
             (Action::Inline(id, body, types), _) => {

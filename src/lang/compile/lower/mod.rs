@@ -3,6 +3,7 @@
 mod calls;
 mod concrete;
 mod derive;
+mod idioms;
 mod literals;
 mod locals;
 mod patterns;

@@ -13,6 +13,11 @@ pub fn dict_get(key: &mut Value, dict: &mut Value) -> Result<Value> {
     Ok(Value::option(Dict::take(dict)?.get(key)?.cloned()))
 }
 
+pub fn dict_has(key: &mut Value, dict: &mut Value) -> Result<Value> {
+    key.settle()?;
+    Ok(Value::bool(Dict::take(dict)?.get(key)?.is_some()))
+}
+
 pub fn dict_insert(key: &mut Value, value: &mut Value, dict: &mut Value) -> Result<Value> {
     key.settle()?;
     let mut dict = Dict::take(dict)?;

@@ -73,8 +73,12 @@ pub fn list_reverse(list: &mut Value) -> Result<Value> {
 }
 
 pub fn list_concat(lists: &mut Value) -> Result<Value> {
-    let mut all =
-        ListBuilder::with_room(lists.items()?.map(|list| Ok(list.items()?.len())).sum::<Result<_>>()?)?;
+    let mut length = 0;
+    for list in lists.items()? {
+        length += list.items()?.len();
+        list.slots().first().inspect(|buffer| buffer.prefetch());
+    }
+    let mut all = ListBuilder::with_room(length)?;
     for list in lists.items()? {
         interrupt::check()?;
         list.items()?.for_each(|item| all.push(item.clone()));
@@ -86,17 +90,18 @@ pub fn list_repeat(count: &mut Value, item: &mut Value) -> Result<Value> {
     Value::list(std::iter::repeat_n(item.clone(), count.as_count()?))
 }
 
-fn trues(verdicts: &Value) -> Result<usize> {
-    verdicts.items()?.map(|it| Ok(usize::from(it.as_bool()?))).sum()
+fn trues(verdicts: &[Value]) -> Result<usize> {
+    verdicts.iter().map(|it| Ok(usize::from(it.as_bool()?))).sum()
 }
 
 pub fn list_trues(verdicts: &mut Value) -> Result<Value> {
-    trues(verdicts).map(Value::count)
+    trues(&verdicts.item_slice()?).map(Value::count)
 }
 
 pub fn list_select(verdicts: &mut Value, list: &mut Value) -> Result<Value> {
-    let mut kept = ListBuilder::with_room(trues(verdicts)?)?;
-    for (verdict, item) in verdicts.items()?.zip(list.items()?) {
+    let verdicts = verdicts.item_slice()?;
+    let mut kept = ListBuilder::with_room(trues(&verdicts)?)?;
+    for (verdict, item) in verdicts.iter().zip(list.items()?) {
         if verdict.as_bool()? {
             kept.push(item.clone());
         }
@@ -105,10 +110,10 @@ pub fn list_select(verdicts: &mut Value, list: &mut Value) -> Result<Value> {
 }
 
 pub fn list_split(verdicts: &mut Value, list: &mut Value) -> Result<Value> {
-    let passing = trues(verdicts)?;
-    let mut sides =
-        [ListBuilder::with_room(passing)?, ListBuilder::with_room(verdicts.items()?.len() - passing)?];
-    for (verdict, item) in verdicts.items()?.zip(list.items()?) {
+    let verdicts = verdicts.item_slice()?;
+    let passing = trues(&verdicts)?;
+    let mut sides = [ListBuilder::with_room(passing)?, ListBuilder::with_room(verdicts.len() - passing)?];
+    for (verdict, item) in verdicts.iter().zip(list.items()?) {
         sides[usize::from(!verdict.as_bool()?)].push(item.clone());
     }
     Ok(Value::of(Kind::TUPLE, sides.map(ListBuilder::finish)))

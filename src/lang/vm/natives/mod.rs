@@ -1,7 +1,7 @@
 //! The functions behind the `declare fn`s of the built-in modules, found by name.
 //!
 //! A native is run again if it meets an unfinished future, so it must not change an argument until it
-//! has read all that it needs. For each constrained type variable of its declaration it gets one leading
+//! has read all that it needs. One that succeeds leaves no object among them. For each constrained type variable of its declaration it gets one leading
 //! argument, which says what primitive that is.
 
 mod dict;
@@ -30,7 +30,9 @@ macro_rules! arguments {
         impl<F: Fn($(arguments!(@each $arg)),+) -> Result<Value>> Arguments<$count> for F {
             #[inline(always)]
             fn call(self, [$($arg),+]: &mut [Value; $count]) -> Result<Value> {
-                self($($arg),+)
+                let result = self($($arg),+)?;
+                $($arg.release();)+
+                Ok(result)
             }
         }
     )+};
@@ -55,7 +57,7 @@ natives! {
         list_zip list_unzip list_reverse list_concat list_repeat list_trues list_select list_split list_somes
         range;
     order: sorted_by_primitive first_of_each;
-    dict: dict_length dict_get dict_insert dict_remove dict_keys dict_values dict_entries dict_of_entries
+    dict: dict_length dict_get dict_has dict_insert dict_remove dict_keys dict_values dict_entries dict_of_entries
         dict_from_renamed overridden_key;
     pattern: matches find_all split groups named_captures replace escape matches_glob;
     text: string_length string_get string_slice string_contains string_starts_with string_ends_with

@@ -48,18 +48,18 @@ pub fn matches(pattern: &mut Value, text: &mut Value) -> Result<Value> {
 
 pub fn find_all(pattern: &mut Value, text: &mut Value) -> Result<Value> {
     let text = text.as_text()?;
-    text_list(regex(pattern)?.find_iter(text).map(|found| &text[found.range()]))
+    text_list(regex(pattern)?.find_iter(text).map(|found| &text[found.range()]), false)
 }
 
 pub fn split(pattern: &mut Value, text: &mut Value) -> Result<Value> {
     let text = text.as_text()?;
-    text_list(regex(pattern)?.split(text).map(|piece| &text[piece]))
+    text_list(regex(pattern)?.split(text).map(|piece| &text[piece]), false)
 }
 
 pub fn groups(pattern: &mut Value, text: &mut Value) -> Result<Value> {
     let text = text.as_text()?;
     let Some(found) = first_match(pattern, text)? else { return Ok(Value::NONE) };
-    Ok(Value::option(Some(text_list(found.iter().map(|group| group.map_or("", |span| &text[span])))?)))
+    Ok(Value::option(Some(text_list(found.iter().map(|group| group.map_or("", |span| &text[span])), false)?)))
 }
 
 pub fn named_captures(pattern: &mut Value, text: &mut Value) -> Result<Value> {

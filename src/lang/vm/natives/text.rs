@@ -10,7 +10,9 @@ use crate::vm::convert::{primitive_data, primitive_value};
 /// Of any number of arguments.
 pub fn append_texts(texts: &mut [Value]) -> Result<Value> {
     let (first, more) = texts.split_first_mut().ok_or_else(Stop::ill_typed)?;
-    first.append_texts(more)
+    let joined = first.append_texts(more)?;
+    texts.iter_mut().for_each(Value::release);
+    Ok(joined)
 }
 
 pub fn string_length(text: &mut Value) -> Result<Value> {
@@ -74,21 +76,21 @@ fn pieces(text: &str, separator: u8) -> impl Iterator<Item = &str> + Clone {
     })
 }
 
-pub fn text_list<'a>(pieces: impl Iterator<Item = &'a str>) -> Result<Value> {
+pub fn text_list<'a>(pieces: impl Iterator<Item = &'a str>, is_ascii: bool) -> Result<Value> {
     let mut list = Value::EMPTY;
     for piece in pieces {
         interrupt::check()?;
-        list.push(Value::text(piece)?)?;
+        list.push(Value::text_part(piece, is_ascii)?)?;
     }
     Ok(list)
 }
 
 pub fn string_split(separator: &mut Value, text: &mut Value) -> Result<Value> {
-    let (separator, text) = (separator.as_text()?, text.as_text()?);
-    let [byte] = *separator.as_bytes() else { return text_list(text.split(separator)) };
+    let (separator, (text, is_ascii)) = (separator.as_text()?, text.text_and_ascii()?);
+    let [byte] = *separator.as_bytes() else { return text_list(text.split(separator), is_ascii) };
     let mut list = ListBuilder::with_room(1 + memchr::memchr_iter(byte, text.as_bytes()).count())?;
     for piece in pieces(text, byte) {
-        list.push(Value::text(piece)?);
+        list.push(Value::text_part(piece, is_ascii)?);
     }
     Ok(list.finish())
 }
@@ -101,13 +103,13 @@ fn join<'a>(separator: &'a str, pieces: impl Iterator<Item = &'a str> + Clone) -
 }
 
 pub fn string_join(separator: &mut Value, list: &mut Value) -> Result<Value> {
-    let (gap, mut items) = (separator.text_bytes()?, list.items()?);
-    let Some(first) = items.next() else { return Value::text("") };
+    let (gap, items) = (separator.text_bytes()?, list.item_slice()?);
+    let Some((first, more)) = items.split_first() else { return Value::text("") };
     let mut length = first.text_bytes()?;
-    for item in items.clone() {
+    for item in more {
         length = length.saturating_add(gap + item.text_bytes()?);
     }
-    Value::concatenated(first, Some(separator), items, length, length)
+    Value::concatenated(first, Some(separator), more, length, length)
 }
 
 pub fn string_replace(old: &mut Value, new: &mut Value, text: &mut Value) -> Result<Value> {
@@ -121,8 +123,9 @@ pub fn string_replace(old: &mut Value, new: &mut Value, text: &mut Value) -> Res
 
 /// `text` itself if `part` is all of it.
 fn part_of(text: &Value, part: fn(&str) -> &str) -> Result<Value> {
-    let whole = text.as_text()?;
-    if part(whole).len() == whole.len() { Ok(text.clone()) } else { Value::text(part(whole)) }
+    let (whole, is_ascii) = text.text_and_ascii()?;
+    let part = part(whole);
+    if part.len() == whole.len() { Ok(text.clone()) } else { Value::text_part(part, is_ascii) }
 }
 
 pub fn string_trim(text: &mut Value) -> Result<Value> {
@@ -150,6 +153,11 @@ fn recased(text: &Value, first: u8, unicode: fn(&str) -> String) -> Result<Value
     }
     match text.text_and_ascii()? {
         (whole, true) if !whole.bytes().any(|byte| (first..first + 26).contains(&byte)) => Ok(text.clone()),
+        (whole, true) if whole.len() >= 8 => {
+            let mut copy = Value::text_part(whole, true)?;
+            copy.text_map_ascii(|byte| if (first..first + 26).contains(&byte) { byte ^ 0x20 } else { byte });
+            Ok(copy)
+        }
         (whole, _) => Value::text(&unicode(whole)),
     }
 }
@@ -163,8 +171,12 @@ pub fn string_to_upper(text: &mut Value) -> Result<Value> {
 }
 
 pub fn string_to_chars(text: &mut Value) -> Result<Value> {
-    let mut list = ListBuilder::with_room(string_length(text)?.as_count()?)?;
-    text.as_text()?.chars().for_each(|character| list.push(Value::small(character as i64)));
+    let (text, is_ascii) = text.text_and_ascii()?;
+    if is_ascii {
+        return Value::list(text.bytes().map(|byte| Value::small(byte.into())));
+    }
+    let mut list = ListBuilder::with_room(text.chars().count())?;
+    text.chars().for_each(|character| list.push(Value::small(character as i64)));
     Ok(list.finish())
 }
 
@@ -172,9 +184,12 @@ pub fn chars_to_string(list: &mut Value) -> Result<Value> {
     let items = list.items()?;
     if items.len() < 8 {
         // An unfinished character is no small integer, and takes the long way.
-        let codes = items.clone().map(|item| item.as_small().filter(|code| *code < 0x80));
-        if let Some(word) = codes.zip(0..).try_fold(0, |word, (code, at)| Some(word | code? << (8 * at))) {
-            return Ok(Value::packed(word, items.len() as i64));
+        let add = |(word, count, seen): (i64, i64, i64), item: &Value| {
+            let code = item.as_small().unwrap_or(0x80);
+            (word | code << (8 * count), count + 1, seen | code)
+        };
+        if let (word, count, ..0x80) = items.clone().fold((0, 0, 0), add) {
+            return Ok(Value::packed(word, count));
         }
     }
     Value::text(&items.map(Value::as_char).collect::<Result<String>>()?)
@@ -190,11 +205,17 @@ pub fn utf8_to_string(list: &mut Value) -> Result<Value> {
 }
 
 pub fn lines(text: &mut Value) -> Result<Value> {
-    text_list(text.as_text()?.trim_start_matches('\u{feff}').lines())
+    let (text, is_ascii) = text.text_and_ascii()?;
+    text_list(text.trim_start_matches('\u{feff}').lines(), is_ascii)
 }
 
 pub fn words(text: &mut Value) -> Result<Value> {
-    text_list(text.as_text()?.split_whitespace())
+    let (text, is_ascii) = text.text_and_ascii()?;
+    // Unicode counts a vertical tab as white space, and Rust's ASCII functions do not.
+    if is_ascii && memchr::memchr(0x0b, text.as_bytes()).is_none() {
+        return text_list(text.split_ascii_whitespace(), true);
+    }
+    text_list(text.split_whitespace(), is_ascii)
 }
 
 /// A number of up to seven digits, written straight into the word of a short string.

@@ -215,6 +215,13 @@ impl Thread {
                             .for_each(|(at, it)| registers.set(dst + at as u32, it.clone())),
                     }
                 }
+                Uncons { take: false, dst, src, .. }
+                    if let Some((head, tail)) = registers.get(src).as_cell() =>
+                {
+                    let (head, tail) = (head.clone(), tail.clone());
+                    registers.set(dst, head);
+                    registers.set(dst + 1, tail);
+                }
                 Uncons { take, dst, src, to } => {
                     attempt!(registers.at(src).settle());
                     if registers.get(src).as_small().is_some() {
@@ -283,7 +290,6 @@ impl Thread {
                 Native { count, dst, args, index } => {
                     attempt!(memory::check(0));
                     let value = attempt!((NATIVES[index as usize].1)(registers.run(args, count.into())));
-                    registers.release(args, args + u32::from(count));
                     registers.set(dst, value);
                 }
                 Host { .. } => break Exit::Host,

@@ -62,9 +62,7 @@ impl Window {
     #[inline(always)]
     pub fn release(&mut self, first: Register, end: Register) {
         for register in first..end {
-            if self.get(register).as_small().is_none() {
-                self.set(register, Value::UNIT);
-            }
+            self.at(register).release();
         }
     }
 

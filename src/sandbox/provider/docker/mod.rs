@@ -121,9 +121,9 @@ impl Provider for Docker {
     }
 
     /// A start spends part of its time waiting for the kernel and the disk, which other starts can use. But it costs
-    /// too much to risk on a guess, and under SELinux it is what relabels the inputs.
-    fn starts_early(&self, is_awaited: bool) -> bool {
-        is_awaited && !host_has_selinux()
+    /// too much to risk on a first guess, and under SELinux it is what relabels the inputs.
+    fn starts_early(&self, is_likely: bool) -> bool {
+        is_likely && !host_has_selinux()
     }
 
     fn start_failure(&self, stderr: &[u8]) -> Option<JobFailure> {

@@ -201,7 +201,7 @@ impl Provider for Native {
         start().cannot("start the container")
     }
 
-    fn starts_early(&self, _is_awaited: bool) -> bool {
+    fn starts_early(&self, _is_likely: bool) -> bool {
         true
     }
 
