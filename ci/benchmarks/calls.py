@@ -1,14 +1,17 @@
 """Tool calls under every provider, beside the peer and beside the bare engine."""
 
 import json
+import os
 import shlex
+import subprocess
 import time
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
 from pathlib import Path
 
-from benchmarks.harness import Bench, Command, Measure, agree
+from benchmarks.harness import REPOSITORY, Bench, Command, Measure, agree, expect
 
+PREPARE = "source ci/lib.sh; need_packages bwrap:bubblewrap"
 WIDE = 32
 CHAIN = 8
 IMPORTS = "import std.artifacts (Pdf);\nimport tools.qpdf as Q;\n"
@@ -28,6 +31,13 @@ CREATE = """docker create --network=none --read-only --user=65532 --cap-drop=ALL
     --security-opt=no-new-privileges --memory=256m --memory-swap=256m --cpus=1 --pids-limit=64 \\
     --log-driver=none --mount="type=bind,source=$1,target=/in.pdf,readonly" "$0" qpdf --show-npages /in.pdf"""
 BARE = f'id=$({CREATE}); docker start --attach "$id"; docker rm "$id"'
+# What rex must ask the daemon before it creates a container, and before it starts one.
+CHECKS = 'docker image inspect "$0" > /dev/null; docker info --format="{{json .}}" > /dev/null; '
+
+# A job for each file, as many at once as there are processors: `sh -c SCRIPT ROOT FILE...`.
+EACH = 'printf "%s\\0" "$@" | xargs --null --max-procs="$(nproc)" -I{} '
+BUBBLEWRAP = """bwrap --unshare-all --ro-bind "$0" / --dev /dev --proc /proc --tmpfs /tmp \\
+    --ro-bind {} /tmp/in.pdf qpdf --show-npages /tmp/in.pdf"""
 
 
 def run(bench: Bench) -> None:
@@ -43,6 +53,10 @@ def run(bench: Bench) -> None:
     if bench.wants(work := "One call"):
         docker, floor = compare(bench, work, image, counting, files[:1], bare(image, files[:1]), 15, None)
         bench.row(f"{work}, Docker", docker, floor, three_commands, 0.95)
+    if bench.wants(work := "One call and its checks"):
+        checked = Command(["sh", "-ec", CHECKS + BARE, image, files[0]])
+        docker, floor = bench.measure(workflow(bench, counting[0], files[:1], "docker"), checked, runs=15)
+        bench.row(f"{work}, Docker", docker, floor, "the same after `image inspect` and `info`", 0.95)
     if bench.wants(work := f"A chain of {CHAIN} calls"):
         with bare_starts(bench, image, files[0]) as starts:
             docker, floor = compare(bench, work, image, turning, files[:1], starts, 5, None)
@@ -50,6 +64,26 @@ def run(bench: Bench) -> None:
     if bench.wants(work := f"{WIDE} calls at once"):
         docker, floor = compare(bench, work, image, counting, files, bare(image, files), 3, 50)
         bench.row(f"{work}, Docker", docker, floor, three_commands, 0.95)
+    if bench.wants(work := f"{WIDE} calls beside the least that they need"):
+        beside_floors(bench, work, workflow(bench, counting[0], files, "native"), files)
+
+
+def beside_floors(bench: Bench, work: str, ours: Command, files: Sequence[Path]) -> None:
+    """The image's qpdf with no isolation, and in namespaces with no limits, filter or store."""
+    subprocess.run(["bash", "-c", PREPARE], cwd=REPOSITORY, check=True)
+    data = Path(os.environ.get("XDG_DATA_HOME", Path.home() / ".local/share"))
+    root = data / "rex/images" / bench.image("qpdf", "native").removeprefix("sha256:") / "rootfs"
+    count = shlex.quote(EACH + "qpdf --show-npages /tmp/{}")
+    inside = f'mount --bind . "$0/tmp"; exec chroot "$0" sh -c {count} sh "$@"'
+    native, plain, wrapped = bench.measure(
+        ours,
+        Command(["unshare", "--mount", "sh", "-ec", inside, root, *(file.name for file in files)]),
+        Command(["sh", "-c", EACH + BUBBLEWRAP, root, *files]),
+        runs=15,
+    )
+    for rival, measure in [("qpdf alone", plain), ("bubblewrap", wrapped)]:
+        expect(sorted(map(int, measure.stdout.split())), native)
+        bench.row(f"{work}, native", native, measure, rival)
 
 
 def settle() -> None:
@@ -76,6 +110,14 @@ def store(bench: Bench, path: Path) -> str:
     return bench.run(Command([bench.rex, "store", "import", path])).strip()
 
 
+def workflow(bench: Bench, source: str, files: Sequence[Path], provider: str) -> Command:
+    (bench.folder / "ours.rex").write_text(IMPORTS + source)
+    inputs = {"pdfs": [{"content": store(bench, file)} for file in files]}
+    (bench.folder / "inputs.json").write_text(json.dumps(inputs))
+    options = ["--inputs", "inputs.json", "--no-cache", "--provider", provider]
+    return Command([bench.rex, "run", "ours.rex", *options], before=settle if provider == "native" else None)
+
+
 def compare(
     bench: Bench,
     work: str,
@@ -90,16 +132,10 @@ def compare(
 
     Gives ours on Docker, and the floor.
     """
-    (bench.folder / "ours.rex").write_text(IMPORTS + sources[0])
     (bench.folder / "peer.rex").write_text(PEER_IMPORTS + sources[1])
-    inputs = {"pdfs": [{"content": store(bench, file)} for file in files]}
-    (bench.folder / "inputs.json").write_text(json.dumps(inputs))
-    ours: list[str | Path] = [bench.rex, "run", "ours.rex", "--inputs", "inputs.json", "--no-cache"]
     places: list[str | Path] = ["--store-path", bench.store, "--tool-dir", bench.tools]
     native, docker, runc, peer, floor = bench.measure(
-        Command([*ours, "--provider", "native"], before=settle),
-        Command([*ours, "--provider", "docker"]),
-        Command([*ours, "--provider", "runc"]),
+        *(workflow(bench, sources[0], files, provider) for provider in ("native", "docker", "runc")),
         Command(
             [bench.peer, *places, "run", "peer.rex", "--inputs", "inputs.json"],
             {"REX_TOOL_BASELINE_IMAGE": image},

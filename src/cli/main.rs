@@ -16,12 +16,18 @@ mod workflow;
 use std::process::ExitCode;
 
 use rex_cli_common::signals;
+use rex_engine::huge_pages;
 
 // musl's own allocator is slow.
 #[global_allocator]
 static ALLOCATOR: mimalloc::MiMalloc = mimalloc::MiMalloc;
 
 fn main() -> ExitCode {
+    // Before anything is allocated, which even a look at the arguments does.
+    huge_pages::pause();
+    if !std::env::args_os().take(6).any(|argument| argument == "run") {
+        huge_pages::resume();
+    }
     rex_cli_common::run_if_requested();
     rex_serve::program::run_if_requested(commands::doc::for_stranger);
     if let Err(error) = signals::install() {

@@ -75,7 +75,6 @@ impl Workflow {
     /// Runs `main` and finishes the run: when this returns, no call or container of it is left.
     pub fn run(&self, run: &Arc<Run>, arguments: Vec<Data>) -> Result<Data, RunError> {
         let timeout = run.options.timeout;
-        let _small_pages = self.makes_calls().then(huge_pages::pause);
         if self.makes_calls() || timeout.is_some() {
             rex_process::start_threads().map_err(|error| RunError::Refused(EngineError::new(error)))?;
         }

@@ -13,7 +13,7 @@ mod engine;
 mod findings;
 pub mod history;
 mod host;
-mod huge_pages;
+pub mod huge_pages;
 pub mod inputs;
 mod jobs;
 mod journal;

@@ -9,6 +9,8 @@ use rex_lang::host::SourceFile;
 use rex::engine::EngineError;
 
 pub(crate) const LARGEST_SOURCE: u64 = 64 << 20;
+/// What is made from so many bytes takes megabytes.
+const LARGE_TEXT: u64 = 128 << 10;
 
 /// A text file of at most `limit` bytes, without its byte-order mark.
 pub fn read_text(path: &Path, limit: u64) -> Result<String, EngineError> {
@@ -19,6 +21,9 @@ pub fn read_text(path: &Path, limit: u64) -> Result<String, EngineError> {
     let size = file.metadata().map_err(|error| refuse(&error))?.len();
     if size > limit {
         return Err(too_large());
+    }
+    if size > LARGE_TEXT {
+        crate::huge_pages::resume();
     }
     let mut bytes = Vec::new();
     bytes.try_reserve_exact(size as usize).map_err(|_| refuse(&"out of memory"))?;

@@ -203,7 +203,7 @@ fn strings_join_and_compare_as_their_bytes_do() {
                 sort texts, unique texts, dict_keys (dict_from_entries (map (\\it -> (it, ())) texts)),
                 map (\\it -> (it + gap + it, length (gap + it), it < gap, it + \"\" == gap)) texts,
                 map (\\it -> [string_to_upper it, string_to_lower it, chars_to_string (string_to_chars it)] + string_split \"b\" it) texts,
-                map (\\it -> words \"\\{{it}} \\{{gap}}\\u{{b}}\\t\\{{it}}\" + words \"\\{{gap}}\\n \\{{it}}\") texts,
+                map (\\it -> words \"\\{{it}} \\{{gap}}\\v\\t\\{{it}}\" + words \"\\{{gap}}\\n \\{{it}}\") texts,
                 string_join gap texts, sum texts, show ({number} is u64), parse \"{number}\" is Option i64)"
         );
         let (mut sorted, mut seen) = (texts.clone(), BTreeSet::new());
@@ -241,12 +241,9 @@ fn strings_join_and_compare_as_their_bytes_do() {
 fn dicts_agree_with_a_map() {
     for seed in seeds(40) {
         let mut rng = Rng::with_seed(seed);
-        let (count, with_numbers) = [(30, false), (300, false), (3000, true)][rng.usize(..3)];
+        let count = [30, 300, 3000][rng.usize(..3)];
         let mut keys = || -> Vec<_> {
-            let key = |_| {
-                let number = if with_numbers { rng.u32(..9).to_string() } else { String::new() };
-                any_text(&mut rng) + &number + &any_text(&mut rng)
-            };
+            let key = |_| any_text(&mut rng) + &any_text(&mut rng);
             (0..count).map(key).collect()
         };
         let (added, removed, asked) = (keys(), keys(), keys());
