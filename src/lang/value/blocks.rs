@@ -26,7 +26,7 @@ thread_local! {
 
 #[inline(always)]
 fn words(bytes: usize) -> usize {
-    (bytes + WORD - 1) / WORD
+    bytes.div_ceil(WORD)
 }
 
 #[inline(always)]
