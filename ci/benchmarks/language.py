@@ -117,7 +117,7 @@ def beside_python(bench: Bench) -> None:
             source = source.replace(small, large)
         program = Command([bench.rex, "run", write(bench, f"{name}.rex", source)])
         ours, theirs = bench.measure(
-            program, Command([sys.executable, "-I", PROGRAMS / f"{name}.py"]), runs=3
+            program, Command([sys.executable, "-I", PROGRAMS / f"{name}.py"]), runs=7
         )
         expect(json.loads(theirs.stdout), ours)
         bench.row(f"scaled: {name}", ours, theirs, python, target=2)
