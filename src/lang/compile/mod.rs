@@ -46,6 +46,8 @@ pub struct Compiler<'p> {
 enum Job {
     /// With a type for each parameter of its scheme.
     Function(FunctionId, Vec<Ty>),
+    /// The loop of such a function, if it builds a list by calling itself.
+    Collector(FunctionId, Vec<Ty>),
     /// `==`, `cmp` or `show`, part by part.
     Derived(Known, Ty),
     /// Calls a function with this many arguments.
@@ -78,7 +80,7 @@ impl<'p> Compiler<'p> {
             return *routine;
         }
         let info = match job {
-            Job::Function(id, _) => RoutineInfo {
+            Job::Function(id, _) | Job::Collector(id, _) => RoutineInfo {
                 name: self.definitions[id].name.clone(),
                 built_in: self.definitions[id].built_in,
             },

@@ -1,6 +1,7 @@
 //! A typed body at particular types, to the intermediate form.
 
 mod calls;
+mod collect;
 mod concrete;
 mod derive;
 mod idioms;
@@ -61,14 +62,12 @@ impl<'c, 'p, 'i> Lowering<'c, 'p, 'i> {
     pub fn job(mut self, job: Job) -> Result<Lambda<'i>> {
         let lambda = match job {
             Job::Function(id, types) => {
-                let function = &self.definitions[id];
-                let (Body::Expr(body) | Body::Inline(body)) = function.body else {
-                    return Err(Stop::ill_typed());
-                };
-                self.types.extend(function.scheme.params.iter().copied().zip(types));
-                // A body has one set of locals, so it must not be compiled into itself.
-                self.inlined.extend(matches!(function.body, Body::Inline(_)).then_some(id));
-                self.lambda(body)?
+                let lambda = self.function(id, &types)?;
+                self.hand_over(id, &types, lambda)?
+            }
+            Job::Collector(id, types) => {
+                let lambda = self.function(id, &types)?;
+                self.collector(id, &types, lambda)?
             }
             Job::Derived(class, ty) => self.derived(class, ty)?,
             Job::EntryPoint(id, arity) => {
@@ -87,6 +86,15 @@ impl<'c, 'p, 'i> Lowering<'c, 'p, 'i> {
             true => Err(Stop::fatal("the types that this code is used at grow too large")),
             false => Ok(lambda),
         }
+    }
+
+    fn function(&mut self, id: FunctionId, types: &[Ty]) -> Result<Lambda<'i>> {
+        let function = &self.definitions[id];
+        let (Body::Expr(body) | Body::Inline(body)) = function.body else { return Err(Stop::ill_typed()) };
+        self.types.extend(function.scheme.params.iter().copied().zip(types.iter().copied()));
+        // A body has one set of locals, so it must not be compiled into itself.
+        self.inlined.extend(matches!(function.body, Body::Inline(_)).then_some(id));
+        self.lambda(body)
     }
 
     pub fn node(&self, ir: Ir<'i>) -> Node<'i> {

@@ -46,6 +46,7 @@ macro_rules! natives {
         pub static NATIVES: &[(&str, Native)] = &[
             ("append_texts", text::append_texts),
             ("list_of", list::list_of),
+            ("too_deep", |_| Err(super::thread::too_deep())),
             $($((stringify!($name), |args| {
             Arguments::call($module::$name, args.try_into().map_err(|_| Stop::ill_typed())?)
         }),)+)+];

@@ -37,6 +37,13 @@ pub enum Exit {
     Stopped(Stop),
 }
 
+pub fn too_deep() -> Stop {
+    Stop::fatal(format!(
+        "the recursion is too deep: {} calls have not returned\nis a base case missing? Tail calls have no limit",
+        limits::CALL_DEPTH
+    ))
+}
+
 impl Thread {
     pub fn new() -> Self {
         Self { stack: vec![], frames: vec![], pc: Code::FINISH, base: 0 }
@@ -83,10 +90,7 @@ impl Thread {
     /// Makes room for the call that is about to be made.
     pub fn make_room(&mut self, code: &Code, callee: Entry) -> Result<()> {
         if self.frames.len() >= limits::CALL_DEPTH {
-            return Err(Stop::fatal(format!(
-                "the recursion is too deep: {} calls have not returned\nis a base case missing? Tail calls have no limit",
-                limits::CALL_DEPTH
-            )));
+            return Err(too_deep());
         }
         self.reserve(self.base as usize + code.frame_at(self.pc) + callee.frame as usize)
     }
