@@ -16,6 +16,7 @@ pub fn trials() -> Vec<Trial> {
         timing_never_changes_a_result, what_checks_never_meets_a_type_error, damaged_programs_never_panic,
         shared_collections_keep_their_values, strings_join_and_compare_as_their_bytes_do, tuples_sort_as_cmp_orders_them,
         an_update_leaves_the_old_record_as_it_was, dicts_agree_with_a_map, walking_a_list_spares_its_other_holders,
+        a_recursion_builds_its_list_in_order,
     ];
     own.into_iter()
         .chain(peer::needed(suite!["language::properties": answers_are_those_of_the_peer]))
@@ -357,6 +358,45 @@ fn an_update_leaves_the_old_record_as_it_was() {
         source += &format!(" in [{}]", kept.iter().map(|at| format!("s{at},")).collect::<String>());
         let expected: Value =
             kept.iter().map(|at| json!({ "seen": versions[*at].0, "order": versions[*at].1 })).collect();
+        for later in [AT_ONCE, AFTER_A_CALL] {
+            assert_eq!(value_of(&format!("{later}{source}"), &mut rng), expected, "{source}");
+        }
+    }
+}
+
+/// Each item says whether to drop it, keep it, give two, or stop with a list that something else holds.
+fn a_recursion_builds_its_list_in_order() {
+    const REWRITE: &str = "
+        fn rewrite (ending: List i64) -> (list: List i64) -> List i64 = match list with {
+            case [] -> [];
+            case n :: rest -> let kind = later n % 20 in
+                if kind < 5 then rewrite ending rest
+                else if kind < 15 then later n :: rewrite ending rest
+                else if kind < 19 then n :: 0 - n :: rewrite ending (later rest)
+                else n :: later ending;
+        };";
+    for seed in seeds(200) {
+        let mut rng = Rng::with_seed(seed);
+        let mut numbers = |most| Vec::from_iter((0..rng.usize(..most)).map(|_| rng.i64(0..1000)));
+        let (list, ending) = (numbers(40), numbers(100));
+        let mut expected = vec![];
+        for &n in &list {
+            match n % 20 {
+                ..5 => {}
+                5..15 => expected.push(n),
+                15..19 => expected.extend([n, -n]),
+                _ => {
+                    expected.extend([n].iter().chain(&ending));
+                    break;
+                }
+            }
+        }
+        let source = format!(
+            "{REWRITE} let ending = {ending:?} is List i64, made = rewrite ending {list:?}
+            in (made + [1], made + [2], length made, ending)"
+        );
+        let ending_in = |last| [&expected[..], &[last]].concat();
+        let expected = json!([ending_in(1), ending_in(2), expected.len(), ending]);
         for later in [AT_ONCE, AFTER_A_CALL] {
             assert_eq!(value_of(&format!("{later}{source}"), &mut rng), expected, "{source}");
         }
