@@ -52,6 +52,12 @@ GROWTH: dict[str, tuple[int, Callable[[int], str]]] = {
         100_000,
         lambda n: f"{RANGE} length (foldl (\\d i -> dict_insert (show i) i d) {{}} (range 0 {n}))",
     ),
+    "merge into a dict": (
+        100_000,
+        lambda n: (
+            f"{RANGE} length (foldl (\\d i -> dict_merge (dict_singleton (show i) i) d) {{}} (range 0 {n}))"
+        ),
+    ),
     "append to a list in a record": (500_000, lambda n: in_record("items", "s.items + [i]", n)),
     "append to a string in a record": (500_000, lambda n: in_record("text", 's.text + "x"', n)),
     "insert in a dict in a record": (

@@ -47,6 +47,11 @@ fn a_worker_holds_nothing_of_the_hosts_or_of_another_job(host: &Host) {
     let run = start(host, &markers);
     let workers = markers.each_ref().map(|marker| parent_of(marker.process().unwrap()));
     let keeper = parent_of(workers[0]);
+    eventually("the keeper has no child that has exited", || {
+        let children = file_of(keeper, &format!("task/{}/children", keeper.as_raw_pid()));
+        let is_running = |child: &str| fs::read_link(format!("/proc/{child}/exe")).is_ok();
+        fs::read_to_string(children).unwrap().split_whitespace().all(is_running)
+    });
     let open_files = |process| {
         let descriptors = fs::read_dir(file_of(process, "fd")).unwrap().flatten();
         descriptors.filter_map(|entry| entry.path().read_link().ok()).collect::<Vec<_>>()

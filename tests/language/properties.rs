@@ -15,7 +15,7 @@ pub fn trials() -> Vec<Trial> {
     let own = suite!["language::properties":
         timing_never_changes_a_result, what_checks_never_meets_a_type_error, damaged_programs_never_panic,
         shared_collections_keep_their_values, strings_join_and_compare_as_their_bytes_do, tuples_sort_as_cmp_orders_them,
-        an_update_leaves_the_old_record_as_it_was, dicts_agree_with_a_map, walking_a_list_spares_its_other_holders,
+        an_update_leaves_the_old_record_as_it_was, dicts_agree_with_a_map, a_merge_prefers_the_changes, walking_a_list_spares_its_other_holders,
         a_recursion_builds_its_list_in_order,
     ];
     own.into_iter()
@@ -264,6 +264,26 @@ fn dicts_agree_with_a_map() {
         let expected =
             json!([Vec::from_iter(&full), Vec::from_iter(&less), [full.len(), less.len(), 0], answers]);
         assert_eq!(value_of(&source, &mut rng), expected, "seed {seed}");
+    }
+}
+
+/// Either side may be the larger.
+fn a_merge_prefers_the_changes() {
+    for seed in seeds(100) {
+        let mut rng = Rng::with_seed(seed);
+        let mut any_map = || -> BTreeMap<_, _> {
+            (0..rng.usize(..40)).map(|_| (any_text(&mut rng), rng.i32(0..1000))).collect()
+        };
+        let (changes, old) = (any_map(), any_map());
+        let written =
+            |map: &BTreeMap<_, _>| format!("dict_from_entries {:?} is Dict i32", Vec::from_iter(map));
+        let source = format!(
+            "let changes = {}, old = {} in (dict_merge changes old, changes, old)",
+            written(&changes),
+            written(&old)
+        );
+        let merged: BTreeMap<_, _> = old.iter().chain(&changes).collect();
+        assert_eq!(value_of(&source, &mut rng), json!([merged, changes, old]), "{source}");
     }
 }
 

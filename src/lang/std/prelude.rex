@@ -325,7 +325,12 @@ pub fn dict_from_entries<a> (entries: List (String, a)) -> Dict a =
     in dict;
 /// The entries of both. Where both have a key, the value is that of `changes`.
 pub fn dict_merge<a> (changes: Dict a) -> (dict: Dict a) -> Dict a =
-    dict_of_entries (dict_entries dict + dict_entries changes);
+    // Only the smaller is visited, so that merging in a loop is linear.
+    if length changes <= length dict then
+        foldl (\all (key, value) -> dict_insert key value all) dict (dict_entries changes)
+    else
+        let add = \all (key, value) -> if dict_has key all then all else dict_insert key value all
+        in foldl add changes (dict_entries dict);
 /// Changes keys and values. Fails if two entries get one key.
 pub fn dict_map<a, b> (change: (String, a) -> (String, b)) -> (dict: Dict a) -> Dict b =
     let entries = dict_entries dict in dict_from_renamed entries (map change entries);

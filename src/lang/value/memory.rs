@@ -52,7 +52,8 @@ fn ask(bytes: usize) -> Result<()> {
         if fits(bytes) {
             return Ok(());
         }
-        let (allowed, advice) = (ALLOWED.get() >> 20, "keep large data in the store, and pass it by hash");
+        let allowed = ALLOWED.get() >> 20;
+        let advice = "is a base case missing? If the data is large, keep it in the store and pass it by hash";
         return Err(Stop::fatal(format!(
             "the workflow needs more than its {allowed} MiB of memory\n{advice}"
         )));

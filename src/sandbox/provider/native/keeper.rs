@@ -105,6 +105,8 @@ impl Keeper {
 
     /// If rex dies, each worker sees its own input end, and exits.
     fn serve(mut self) -> io::Result<i32> {
+        // The child that opened the binary may have exited before this program started.
+        self.tidy_up();
         let (requests, mut has_rex) = (io::stdin(), true);
         while has_rex || !self.containers.is_empty() {
             let mut watched =
