@@ -45,7 +45,7 @@ impl<'i> Lowering<'_, '_, 'i> {
             let recursion = Recursion::of(result, function).filter(|recursion| !recursion.heads.is_empty());
             let Some(recursion) = recursion else { return Ok(result) };
             let routine = it.compiler.routine(Job::Collector(id, types.into()), arity + 2);
-            let [no_items, calls] = [0, 1].map(|number| it.node(Ir::Small(number)));
+            let (no_items, calls) = (it.small(0), it.small(1));
             // The frame stays, so that a failure further on shows that this call led to it.
             Ok(it.collector_call(Target::Routine { routine, stays: true }, no_items, calls, &recursion))
         })?;
@@ -82,14 +82,13 @@ impl<'i> Lowering<'_, '_, 'i> {
         recursion: &Recursion<'i>,
     ) -> Result<Node<'i>> {
         self.span = recursion.call.span;
-        let [one, most] = [1, limits::CALL_DEPTH as i64].map(|number| self.node(Ir::Small(number)));
-        let one_more =
-            self.node(Ir::Arithmetic(Operator::Add, Primitive::I64, self.arena.alloc([calls, one])));
-        let may_go_on =
-            self.node(Ir::Compare(Outcomes::LESS, Primitive::I64, self.arena.alloc([calls, most])));
+        let operands = self.arena.alloc([calls, self.small(1)]);
+        let one_more = self.node(Ir::Arithmetic(Operator::Add, Primitive::I64, operands));
+        let most = self.small(limits::CALL_DEPTH as i64);
+        let may_go_on = self.compare(Outcomes::LESS, Primitive::I64, calls, most);
         let call = self.collector_call(collector, items, one_more, recursion);
         let refusal = self.native("too_deep", &[])?;
-        Ok(self.node(Ir::If(self.arena.alloc([may_go_on, call, refusal]))))
+        Ok(self.choice(may_go_on, call, refusal))
     }
 
     fn collector_call(
