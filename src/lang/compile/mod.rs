@@ -137,6 +137,8 @@ pub fn latent_errors(program: &Program) -> Vec<Diagnostic> {
         }
         routine += 1;
     }
+    // One body can be compiled several times, and each time meets the same faults.
+    compiler.faults.sort_by_key(Diagnostic::span);
     compiler.faults.dedup_by_key(|fault| fault.span());
     compiler.faults.truncate(limits::ERRORS);
     compiler.faults.into_iter().map(|fault| Diagnostic { kind: Kind::Type, ..fault }).collect()
