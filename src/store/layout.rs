@@ -125,9 +125,12 @@ impl Store {
         if self.read_note(&path)?.is_some() {
             return Ok(());
         }
-        let marked = in_folder(root, folder, || root.create(&path))
-            .and_then(|_| [&path, folder, META].iter().try_for_each(|it| root.open(it)?.sync_all()));
-        marked.cannot("write to the store", self.path())
+        let mark = || {
+            // Another thread or process may remove the file at once, so it is not opened a second time.
+            in_folder(root, folder, || root.create(&path))?.sync_all()?;
+            [folder, META].iter().try_for_each(|it| root.open(it)?.sync_all())
+        };
+        mark().cannot("write to the store", self.path())
     }
 
     /// Refuses another format, and tells whether the store has one yet.

@@ -17,7 +17,7 @@ pub fn trials() -> Vec<Trial> {
         gc_by_age_keeps_what_young_trees_hold,
         gc_by_size_takes_the_least_recently_used,
         gc_spares_pins, gc_by_size_counts_logs, a_process_says_whom_it_waits_for,
-        gc_spares_what_a_live_process_uses,
+        gc_spares_what_a_live_process_uses, a_note_may_be_removed_while_it_is_written,
     )
 }
 
@@ -167,6 +167,33 @@ fn a_process_says_whom_it_waits_for() {
     assert!(patient.wait().unwrap().success() && collector.wait_with_output().unwrap().status.success());
     assert_eq!(read("patient"), note);
     sandbox.holds_only(&[&hash_of("new")]);
+}
+
+/// An empty folder and a file that holds `{}` share a hash, so storing one removes the note that the other writes.
+fn a_note_may_be_removed_while_it_is_written() {
+    let hash = hash_of("{}");
+    let (pin, unpin) = (format!("pin {hash}"), format!("unpin {hash}"));
+    for (folder, writer, remover) in [("files", "import braces", "import empty"), ("pins", &pin, &unpin)] {
+        let sandbox = Sandbox::new();
+        sandbox.write("braces", "{}");
+        fs::create_dir(sandbox.path("empty")).unwrap();
+        sandbox.import("empty");
+        fs::create_dir_all(sandbox.path(format!("store/.rex/{folder}"))).unwrap();
+        // The writer looks for the note, creates it, and is stopped there.
+        let note = format!(".rex/{folder}/{hash}");
+        let strace = format!("strace -f -o trace -P {note} -e inject=/^openat:signal=STOP:when=2");
+        let writer = sandbox.shell(&format!("exec {strace} rex store {writer} >/dev/null")).spawn().unwrap();
+        let trace = || fs::read_to_string(sandbox.path("trace")).unwrap_or_default();
+        eventually("the writer stops", || trace().contains("stopped by SIGSTOP"));
+        let has_note = || sandbox.path("store").join(&note).exists();
+        let was_written = has_note();
+        Outcome::of(&mut sandbox.shell(&format!("rex store {remover}")));
+        let was_removed = !has_note();
+        let thread = trace().split_whitespace().next().unwrap().to_owned();
+        Outcome::of(&mut sandbox.shell(&format!("kill -CONT {thread}"))).exits(0);
+        assert!(writer.wait_with_output().unwrap().status.success());
+        assert!(was_written && was_removed);
+    }
 }
 
 fn gc_spares_pins() {
