@@ -54,6 +54,16 @@ fn independent_calls_are_open_together() {
         ("filter (\\n -> tested n > 11) [1, 2]", &[&[1, 2], &[11, 12]], "[2]"),
         ("filter_map (\\n -> if echo n > 1 then Some n else None) [1, 2]", &[&[1, 2]], "[2]"),
         ("bind (\\n -> list_repeat 2 (echo n)) [1, 2]", &[&[1, 2]], "[1,1,2,2]"),
+        (
+            "bind (\\n -> if n == 2 then [n] else list_repeat 2 (tested n)) [1, 2, 3]",
+            &[&[1, 3], &[11, 13]],
+            "[11,11,2,13,13]",
+        ),
+        (
+            "bind (\\n -> if tested n > 11 then [echo n] else []) [1, 2, 3]",
+            &[&[1, 2, 3], &[11, 12, 13], &[2, 3]],
+            "[2,3]",
+        ),
         ("ap [echo, tested] [1, 2]", &[&[1, 1, 2, 2], &[11, 12]], "[1,2,11,12]"),
         (
             "(list_count (\\n -> echo n > 1) [1, 2], list_partition (\\n -> echo n > 3) [3, 4])",

@@ -16,7 +16,7 @@ pub fn trials() -> Vec<Trial> {
         timing_never_changes_a_result, what_checks_never_meets_a_type_error, damaged_programs_never_panic,
         shared_collections_keep_their_values, strings_join_and_compare_as_their_bytes_do, tuples_sort_as_cmp_orders_them,
         an_update_leaves_the_old_record_as_it_was, dicts_agree_with_a_map, a_merge_prefers_the_changes, walking_a_list_spares_its_other_holders,
-        a_recursion_builds_its_list_in_order,
+        a_recursion_builds_its_list_in_order, bind_joins_its_pieces_in_order, long_strings_grow_apart,
     ];
     own.into_iter()
         .chain(peer::needed(suite!["language::properties": answers_are_those_of_the_peer]))
@@ -381,6 +381,65 @@ fn an_update_leaves_the_old_record_as_it_was() {
         for later in [AT_ONCE, AFTER_A_CALL] {
             assert_eq!(value_of(&format!("{later}{source}"), &mut rng), expected, "{source}");
         }
+    }
+}
+
+/// Pieces that are new, shared, empty, long or not yet finished each take a way of their own.
+fn bind_joins_its_pieces_in_order() {
+    let items = |start: usize, count: usize| (start..start + count).map(|n| format!("item number {n}"));
+    for seed in seeds(60) {
+        let mut rng = Rng::with_seed(seed);
+        let (mut pieces, mut all) = (String::new(), vec![]);
+        for _ in 0..rng.usize(..25) {
+            let most = [1, 4, 700, 1500][rng.usize(..4)];
+            let (kind, count) = (rng.usize(..6), rng.usize(..most));
+            pieces += &format!("({kind}, {count}),");
+            all.extend(match kind {
+                3 => items(0, 5),
+                4 => items(0, count.min(5)),
+                5 => items(0, count + 1),
+                _ => items(0, count),
+            });
+        }
+        let source = format!(
+            r#"import std.list (range); {AFTER_A_CALL}
+            fn items (start: u64) -> (end: u64) -> List String = map (\n -> "item number \{{n}}") (range start end);
+            let shared = items 0 4 + items 4 5,
+                piece = \(kind, count) -> match kind with {{
+                    case 0 -> later (items 0 count);
+                    case 1 -> map (\it -> if it == "item number 1" then later it else it) (items 0 count);
+                    case 2 -> items 0 count;
+                    case 3 -> shared;
+                    case 4 -> take count shared;
+                    case _ -> "item number 0" :: items 1 (count + 1);
+                }},
+                all = bind piece ([{pieces}] is List (i64, u64))
+            in (all, shared + ["the last item"], list_concat [all, shared] == all + shared)"#
+        );
+        let shared: Vec<_> = items(0, 5).chain(["the last item".into()]).collect();
+        assert!(value_of(&source, &mut rng) == json!([all, shared, true]), "{source}");
+    }
+}
+
+/// A string that has spare room takes the first addition to it in place, and no other may see that.
+fn long_strings_grow_apart() {
+    for seed in seeds(100) {
+        let mut rng = Rng::with_seed(seed);
+        let (mut versions, mut source) = (vec![String::new()], String::from("let s0 = \"\""));
+        for step in 1..60 {
+            let from = step - 1 - rng.usize(..step.min(3));
+            let more = ["a", "é", "ab"][rng.usize(..3)].repeat(rng.usize(..40));
+            // An addition that stands alone may find its string unshared.
+            let (first, rest) = more.split_at(more.floor_char_boundary(more.len() / 2));
+            source += &format!(", s{step} = let half = s{from} + {first:?} in half + {rest:?}");
+            versions.push(versions[from].clone() + &more);
+        }
+        let kept: Vec<_> = (0..versions.len()).filter(|_| rng.usize(..4) == 0).collect();
+        let pairs: String = kept.iter().map(|at| format!("(s{at}, length s{at}),")).collect();
+        let source = format!("{source} in [{pairs}] is List (String, u64)");
+        let expected: Value =
+            kept.iter().map(|at| json!([versions[*at], versions[*at].chars().count()])).collect();
+        assert_eq!(value_of(&source, &mut rng), expected, "{source}");
     }
 }
 

@@ -7,7 +7,7 @@ pub declare fn range<a> (start: a) -> (end: a) -> List a where Integral a;
 pub fn enumerate<a> (list: List a) -> List (u64, a) = zip (range 0 (length list)) list;
 
 /// The lists that `f` gives for each item, end to end. It is `bind` for lists.
-pub fn flat_map<a, b> (f: a -> List b) -> (list: List a) -> List b = list_concat (map f list);
+pub fn flat_map<a, b> (f: a -> List b) -> (list: List a) -> List b = bind f list;
 
 /// In ascending order. Equal items keep their order.
 pub fn sort<a> (list: List a) -> List a where Ord a = sorted_by_keys list list;

@@ -237,6 +237,7 @@ pub fn list_partition<a> (test: a -> Bool) -> (list: List a) -> (List a, List a)
 declare fn list_length<a>: List a -> u64;
 declare fn list_append<a>: List a -> List a -> List a;
 declare fn list_push<a>: List a -> a -> List a;
+declare fn list_gather<a>: List (List a) -> List a -> List (List a);
 declare fn list_room_for<a, b>: List a -> List b;
 declare fn list_take<a>: u64 -> List a -> List a;
 declare fn list_skip<a>: u64 -> List a -> List a;
@@ -278,7 +279,9 @@ instance Functor List where {
         in each (list_room_for list) list;
 }
 instance Applicative List where { pure = \x -> [x]; ap = \functions list -> bind (\f -> map f list) functions; }
-instance Monad List where { bind = \f list -> list_concat (map f list); }
+instance Monad List where {
+    bind = \f list -> list_concat (foldl (\lists x -> list_gather lists (f x)) (list_room_for list) list);
+}
 instance Alternative List where { or_else = \f list -> match list with { case [] -> f list; case _ -> list; }; }
 instance Foldable List where {
     foldl = \f start list ->

@@ -23,16 +23,42 @@ struct Header {
     slots: u16,
 }
 
+/// Two words, so that a text of up to 16 bytes takes half a cache line.
 #[repr(C)]
 struct Extent {
     header: Header,
+    /// The items of a buffer, or the bytes of a text.
     used: u32,
-    capacity: u32,
-    /// How much of a text is this value's own. Views of it may see more.
-    length: u32,
-    is_ascii: bool,
-    /// Whether `cycles` knows of this buffer.
-    is_suspect: bool,
+    room: Room,
+}
+
+/// How many words follow an extent, and a flag in the top bit.
+#[derive(Clone, Copy)]
+struct Room(u32);
+
+impl Room {
+    /// A text may hold more than ASCII, or `cycles` knows of a buffer.
+    const FLAG: u32 = 1 << 31;
+
+    #[inline(always)]
+    fn words(self) -> usize {
+        (self.0 & !Self::FLAG) as usize
+    }
+
+    #[inline(always)]
+    fn bytes(self) -> usize {
+        self.words() * WORD
+    }
+
+    #[inline(always)]
+    fn is_flagged(self) -> bool {
+        self.0 & Self::FLAG != 0
+    }
+
+    #[inline(always)]
+    fn flagged_if(self, condition: bool) -> Self {
+        Self(self.0 | if condition { Self::FLAG } else { 0 })
+    }
 }
 
 /// What an object is. Below `RECORD`, it is the tag of a variant.
@@ -166,24 +192,16 @@ impl Value {
     }
 
     #[inline(always)]
-    fn growable(kind: Kind, capacity: usize) -> Result<Self> {
-        // The limit on memory is below what a `u32` counts.
-        let capacity = u32::try_from(capacity).unwrap_or(u32::MAX);
-        memory::check(extent_bytes(kind, capacity))?;
-        let object = blocks::allocate(extent_bytes(kind, capacity)).cast::<Header>();
+    fn growable(kind: Kind, words: usize) -> Result<Self> {
+        let bytes = words.saturating_mul(WORD).saturating_add(size_of::<Extent>());
+        memory::check(bytes)?;
+        // The limit on memory keeps it so, and then `used` cannot overflow either.
+        assert!(words <= u32::MAX as usize / WORD);
+        let object = blocks::allocate(bytes).cast::<Extent>();
         let header = Header { count: 1, kind, slots: 0 };
         // SAFETY: there is room for an extent.
-        unsafe {
-            object.cast::<Extent>().write(Extent {
-                header,
-                used: 0,
-                capacity,
-                length: 0,
-                is_ascii: true,
-                is_suspect: false,
-            })
-        };
-        Ok(Self(object))
+        unsafe { object.write(Extent { header, used: 0, room: Room(words as u32) }) };
+        Ok(Self(object.cast()))
     }
 
     #[inline]
@@ -208,14 +226,18 @@ impl Value {
     #[inline(always)]
     pub fn unique_buffer_items(&mut self) -> Option<&mut [Self]> {
         let extent = self.extent(Kind::BUFFER).filter(|_| self.is_unique())?;
-        // SAFETY: the first `used` items are written, and this is the only reference, borrowed exclusively.
-        Some(unsafe { std::slice::from_raw_parts_mut(extent.add(1).cast(), (*extent).used as usize) })
+        // SAFETY: the first `used` items are written. This is the only reference, borrowed exclusively, unless
+        // `cycles` has a weak one.
+        unsafe {
+            let items = || std::slice::from_raw_parts_mut(extent.add(1).cast(), (*extent).used as usize);
+            (!(*extent).room.is_flagged()).then(items)
+        }
     }
 
     #[inline]
     pub fn buffer_room(&self) -> usize {
         // SAFETY: the object is alive.
-        self.extent(Kind::BUFFER).map_or(0, |it| unsafe { (*it).capacity - (*it).used } as usize)
+        self.extent(Kind::BUFFER).map_or(0, |it| unsafe { (*it).room.words() - (*it).used as usize })
     }
 
     #[inline(always)]
@@ -234,8 +256,8 @@ impl Value {
     pub fn mark_suspect(&self) -> Option<WeakBuffer> {
         let extent = self.extent(Kind::BUFFER)?;
         // SAFETY: the object is alive, and no Rust reference covers its extent.
-        let was_suspect = unsafe { (&raw mut (*extent).is_suspect).replace(true) };
-        (!was_suspect).then_some(WeakBuffer(self.0))
+        let before = unsafe { (&raw mut (*extent).room).replace((*extent).room.flagged_if(true)) };
+        (!before.is_flagged()).then_some(WeakBuffer(self.0))
     }
 
     /// Drops a buffer's items.
@@ -254,21 +276,17 @@ impl Value {
     /// An empty text with room for `capacity` bytes.
     #[inline]
     pub fn text_with_room(capacity: usize) -> Result<Self> {
-        Self::growable(Kind::TEXT, capacity)
+        Self::growable(Kind::TEXT, capacity.div_ceil(WORD))
     }
 
-    /// What is a text object's own, and whether that is known to be ASCII.
+    /// All that a text object holds, and whether that is known to be ASCII.
     #[inline(always)]
     pub fn stored_text(&self) -> Option<(&str, bool)> {
-        // SAFETY: `length` is a value that `used` once had.
-        self.extent(Kind::TEXT).map(|it| unsafe { (text_start(it, (*it).length), (*it).is_ascii) })
-    }
-
-    /// The same for all that it holds.
-    #[inline]
-    pub fn whole_text(&self) -> Option<(&str, bool)> {
-        // SAFETY: the object is alive.
-        self.extent(Kind::TEXT).map(|it| unsafe { (text_start(it, (*it).used), (*it).is_ascii) })
+        // SAFETY: the first `used` bytes are whole `str`s end to end, and change only through a unique owner.
+        self.extent(Kind::TEXT).map(|it| unsafe {
+            let bytes = std::slice::from_raw_parts(it.add(1).cast(), (*it).used as usize);
+            (std::str::from_utf8_unchecked(bytes), !(*it).room.is_flagged())
+        })
     }
 
     /// Whether this is a text that holds exactly `used` bytes, with room for `wanted` in all.
@@ -276,7 +294,7 @@ impl Value {
     pub fn text_has_room(&self, used: usize, wanted: usize) -> bool {
         // SAFETY: the object is alive.
         self.extent(Kind::TEXT)
-            .is_some_and(|it| unsafe { (*it).used as usize == used && wanted <= (*it).capacity as usize })
+            .is_some_and(|it| unsafe { (*it).used as usize == used && wanted <= (*it).room.bytes() })
     }
 
     /// Writes into a text's spare room, which must be enough. `is_ascii` spares a search, when it is known.
@@ -285,10 +303,10 @@ impl Value {
         let Some(extent) = self.extent(Kind::TEXT) else { return };
         // SAFETY: the bytes written are inside the object, and past all that can have been borrowed.
         unsafe {
-            assert!(part.len() <= ((*extent).capacity - (*extent).used) as usize);
+            assert!(part.len() <= (*extent).room.bytes() - (*extent).used as usize);
             copy_bytes(part.as_bytes(), extent.add(1).cast::<u8>().add((*extent).used as usize));
             (*extent).used += part.len() as u32;
-            (*extent).is_ascii &= is_ascii || part.is_ascii();
+            (*extent).room = (*extent).room.flagged_if(!is_ascii && !part.is_ascii());
         }
     }
 
@@ -299,8 +317,8 @@ impl Value {
         // SAFETY: each write lies inside the object, and past all that can have been borrowed. Of a short string's
         // word, only the bytes of the string become part of the text.
         unsafe {
-            let (start, capacity) = (extent.add(1).cast::<u8>(), (*extent).capacity as usize);
-            let (mut used, mut is_ascii) = ((*extent).used as usize, (*extent).is_ascii);
+            let (start, capacity) = (extent.add(1).cast::<u8>(), (*extent).room.bytes());
+            let (mut used, mut is_ascii) = ((*extent).used as usize, true);
             macro_rules! push {
                 ($part:expr) => {
                     match $part.small_text() {
@@ -325,7 +343,7 @@ impl Value {
                 }
                 push!(part);
             }
-            ((*extent).used, (*extent).is_ascii) = (used as u32, is_ascii);
+            ((*extent).used, (*extent).room) = (used as u32, (*extent).room.flagged_if(!is_ascii));
         }
     }
 
@@ -335,20 +353,10 @@ impl Value {
         let Some(extent) = self.extent(Kind::TEXT).filter(|_| self.is_unique()) else { return };
         // SAFETY: this is the only reference, borrowed exclusively, and any ASCII is UTF-8.
         unsafe {
-            assert!((*extent).is_ascii);
+            assert!(!(*extent).room.is_flagged());
             let bytes = std::slice::from_raw_parts_mut(extent.add(1).cast::<u8>(), (*extent).used as usize);
             bytes.iter_mut().for_each(|byte| *byte = change(*byte) & 0x7f);
         }
-    }
-
-    /// Makes all that a text holds its own, if nothing else can see it.
-    #[inline]
-    pub fn text_claim(&mut self) -> bool {
-        // SAFETY: the object is alive.
-        self.extent(Kind::TEXT)
-            .filter(|_| self.is_unique())
-            .map(|it| unsafe { (*it).length = (*it).used })
-            .is_some()
     }
 
     /// The text that a small integer spells: its length, then up to seven ASCII bytes.
@@ -362,14 +370,6 @@ impl Value {
             std::str::from_utf8_unchecked(bytes)
         })
     }
-}
-
-/// # Safety
-/// `text` must outlive the result, and must once have held exactly `length` bytes. Those are whole `str`s end to end.
-#[inline(always)]
-unsafe fn text_start<'a>(text: *mut Extent, length: u32) -> &'a str {
-    // SAFETY: the caller's promise is the same.
-    unsafe { std::str::from_utf8_unchecked(std::slice::from_raw_parts(text.add(1).cast(), length as usize)) }
 }
 
 /// Points to a buffer, and owns no count of it.
@@ -409,10 +409,6 @@ unsafe fn copy_bytes(from: &[u8], to: *mut u8) {
             0 => {}
         }
     }
-}
-
-fn extent_bytes(kind: Kind, capacity: u32) -> usize {
-    size_of::<Extent>() + capacity as usize * if kind == Kind::BUFFER { WORD } else { 1 }
 }
 
 impl Default for Value {
@@ -466,8 +462,8 @@ unsafe extern "C" fn free_last(header: *mut Header) {
     unsafe {
         // Most objects take no other with them. This function deals with those, and has no state to save for it.
         match (*header).kind {
-            Kind::TEXT => free_text(header),
-            Kind::BUFFER | Kind::SLICE => free_parent(header, 0),
+            Kind::TEXT => free_growable(header),
+            Kind::BUFFER => free_parent(header, 0),
             _ => {
                 let slots = usize::from((*header).slots);
                 for slot in (0..slots).map(|at| header.add(1).cast::<Value>().add(at)) {
@@ -485,9 +481,9 @@ unsafe extern "C" fn free_last(header: *mut Header) {
 }
 
 #[inline(always)]
-unsafe fn free_text(text: *mut Header) {
+unsafe fn free_growable(object: *mut Header) {
     // SAFETY: nothing else can reach it, and its size is worked out as it was when it was allocated.
-    unsafe { blocks::free(text.cast(), extent_bytes(Kind::TEXT, (*text.cast::<Extent>()).capacity)) }
+    unsafe { blocks::free(object.cast(), size_of::<Extent>() + (*object.cast::<Extent>()).room.bytes()) }
 }
 
 /// Data can be deeper than any stack, so past some depth a list of what is left to do takes over from recursion.
@@ -525,14 +521,14 @@ unsafe fn free(first: *mut Header, mut free_other: impl FnMut(*mut Header)) {
                     return;
                 }
                 if (*child).kind == Kind::TEXT {
-                    free_text(child);
+                    free_growable(child);
                 } else if let Some(other) = next.replace(child) {
                     free_other(other);
                 }
             };
             let value = ManuallyDrop::new(Value(object));
             if let Some(extent) = value.extent(Kind::BUFFER) {
-                if (*extent).is_suspect {
+                if (*extent).room.is_flagged() {
                     cycles::forget(object.addr());
                 }
                 let items = value.buffer_items();
@@ -540,7 +536,7 @@ unsafe fn free(first: *mut Header, mut free_other: impl FnMut(*mut Header)) {
                     items.get(at + AHEAD).inspect(|coming| coming.prefetch());
                     let_go(item);
                 }
-                blocks::free(object.cast(), extent_bytes(Kind::BUFFER, (*extent).capacity));
+                free_growable(object);
             } else {
                 let slots = value.slots();
                 // The values of a large dictionary lie all over memory, and are best waited for together.

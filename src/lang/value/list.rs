@@ -101,6 +101,15 @@ impl Value {
         }
     }
 
+    /// The items of a slice, if no other list can see them.
+    #[inline(always)]
+    pub fn unique_run(&mut self) -> Option<&mut [Self]> {
+        let (Some(Kind::SLICE), [buffer, start, length]) = (self.kind(), self.unique_slots()?) else {
+            return None;
+        };
+        Some(&mut buffer.unique_buffer_items()?[number(start)..][..number(length)])
+    }
+
     /// The head and the tail, if this is a cell.
     #[inline(always)]
     pub fn as_cell(&self) -> Option<(&Self, &Self)> {
@@ -144,8 +153,13 @@ impl Value {
         if length == 0 {
             return Self::EMPTY;
         }
-        if let [_, start, own] = self.own_slots() {
+        if let Some([_, start, own]) = self.unique_slots() {
             (*start, *own) = (Self::count(number(start) + skip), Self::count(length));
+        } else if let [buffer, start, _] = self.slots() {
+            return Self::of(
+                Kind::SLICE,
+                [buffer.clone(), Self::count(number(start) + skip), Self::count(length)],
+            );
         }
         self
     }
@@ -195,8 +209,8 @@ impl Value {
         Ok(if rest.kind() == Some(Kind::CONS) { rest.slots().first() } else { rest.run().get(skip) })
     }
 
-    /// `self` and then `more`. Leaves `self` as it was only if it fails.
-    pub fn append_list(&mut self, more: &Self) -> Result<Self> {
+    /// `self` and then `more`. Leaves them as they were only if it fails.
+    pub fn append_list(&mut self, more: &mut Self) -> Result<Self> {
         self.settle()?;
         let (left, right) = (self.items()?, more.items()?);
         if right.len() == 0 {
@@ -210,7 +224,10 @@ impl Value {
                 .into_iter()
                 .rfold(more.settled()?.clone(), |tail, head| Self::cons(head.clone(), tail)));
         }
-        self.extend(right.cloned())
+        match more.unique_run() {
+            Some(items) => self.extend(items.iter_mut().map(std::mem::take)),
+            None => self.extend(more.items()?.cloned()),
+        }
     }
 
     /// Adds to the end of a settled list.
@@ -248,7 +265,8 @@ impl Value {
             return Ok(std::mem::take(self).narrowed(0, length + added));
         }
         let mut list = ListBuilder::with_room((2 * length + added).max(4))?;
-        self.items()?.cloned().chain(more).for_each(|item| list.push(item));
+        list.append(std::mem::take(self))?;
+        more.for_each(|item| list.push(item));
         Ok(list.finish())
     }
 }
@@ -265,6 +283,16 @@ impl ListBuilder {
     #[inline]
     pub fn push(&mut self, item: Value) {
         self.0.buffer_push(item);
+    }
+
+    /// Items that no other list can see are moved, and so need not be fetched from memory to be counted.
+    #[inline]
+    pub fn append(&mut self, mut list: Value) -> Result<()> {
+        match list.unique_run() {
+            Some(items) => items.iter_mut().for_each(|item| self.push(std::mem::take(item))),
+            None => list.items()?.for_each(|item| self.push(item.clone())),
+        }
+        Ok(())
     }
 
     #[inline]

@@ -1,7 +1,8 @@
 //! Strings. Up to seven ASCII bytes are always a small integer, so equal short strings are one word.
 //!
-//! Appending writes into the left string's spare room even when that is shared, and gives a longer
-//! view of the same object. So building a string in a loop is linear, wherever the string is kept.
+//! Appending writes into the left string's spare room. A long string that grows while it is shared becomes a view of
+//! the start of a text that only views hold, so that text may grow under it. Building a string in a loop is then
+//! linear, wherever the string is kept.
 
 use std::cmp::Ordering;
 
@@ -28,9 +29,8 @@ impl Value {
 
     #[inline(never)]
     fn stored_copy(part: &str, is_ascii: bool) -> Result<Self> {
-        let mut text = Self::text_with_room(part.len())?;
+        let text = Self::text_with_room(part.len())?;
         text.text_write(part, is_ascii);
-        text.text_claim();
         Ok(text)
     }
 
@@ -55,9 +55,8 @@ impl Value {
                 return Ok(Self::packed(word, count));
             }
         }
-        let mut text = Self::text_with_room(capacity)?;
+        let text = Self::text_with_room(capacity)?;
         text.text_push(first, separator, more);
-        text.text_claim();
         Ok(text)
     }
 
@@ -97,9 +96,8 @@ impl Value {
 
     #[inline]
     fn stored<'a>(parts: impl Iterator<Item = &'a str>, capacity: usize) -> Result<Self> {
-        let mut text = Self::text_with_room(capacity)?;
+        let text = Self::text_with_room(capacity)?;
         parts.for_each(|part| text.text_write(part, false));
-        text.text_claim();
         Ok(text)
     }
 
@@ -121,7 +119,7 @@ impl Value {
     fn indirect_text(&self) -> Result<(&str, bool)> {
         match (self.kind(), self.slots()) {
             (Some(Kind::TEXT_VIEW), [base, length]) => {
-                let (all, is_ascii) = base.whole_text().ok_or_else(Stop::ill_typed)?;
+                let (all, is_ascii) = base.stored_text().ok_or_else(Stop::ill_typed)?;
                 Ok((all.get(..length.as_count()?).ok_or_else(Stop::ill_typed)?, is_ascii))
             }
             (Some(Kind::PENDING | Kind::FINISHED), _) => self.settled()?.text_and_ascii(),
@@ -150,17 +148,25 @@ impl Value {
         let own = self.text_bytes()?;
         let length = more.iter().try_fold(own, |length, part| Ok(length + part.text_bytes()?))?;
         let base = self.slots().first().unwrap_or(self);
-        if !base.text_has_room(own, length) {
-            // Spare room is for a string that is long, and growing a little at a time.
-            let room = if length > 64 && own >= length / 2 { own } else { 0 };
-            return Self::concatenated(self, None, more, length, length + room);
+        let is_view = self.kind() == Some(Kind::TEXT_VIEW);
+        let is_shared = !is_view && !self.is_unique();
+        if is_shared || !base.text_has_room(own, length) {
+            // Spare room is for a string that is long, and growing a little at a time. A shared one is mostly a
+            // prefix of many, such as the folder of some paths.
+            let long = if is_shared { 256 } else { 64 };
+            let room = if length > long && own >= length / 2 { own } else { 0 };
+            let text = Self::concatenated(self, None, more, length, length + room)?;
+            let needs_view = room > 0 && (is_view || is_shared);
+            return Ok(if needs_view {
+                Self::of(Kind::TEXT_VIEW, [text, Self::count(length)])
+            } else {
+                text
+            });
         }
         base.text_push(&Self::packed(0, 0), None, more);
         let mut text = std::mem::take(self);
-        if text.kind() == Some(Kind::TEXT_VIEW) {
+        if is_view {
             text.own_slots()[1] = Self::count(length);
-        } else if !text.text_claim() {
-            text = Self::of(Kind::TEXT_VIEW, [text, Self::count(length)]);
         }
         Ok(text)
     }

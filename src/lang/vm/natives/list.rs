@@ -78,12 +78,35 @@ pub fn list_concat(lists: &mut Value) -> Result<Value> {
         length += list.items()?.len();
         list.slots().first().inspect(|buffer| buffer.prefetch());
     }
+    if let Some([only]) = lists.unique_run() {
+        return Ok(std::mem::take(only));
+    }
     let mut all = ListBuilder::with_room(length)?;
-    for list in lists.items()? {
-        interrupt::check()?;
-        list.items()?.for_each(|item| all.push(item.clone()));
+    let add = |list| interrupt::check().and_then(|()| all.append(list));
+    match lists.unique_run() {
+        Some(own) => own.iter_mut().map(std::mem::take).try_for_each(add)?,
+        None => lists.items()?.cloned().try_for_each(add)?,
     }
     Ok(all.finish())
+}
+
+/// Adds `piece` to some lists that are to be put end to end. A short one that was made just for this joins the last of
+/// them, so that its memory serves the next piece while it is still in the processor's cache.
+pub fn list_gather(lists: &mut Value, piece: &mut Value) -> Result<Value> {
+    // Growing a longer list would copy it more often than the one `list_concat` at the end does.
+    const LONGEST: usize = 1024;
+    lists.settle()?;
+    match lists.unique_run().and_then(<[_]>::last_mut) {
+        Some(last)
+            if let (Ok(before), Ok(added)) = (last.items(), piece.items())
+                && before.len() + added.len() <= LONGEST
+                && piece.references() <= 1 =>
+        {
+            *last = last.append_list(piece)?;
+        }
+        _ => lists.push(std::mem::take(piece))?,
+    }
+    Ok(std::mem::take(lists))
 }
 
 pub fn list_repeat(count: &mut Value, item: &mut Value) -> Result<Value> {

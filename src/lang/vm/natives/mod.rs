@@ -55,8 +55,8 @@ macro_rules! natives {
 
 natives! {
     list: list_length list_append list_room_for list_take list_skip list_get list_slice
-        list_zip list_unzip list_reverse list_concat list_repeat list_trues list_select list_split list_somes
-        range;
+        list_zip list_unzip list_reverse list_concat list_gather list_repeat list_trues list_select list_split
+        list_somes range;
     order: sorted_by_primitive first_of_each;
     dict: dict_length dict_get dict_has dict_insert dict_remove dict_keys dict_values dict_entries dict_of_entries
         dict_from_renamed overridden_key;
