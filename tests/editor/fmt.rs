@@ -88,7 +88,9 @@ fn the_longest_chains_and_the_deepest_nesting_are_formatted() {
         assert!(sandbox.path("a.rex").metadata().unwrap().len() < 100 * size, "{text:.40}");
     }
     sandbox.write("a.rex", "let a=1 in ".repeat(60_000) + "a");
-    sandbox.capped(&["fmt", "a.rex"]).exits(1).says("a chain of more than 50,000");
+    // A debug build's frames are too large to reach the limit under the cap on memory.
+    let run = if cfg!(debug_assertions) { Sandbox::rex } else { Sandbox::capped };
+    run(&sandbox, &["fmt", "a.rex"]).exits(1).says("a chain of more than 50,000");
 }
 
 fn the_projects_own_files_are_formatted() {
