@@ -31,6 +31,12 @@ use rex_cli_common::{Config, Paths};
 use crate::error::{Error, Result};
 use crate::output;
 
+/// Each page of a frame is touched on entry, so commands that shared a frame would all start as slowly as the largest.
+#[inline(never)]
+fn in_own_frame(work: impl FnOnce() -> Result) -> Result {
+    work()
+}
+
 /// Dispatches to `MODULE::Command::run(self, &Config)`.
 macro_rules! commands {
     ($($module:ident => $variant:ident,)*) => {
@@ -43,7 +49,7 @@ macro_rules! commands {
         impl Command {
             fn run(self, config: &Config) -> Result {
                 match self {
-                    $(Self::$variant(command) => command.run(config),)*
+                    $(Self::$variant(command) => in_own_frame(|| command.run(config)),)*
                 }
             }
         }
