@@ -110,6 +110,17 @@ impl Value {
         Some(&mut buffer.unique_buffer_items()?[number(start)..][..number(length)])
     }
 
+    /// For each step of a walk through lists that lie all over memory. A slice leads to its buffer and that to its
+    /// items, so the three are fetched one after another as the list comes nearer.
+    #[inline]
+    pub fn prefetch_lists(coming: &[Self]) {
+        if let Some(coming) = coming.first_chunk::<AHEAD>() {
+            coming[AHEAD - 1].prefetch();
+            coming[AHEAD / 2].slots().iter().take(1).for_each(Self::prefetch);
+            coming[AHEAD / 4].run().iter().take(4).for_each(Self::prefetch);
+        }
+    }
+
     /// The head and the tail, if this is a cell.
     #[inline(always)]
     pub fn as_cell(&self) -> Option<(&Self, &Self)> {

@@ -73,19 +73,20 @@ pub fn list_reverse(list: &mut Value) -> Result<Value> {
 }
 
 pub fn list_concat(lists: &mut Value) -> Result<Value> {
-    let mut length = 0;
-    for list in lists.items()? {
-        length += list.items()?.len();
-        list.slots().first().inspect(|buffer| buffer.prefetch());
+    let length = lists.items()?.map(|list| Ok(list.items()?.len())).sum::<Result<_>>()?;
+    // Each list is given away below, so others who hold them must not see that.
+    if lists.unique_run().is_none() {
+        *lists = Value::list(lists.items()?.cloned())?;
     }
-    if let Some([only]) = lists.unique_run() {
+    let lists = lists.unique_run().unwrap_or_default();
+    if let [only] = lists {
         return Ok(std::mem::take(only));
     }
     let mut all = ListBuilder::with_room(length)?;
-    let add = |list| interrupt::check().and_then(|()| all.append(list));
-    match lists.unique_run() {
-        Some(own) => own.iter_mut().map(std::mem::take).try_for_each(add)?,
-        None => lists.items()?.cloned().try_for_each(add)?,
+    for at in 0..lists.len() {
+        interrupt::check()?;
+        Value::prefetch_lists(&lists[at..]);
+        all.append(std::mem::take(&mut lists[at]))?;
     }
     Ok(all.finish())
 }
