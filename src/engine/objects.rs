@@ -64,7 +64,7 @@ impl Run {
         for (hash, stated) in arguments.iter().flat_map(all_hashes_in) {
             let kind = match stated {
                 Some(kind) => store.contains(&hash).unwrap_or(false).then_some(kind),
-                None => likely_kind(store, &hash).inspect(|kind| store.meant(*kind, &hash)),
+                None => likely_kind(store, &hash).inspect(|kind| store.meant_input(*kind, &hash)),
             };
             match kind {
                 Some(kind) => objects.push(Object { name: String::new(), hash, kind }),

@@ -93,10 +93,11 @@ fn import(run: &Run, root: &Path, written: &str, ty: &Type) -> Result<Data> {
         other => Fault::of_job(&other.into()),
     })?;
     if !ty.is_file() {
-        let hash = run.store.mean(entry.kind, &entry.hash).map_err(|error| Fault::of_job(&error.into()))?;
+        let hash =
+            run.store.mean_input(entry.kind, &entry.hash).map_err(|error| Fault::of_job(&error.into()))?;
         return Ok(Data::Hash(hash.into()));
     }
     // The root's own name is the host's business.
     let name = Path::new(written).file_name().map_or("root".into(), |name| name.to_string_lossy());
-    File::of_entry(&run.store, name, &entry).map(IntoRex::into_rex).map_err(|error| Fault::of_error(&error))
+    Ok(File::of_entry(&run.store, name, &entry).into_rex())
 }

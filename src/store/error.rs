@@ -95,7 +95,9 @@ impl Error {
                 "use a `File` of std.file, which carries its kind, in place of the bare `Hash`"
             }
             Self::NoEntry { .. } => "`rex store ls` lists the entries of a tree",
-            Self::Incomplete(_) => "`rex store verify` lists what is wrong",
+            Self::Incomplete(_) => {
+                "import it again, with --pin to keep it from `rex store gc`; `rex store verify` lists any damage"
+            }
             Self::Link(_) => "pass --follow-links to import what links point to",
             Self::Exists(_) => "choose another destination, or pass --force to replace it",
             Self::Outdated(_) | Self::Stale { .. } => {

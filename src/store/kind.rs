@@ -3,21 +3,30 @@
 //! A tree is only JSON, so an empty folder and a file that holds `{}` have one hash. A run remembers which
 //! it meant, whatever other runs store meanwhile. Outside a run, it is whichever was stored last.
 //!
-//! A folder that comes second can be given another hash. A file cannot, so then the hash stands for both, and
-//! whatever must know which is refused.
+//! A folder can be given another hash, to make way for a file. That must not depend on which of two calls ends first,
+//! so it is done only for a file among the run's inputs or in the same result. Otherwise the hash stands for both,
+//! and whatever must know which is refused.
 
-use std::collections::HashMap;
+use std::collections::{HashMap, HashSet};
 use std::io::{Read, Write};
-use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
+use std::sync::{Arc, LazyLock, MutexGuard, PoisonError};
 
 use crate::error::Context;
 use crate::layout::FILES;
 use crate::{EntryKind, Error, Hash, Result, Store, Tree, tree};
 
-pub(crate) type Meanings = Arc<Mutex<HashMap<Hash, Meaning>>>;
+/// The hash of an empty folder, and of a file that holds `{}`.
+static EMPTY_LISTING: LazyLock<Hash> = LazyLock::new(|| blake3::hash(b"{}"));
+
+/// What one run means by its bare hashes.
+#[derive(Default)]
+pub(crate) struct Meanings {
+    by_hash: HashMap<Hash, Meaning>,
+    input_files: HashSet<Hash>,
+}
 
 #[derive(Clone, Copy, Debug, PartialEq)]
-pub(crate) enum Meaning {
+enum Meaning {
     Only(EntryKind),
     Both,
 }
@@ -25,32 +34,44 @@ pub(crate) enum Meaning {
 impl Store {
     /// A handle on the same store that knows nothing of what [`mean`](Self::mean) was told on this one.
     pub fn for_new_run(&self) -> Self {
-        Self { meanings: Meanings::default(), ..self.clone() }
+        Self { meanings: Arc::default(), ..self.clone() }
     }
 
     /// Says that a run is about to hold this object as a bare hash, and gives the hash that it should hold.
     ///
-    /// That is the same hash, except for a folder whose hash the run already holds as a file.
+    /// That is the same hash, except for a folder whose hash is that of a file among the run's inputs.
     /// Such a folder is stored again with a tab after its JSON, which gives it a hash of its own.
     pub fn mean(&self, kind: EntryKind, hash: &Hash) -> Result<Hash> {
-        let mut meanings = self.meanings();
-        let is_taken = meanings.get(hash).is_some_and(|meaning| *meaning != Meaning::Only(kind));
-        if kind == EntryKind::Tree && is_taken {
-            drop(meanings);
-            return self.mean(kind, &self.respell(hash)?);
-        }
-        add(&mut meanings, kind, hash);
-        Ok(*hash)
+        self.mean_beside(kind, *hash, |_| false)
     }
 
-    /// The same for several objects. The files go first, so that a folder among them gives way.
+    /// The same for an input, before the run has made any call.
+    pub fn mean_input(&self, kind: EntryKind, hash: &Hash) -> Result<Hash> {
+        self.mean(kind, hash).inspect(|hash| self.meant_input(kind, hash))
+    }
+
+    /// The same, but an empty folder always gets a hash of its own.
+    pub fn mean_apart(&self, kind: EntryKind, hash: &Hash) -> Result<Hash> {
+        self.mean_beside(kind, *hash, |hash| *hash == *EMPTY_LISTING)
+    }
+
+    /// The same for the objects that one call gives. A folder among them also gives way to a file among them.
     pub fn mean_all<'a>(&self, objects: impl IntoIterator<Item = (EntryKind, &'a mut Hash)>) -> Result<()> {
-        let mut objects = Vec::from_iter(objects);
-        objects.sort_by_key(|(kind, _)| *kind == EntryKind::Tree);
+        let objects = Vec::from_iter(objects);
+        let files = objects.iter().filter(|(kind, _)| *kind == EntryKind::Blob);
+        let files: HashSet<_> = files.map(|(_, hash)| **hash).collect();
         for (kind, hash) in objects {
-            *hash = self.mean(kind, hash)?;
+            *hash = self.mean_beside(kind, *hash, |hash| files.contains(hash))?;
         }
         Ok(())
+    }
+
+    fn mean_beside(&self, kind: EntryKind, mut hash: Hash, is_file: impl Fn(&Hash) -> bool) -> Result<Hash> {
+        while kind == EntryKind::Tree && (is_file(&hash) || self.meanings().input_files.contains(&hash)) {
+            hash = self.respell(&hash)?;
+        }
+        self.meant(kind, &hash);
+        Ok(hash)
     }
 
     /// The children of a folder, for a run that is about to hold them as bare hashes.
@@ -62,12 +83,22 @@ impl Store {
 
     /// Says that a run holds this very hash already, as an object of this kind.
     pub fn meant(&self, kind: EntryKind, hash: &Hash) {
-        add(&mut self.meanings(), kind, hash);
+        let mut meanings = self.meanings();
+        let meaning = meanings.by_hash.entry(*hash).or_insert(Meaning::Only(kind));
+        if *meaning != Meaning::Only(kind) {
+            *meaning = Meaning::Both;
+        }
+    }
+
+    /// The same for an input, before the run has made any call.
+    pub fn meant_input(&self, kind: EntryKind, hash: &Hash) {
+        self.meant(kind, hash);
+        self.meanings().input_files.extend((kind == EntryKind::Blob).then_some(hash));
     }
 
     /// What a bare hash stands for: what the run means by it, or else what it was last stored as.
     pub fn kind_of(&self, hash: &Hash) -> Result<EntryKind> {
-        let meaning = self.meanings().get(hash).copied();
+        let meaning = self.meanings().by_hash.get(hash).copied();
         match meaning {
             Some(Meaning::Only(kind)) => self.open(hash).map(|_| kind),
             Some(Meaning::Both) => Err(Error::Ambiguous(*hash)),
@@ -103,14 +134,7 @@ impl Store {
         batch.commit().map(|()| entry.hash)
     }
 
-    fn meanings(&self) -> MutexGuard<'_, HashMap<Hash, Meaning>> {
+    fn meanings(&self) -> MutexGuard<'_, Meanings> {
         self.meanings.lock().unwrap_or_else(PoisonError::into_inner)
-    }
-}
-
-fn add(meanings: &mut HashMap<Hash, Meaning>, kind: EntryKind, hash: &Hash) {
-    let meaning = meanings.entry(*hash).or_insert(Meaning::Only(kind));
-    if *meaning != Meaning::Only(kind) {
-        *meaning = Meaning::Both;
     }
 }

@@ -38,7 +38,7 @@ mod wait;
 mod write;
 
 use std::path::{Path, PathBuf};
-use std::sync::{Arc, OnceLock};
+use std::sync::{Arc, Mutex, OnceLock};
 
 pub use blake3::Hash;
 /// For the folders that [`OwnerLock`] and [`Batch::adopt`] take.
@@ -67,7 +67,7 @@ pub use write::{Batch, BlobWriter};
 pub struct Store {
     shared: Arc<Shared>,
     is_stopped: Option<Arc<dyn Fn() -> bool + Send + Sync>>,
-    meanings: kind::Meanings,
+    meanings: Arc<Mutex<kind::Meanings>>,
 }
 
 #[derive(Default)]
@@ -84,7 +84,7 @@ impl Store {
     /// The store at `path`. Nothing is opened until it is needed, nor created until it is written.
     pub fn new(path: impl Into<PathBuf>) -> Self {
         let shared = Arc::new(Shared { path: path.into(), ..Shared::default() });
-        Self { shared, is_stopped: None, meanings: kind::Meanings::default() }
+        Self { shared, is_stopped: None, meanings: Arc::default() }
     }
 
     pub fn path(&self) -> &Path {

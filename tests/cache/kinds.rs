@@ -1,14 +1,17 @@
 //! An empty folder and a file that holds `{}` have one hash. A run tells them apart, or says that it cannot.
 
 use libtest_mimic::Trial;
+use serde_json::json;
 
 use super::Lab;
 use crate::support::{Outcome, hash_of, images, suite};
 
 pub fn trials() -> Vec<Trial> {
     suite!("cache::kinds":
-        a_folder_gives_way_to_an_earlier_file,
-        a_file_after_a_folder_is_refused,
+        a_folder_gives_way_to_an_input_file,
+        both_from_two_calls_are_refused,
+        the_order_of_calls_changes_no_hash,
+        to_hash_keeps_them_apart,
         a_folder_given_by_its_hash_counts,
         what_says_its_kind_needs_no_telling_apart,
         a_listing_keeps_its_children_apart,
@@ -40,11 +43,13 @@ fn lab() -> Lab {
     lab
 }
 
+const HEAD: &str = r#"import tools.x as X; import std.file (make_folder, to_hash, write_text);
+    fn child (folder: Hash) -> Hash = let entry: Entry = unwrap (dict_get "it" (get_tree folder)) in entry.hash;"#;
+
 /// Runs a workflow in which `first` is there before `second` is begun.
 fn in_turn(lab: &Lab, first: &str, second: &str, result: &str, out: &str) -> Outcome {
     lab.workflow(&format!(
-        r#"import tools.x as X;
-        fn child (folder: Hash) -> Hash = let entry: Entry = unwrap (dict_get "it" (get_tree folder)) in entry.hash;
+        r#"{HEAD}
         let after = "", first = {first} in
         let after = if show first == "" then "?" else "", second = {second} in {result}"#
     ));
@@ -53,21 +58,50 @@ fn in_turn(lab: &Lab, first: &str, second: &str, result: &str, out: &str) -> Out
 
 const BOTH: &str = "{ first = first, second = second }";
 
-fn a_folder_gives_way_to_an_earlier_file() {
+fn a_folder_gives_way_to_an_input_file() {
     let lab = lab();
-    for (round, (file, folder)) in FILES.into_iter().zip(FOLDERS).enumerate() {
+    lab.write("braces", "{}");
+    for (round, folder) in FOLDERS.into_iter().enumerate() {
+        lab.workflow(&format!(
+            r#"{HEAD} fn main (first: Hash) -> {{ first: Hash, second: Hash }} =
+                let after = "", second = {folder} in {BOTH};"#
+        ));
+        let input = if round % 2 == 0 { "@braces".into() } else { lab.import("braces") };
         let out = format!("out-{round}");
-        in_turn(&lab, file, folder, BOTH, &out).exits(0);
+        lab.go(&["--input", &format!("first={input}"), "--out", &out]).exits(0);
         assert!(lab.path(&out).join("second").is_dir(), "{folder}");
-        assert_eq!(files_in(&lab, &out), ["{}"], "{file}");
+        assert_eq!(files_in(&lab, &out), ["{}"], "{folder}");
     }
 }
 
-fn a_file_after_a_folder_is_refused() {
+fn the_order_of_calls_changes_no_hash() {
+    let lab = lab();
+    for (round, (file, folder)) in FILES.into_iter().zip(FOLDERS).enumerate() {
+        for (out, first, second) in [("a", file, folder), ("b", folder, file)] {
+            let outcome = in_turn(&lab, first, second, "map show [first, second]", &format!("{out}-{round}"));
+            assert_eq!(outcome.exits(0).json(), json!([hash_of("{}"), hash_of("{}")]), "{first}");
+        }
+    }
+}
+
+fn to_hash_keeps_them_apart() {
+    let lab = lab();
+    let file = r#"to_hash (write_text "it" ("{}" + after))"#;
+    let folder = r#"to_hash (make_folder ("it" + after) [])"#;
+    for (out, first, second, is_folder) in [("a", file, folder, "second"), ("b", folder, file, "first")] {
+        assert_eq!(in_turn(&lab, first, second, BOTH, out).exits(0).json()[is_folder], hash_of("{}\t"));
+        assert!(lab.path(out).join(is_folder).is_dir());
+        assert_eq!(files_in(&lab, out), ["{}"]);
+    }
+}
+
+fn both_from_two_calls_are_refused() {
     let lab = lab();
     for (file, folder) in FILES.into_iter().zip(FOLDERS) {
-        in_turn(&lab, folder, file, BOTH, "out").exits(1).says("cannot tell whether").says("`File`");
-        assert!(!lab.path("out").exists());
+        for (first, second) in [(file, folder), (folder, file)] {
+            in_turn(&lab, first, second, BOTH, "out").exits(1).says("cannot tell whether").says("`File`");
+            assert!(!lab.path("out").exists());
+        }
     }
     in_turn(
         &lab,

@@ -69,7 +69,7 @@ fn list(store: &Store, kept: Hash, named: &HashSet<String>) -> Result<Tree, Engi
     let mut bare = vec![];
     for (number, child) in &mut children {
         if named.contains(number) {
-            File::of_entry(store, number, child)?;
+            File::of_entry(store, number, child);
         } else {
             bare.push((child.kind, &mut child.hash));
         }

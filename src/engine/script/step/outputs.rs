@@ -235,7 +235,7 @@ fn collect(
     for (name, entry) in store.get_tree(tree)? {
         let path = format!("{above}{name}");
         if glob.matches(&path) {
-            found.insert(path, File::of_entry(store, name, &entry)?);
+            found.insert(path, File::of_entry(store, name, &entry));
         } else if entry.kind == EntryKind::Tree {
             collect(store, &entry.hash, &format!("{path}/"), glob, found)?;
         }

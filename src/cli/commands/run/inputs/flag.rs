@@ -30,7 +30,7 @@ impl Inputs<'_> {
         Ok(match argument {
             Argument::Plain(data) => data,
             Argument::Stored(entry, ty) => {
-                stored(self.run.store.mean(entry.kind, &entry.hash)?, ty, self.adts)
+                stored(self.run.store.mean_input(entry.kind, &entry.hash)?, ty, self.adts)
             }
             Argument::Some(inner) => Data::Option(Some(self.finish(*inner)?.into())),
             Argument::List(items) => {
@@ -116,9 +116,9 @@ impl Inputs<'_> {
 
     fn imported<'t>(&self, name: &str, entry: Entry, ty: &'t Type) -> Result<Argument<'t>> {
         if ty.is_file() {
-            return Ok(Argument::Plain(File::of_entry(&self.run.store, name, &entry)?.into_rex()));
+            return Ok(Argument::Plain(File::of_entry(&self.run.store, name, &entry).into_rex()));
         } else if entry.kind == EntryKind::Blob {
-            self.run.store.mean(entry.kind, &entry.hash)?;
+            self.run.store.mean_input(entry.kind, &entry.hash)?;
         }
         Ok(Argument::Stored(entry, ty))
     }

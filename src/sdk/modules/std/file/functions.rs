@@ -70,7 +70,8 @@ pub(super) mod api {
     #[crate::export]
     async fn write_bytes(store: &Store, name: String, bytes: Vec<u8>) -> Result<File, EngineError> {
         File::check_name(&name)?;
-        with(store, move |store| File::of_entry(&store, name, &store.put_bytes(&bytes)?)).await
+        with(store, move |store| store.put_bytes(&bytes).map(|entry| File::of_entry(&store, name, &entry)))
+            .await
     }
 
     /// Up to 1 GiB of text: UTF-8, or UTF-16 with a byte-order mark.
@@ -105,7 +106,7 @@ pub(super) mod api {
                 }
             }
             let entries = files.iter().map(|file| (file.name.clone(), file.entry_kind(), file.content));
-            File::of_entry(&store, name, &store.put_tree(entries)?)
+            Ok(File::of_entry(&store, name, &store.put_tree(entries)?))
         })
         .await
     }
@@ -149,12 +150,12 @@ pub(super) mod api {
         with(store, move |store| store.kind_of(&hash).map(|kind| File::new(name, kind, hash))).await
     }
 
-    /// Its content, for a function that takes a `Hash`. Unlike `.content`, it keeps an empty folder apart from a file
-    /// that holds `{}`.
+    /// Its content, for a function that takes a `Hash`. Unlike `.content`, it gives an empty folder a hash of its
+    /// own, apart from that of a file that holds `{}`.
     #[crate::export]
     async fn to_hash(store: &Store, file: File) -> Result<Hash, EngineError> {
         let file = checked(store, file).await?;
-        with(store, move |store| store.mean(file.entry_kind(), &file.content)).await
+        with(store, move |store| store.mean_apart(file.entry_kind(), &file.content)).await
     }
 
     /// For a tool that takes a `Pdf`. It fails for a folder, and checks nothing else.

@@ -32,12 +32,12 @@ impl File {
     }
 
     /// The `File` for an entry that an import, a job or a folder gave.
-    pub fn of_entry(store: &Store, name: impl Into<String>, entry: &Entry) -> Result<Self, EngineError> {
+    pub fn of_entry(store: &Store, name: impl Into<String>, entry: &Entry) -> Self {
         // A file may hold the very bytes of a listing, and `check` must not take it for that folder.
         if entry.kind == StoredKind::Blob && entry.size > "{}".len() as u64 {
-            store.mean(entry.kind, &entry.hash)?;
+            store.meant(entry.kind, &entry.hash);
         }
-        Ok(Self::new(name, entry.kind, entry.hash))
+        Self::new(name, entry.kind, entry.hash)
     }
 
     /// Its kind, as the store and jobs spell it.
