@@ -64,8 +64,9 @@ impl Run {
         for (hash, stated) in arguments.iter().flat_map(all_hashes_in) {
             let kind = match stated {
                 Some(kind) => store.contains(&hash).unwrap_or(false).then_some(kind),
-                None => likely_kind(store, &hash).inspect(|kind| store.meant_input(*kind, &hash)),
+                None => likely_kind(store, &hash),
             };
+            kind.inspect(|kind| store.meant_input(*kind, &hash));
             match kind {
                 Some(kind) => objects.push(Object { name: String::new(), hash, kind }),
                 None => missing = missing.or(Some(hash)),
@@ -78,9 +79,9 @@ impl Run {
 
 /// Notes the kinds of what another process has returned. One that it did not get from this run is whichever it stored.
 pub(crate) fn receive(store: &Store, result: &Data, given: &HashSet<Hash>) {
-    for hash in hashes_in(result).iter().filter(|hash| !given.contains(hash)) {
-        if let Ok(kind) = store.stored_kind(hash) {
-            store.meant(kind, hash);
+    for (hash, stated) in all_hashes_in(result).into_iter().filter(|(hash, _)| !given.contains(hash)) {
+        if let Some(kind) = stated.or_else(|| store.stored_kind(&hash).ok()) {
+            store.meant(kind, &hash);
         }
     }
 }

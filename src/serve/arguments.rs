@@ -99,5 +99,5 @@ fn import(run: &Run, root: &Path, written: &str, ty: &Type) -> Result<Data> {
     }
     // The root's own name is the host's business.
     let name = Path::new(written).file_name().map_or("root".into(), |name| name.to_string_lossy());
-    Ok(File::of_entry(&run.store, name, &entry).into_rex())
+    File::of_entry(&run.store, name, &entry).map(IntoRex::into_rex).map_err(|error| Fault::of_error(&error))
 }

@@ -17,6 +17,8 @@ use crate::{EntryKind, Error, Hash, Result, Store, Tree, tree};
 
 /// The hash of an empty folder, and of a file that holds `{}`.
 static EMPTY_LISTING: LazyLock<Hash> = LazyLock::new(|| blake3::hash(b"{}"));
+/// The hash of its own that an empty folder can be given.
+static EMPTY_FOLDER: LazyLock<Hash> = LazyLock::new(|| blake3::hash(b"{}\t"));
 
 /// What one run means by its bare hashes.
 #[derive(Default)]
@@ -125,7 +127,22 @@ impl Store {
         self.remove_note(&format!("{FILES}/{hash}")).map(drop)
     }
 
+    /// The hash that a parent lists, so that a folder has one hash however it was put together.
+    pub(crate) fn as_listed(&self, kind: EntryKind, hash: Hash) -> Result<Hash> {
+        let is_respelled = kind == EntryKind::Tree && hash == *EMPTY_FOLDER;
+        if is_respelled && !self.has_sound(&EMPTY_LISTING)? {
+            let batch = self.batch();
+            batch.put_tree(&Tree::new())?;
+            batch.commit()?;
+        }
+        Ok(if is_respelled { *EMPTY_LISTING } else { hash })
+    }
+
     fn respell(&self, tree: &Hash) -> Result<Hash> {
+        // A run may meet thousands of empty folders, and storing waits for the disk.
+        if *tree == *EMPTY_LISTING && self.meanings().by_hash.contains_key(&EMPTY_FOLDER) {
+            return Ok(*EMPTY_FOLDER);
+        }
         let mut writer = self.writer();
         self.open(tree)?.copy_to(&mut writer)?;
         writer.write_all(b"\t")?;

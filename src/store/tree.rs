@@ -90,6 +90,7 @@ impl Store {
         for (name, kind, hash) in children {
             // rex 4.0.0 programs may end a name with a slash. It leads nowhere else, but cannot be exported.
             check_name(name.strip_suffix('/').unwrap_or(&name))?;
+            let hash = self.as_listed(kind, hash)?;
             self.claim(&hash)?;
             tree.insert(name, self.entry(kind, &hash)?);
         }

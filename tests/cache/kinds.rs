@@ -11,7 +11,8 @@ pub fn trials() -> Vec<Trial> {
         a_folder_gives_way_to_an_input_file,
         both_from_two_calls_are_refused,
         the_order_of_calls_changes_no_hash,
-        to_hash_keeps_them_apart,
+        a_file_value_keeps_them_apart,
+        a_parent_lists_the_usual_hash,
         a_folder_given_by_its_hash_counts,
         what_says_its_kind_needs_no_telling_apart,
         a_listing_keeps_its_children_apart,
@@ -43,7 +44,7 @@ fn lab() -> Lab {
     lab
 }
 
-const HEAD: &str = r#"import tools.x as X; import std.file (make_folder, to_hash, write_text);
+const HEAD: &str = r#"import tools.x as X; import std.file (children, make_folder, to_hash, write_text);
     fn child (folder: Hash) -> Hash = let entry: Entry = unwrap (dict_get "it" (get_tree folder)) in entry.hash;"#;
 
 /// Runs a workflow in which `first` is there before `second` is begun.
@@ -84,15 +85,27 @@ fn the_order_of_calls_changes_no_hash() {
     }
 }
 
-fn to_hash_keeps_them_apart() {
+fn a_file_value_keeps_them_apart() {
     let lab = lab();
-    let file = r#"to_hash (write_text "it" ("{}" + after))"#;
-    let folder = r#"to_hash (make_folder ("it" + after) [])"#;
-    for (out, first, second, is_folder) in [("a", file, folder, "second"), ("b", folder, file, "first")] {
-        assert_eq!(in_turn(&lab, first, second, BOTH, out).exits(0).json()[is_folder], hash_of("{}\t"));
-        assert!(lab.path(out).join(is_folder).is_dir());
-        assert_eq!(files_in(&lab, out), ["{}"]);
+    let (file, folder) = (r#"(write_text "it" ("{}" + after))"#, r#"(make_folder ("it" + after) [])"#);
+    let ways =
+        ["to_hash IT", "IT.content", r#"(unwrap (list_get 0 (children (make_folder "top" [IT])))).content"#];
+    for (round, way) in ways.into_iter().enumerate() {
+        let [file, folder] = [file, folder].map(|it| way.replace("IT", it));
+        for (first, second, is_folder) in [(&file, &folder, "second"), (&folder, &file, "first")] {
+            let out = format!("{is_folder}-{round}");
+            assert_eq!(in_turn(&lab, first, second, BOTH, &out).exits(0).json()[is_folder], hash_of("{}\t"));
+            assert!(lab.path(&out).join(is_folder).is_dir(), "{way}");
+            assert_eq!(files_in(&lab, &out), ["{}"], "{way}");
+        }
     }
+}
+
+fn a_parent_lists_the_usual_hash() {
+    let lab = lab();
+    std::fs::create_dir_all(lab.path("top/it")).unwrap();
+    lab.workflow(&format!(r#"{HEAD} (make_folder "top" [make_folder "it" []]).content"#));
+    assert_eq!(lab.go(&[]).exits(0).json(), lab.import("top"));
 }
 
 fn both_from_two_calls_are_refused() {

@@ -52,9 +52,12 @@ fn files_have_their_names() {
     let result = lab.run(workflow, &[]).exits(0).json();
     assert_eq!(result[0]["Ok"], json!(["-a b.txt", "é.idx"]));
     assert_eq!(result[1]["Ok"], json!(["-a b.txt: one", "-a b.txt: two", "bare"]));
-    let braces = crate::support::hash_of("{}");
-    let file = |name, kind| json!({ "name": name, "content": braces, "kind": kind });
-    assert_eq!(result[2]["Ok"], json!([file("out put.json", "Blob"), file("empty", "Tree"), null, braces]));
+    let [braces, empty] = ["{}", "{}\t"].map(crate::support::hash_of);
+    let file = |name, content, kind| json!({ "name": name, "content": content, "kind": kind });
+    assert_eq!(
+        result[2]["Ok"],
+        json!([file("out put.json", &braces, "Blob"), file("empty", &empty, "Tree"), null, braces])
+    );
     assert_eq!((&result[3], &result[4]["Err"]["kind"]), (&json!(true), &json!("InvalidRequest")));
 }
 

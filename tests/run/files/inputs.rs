@@ -39,7 +39,8 @@ fn paths_give_files_lists_and_dicts() {
     }
     shell(&sandbox, "mkdir in/empty; ln -s in/p9 link").exits(0);
     let echo = |ty: &str, flags: &str| run(&sandbox, &format!("fn main (x: {ty}) -> {ty} = x;"), flags);
-    let file = |name, kind| json!({ "name": name, "content": hash_of("{}"), "kind": kind });
+    let content = |kind| hash_of(if kind == "Tree" { "{}\t" } else { "{}" });
+    let file = |name, kind| json!({ "name": name, "content": content(kind), "kind": kind });
     let (empty, p9, p10) = (file("empty", "Tree"), file("p9", "Blob"), file("p10", "Blob"));
     assert_eq!(echo("File", "--input x=@link").exits(0).json(), file("link", "Blob"));
     assert_eq!(echo("Option File", "--input x=@in/empty/").exits(0).json(), empty);

@@ -69,7 +69,7 @@ fn list(store: &Store, kept: Hash, named: &HashSet<String>) -> Result<Tree, Engi
     let mut bare = vec![];
     for (number, child) in &mut children {
         if named.contains(number) {
-            File::of_entry(store, number, child);
+            child.hash = File::of_entry(store, number, child)?.content;
         } else {
             bare.push((child.kind, &mut child.hash));
         }

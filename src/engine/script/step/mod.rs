@@ -204,7 +204,7 @@ async fn asset(call: &Call, arguments: Vec<Data>) -> Result<Data, EngineError> {
         let path = Path::new(&path);
         let entry = store.import(path, &ImportOptions::default())?;
         let name = path.file_name().unwrap_or_default().to_string_lossy();
-        Ok(File::of_entry(&store, name, &entry).into_rex())
+        Ok(File::of_entry(&store, name, &entry)?.into_rex())
     };
     call.run.engine.blocking(import).await
 }

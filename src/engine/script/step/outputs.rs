@@ -115,7 +115,9 @@ impl Shape {
     fn read(&self, output: &JobOutput, adts: &Adts, state: &State) -> Outcome<Data> {
         match self {
             Self::StdoutFile(name) => {
-                let file = slot_file(output, 0, name);
+                let file =
+                    slot_object(output, 0).map(|(kind, hash)| File::stored(&state.store, name, kind, hash));
+                let file = file.transpose()?;
                 if file.as_ref().is_some_and(|file| file.content == blake3::hash(b"")) {
                     state.warn(format_args!(
                         "{name} is empty, as the script printed nothing; `out` names a file that it writes"
@@ -175,9 +177,10 @@ impl Source {
         let mut found = BTreeMap::new();
         for slot in self.slots.clone() {
             let name = self.text.rsplit('/').next().unwrap_or_default();
-            match (slot_file(output, slot, name), &self.glob) {
-                (Some(tree), Some(glob)) => collect(&state.store, &tree.content, "", glob, &mut found)?,
-                (file, _) => found.extend(file.map(|file| (self.text.clone(), file))),
+            let Some((kind, hash)) = slot_object(output, slot) else { continue };
+            match &self.glob {
+                Some(glob) => collect(&state.store, hash, "", glob, &mut found)?,
+                None => _ = found.insert(self.text.clone(), File::stored(&state.store, name, kind, hash)?),
             }
         }
         if found.is_empty() && matches!(amount, Amount::List | Amount::Dict) {
@@ -219,9 +222,9 @@ fn relative(path: &str) -> Outcome<String> {
     Ok(names.join("/"))
 }
 
-fn slot_file(output: &JobOutput, slot: usize, name: &str) -> Option<File> {
+fn slot_object(output: &JobOutput, slot: usize) -> Option<(EntryKind, &Hash)> {
     let kind = if output.trees.contains(&slot) { EntryKind::Tree } else { EntryKind::Blob };
-    Some(File::new(name, kind, *output.outputs.get(&slot)?.first()?))
+    Some((kind, output.outputs.get(&slot)?.first()?))
 }
 
 /// Finds the matches in the tree that holds them. One inside a folder that matches is part of that folder.
@@ -235,7 +238,7 @@ fn collect(
     for (name, entry) in store.get_tree(tree)? {
         let path = format!("{above}{name}");
         if glob.matches(&path) {
-            found.insert(path, File::of_entry(store, name, &entry));
+            found.insert(path, File::of_entry(store, name, &entry)?);
         } else if entry.kind == EntryKind::Tree {
             collect(store, &entry.hash, &format!("{path}/"), glob, found)?;
         }

@@ -115,10 +115,11 @@ impl Inputs<'_> {
     }
 
     fn imported<'t>(&self, name: &str, entry: Entry, ty: &'t Type) -> Result<Argument<'t>> {
+        if entry.kind == EntryKind::Blob {
+            self.run.store.meant_input(entry.kind, &entry.hash);
+        }
         if ty.is_file() {
-            return Ok(Argument::Plain(File::of_entry(&self.run.store, name, &entry).into_rex()));
-        } else if entry.kind == EntryKind::Blob {
-            self.run.store.mean_input(entry.kind, &entry.hash)?;
+            return Ok(Argument::Plain(File::of_entry(&self.run.store, name, &entry)?.into_rex()));
         }
         Ok(Argument::Stored(entry, ty))
     }

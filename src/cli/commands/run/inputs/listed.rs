@@ -102,7 +102,7 @@ impl Inputs<'_> {
             for (_, file) in argument.files_mut(&param.ty, self.adts) {
                 if let Data::UInt(number) = *file {
                     let (name, entry) = (&names[number as usize], &entries[number as usize]);
-                    *file = File::of_entry(&self.run.store, name, entry).into_rex();
+                    *file = File::of_entry(&self.run.store, name, entry)?.into_rex();
                 }
             }
         }

@@ -70,8 +70,7 @@ pub(super) mod api {
     #[crate::export]
     async fn write_bytes(store: &Store, name: String, bytes: Vec<u8>) -> Result<File, EngineError> {
         File::check_name(&name)?;
-        with(store, move |store| store.put_bytes(&bytes).map(|entry| File::of_entry(&store, name, &entry)))
-            .await
+        with(store, move |store| File::of_entry(&store, name, &store.put_bytes(&bytes)?)).await
     }
 
     /// Up to 1 GiB of text: UTF-8, or UTF-16 with a byte-order mark.
@@ -106,7 +105,7 @@ pub(super) mod api {
                 }
             }
             let entries = files.iter().map(|file| (file.name.clone(), file.entry_kind(), file.content));
-            Ok(File::of_entry(&store, name, &store.put_tree(entries)?))
+            File::of_entry(&store, name, &store.put_tree(entries)?)
         })
         .await
     }
@@ -147,11 +146,10 @@ pub(super) mod api {
     #[crate::export]
     async fn from_hash(store: &Store, name: String, hash: Hash) -> Result<File, EngineError> {
         File::check_name(&name)?;
-        with(store, move |store| store.kind_of(&hash).map(|kind| File::new(name, kind, hash))).await
+        with(store, move |store| File::stored(&store, name, store.kind_of(&hash)?, &hash)).await
     }
 
-    /// Its content, for a function that takes a `Hash`. Unlike `.content`, it gives an empty folder a hash of its
-    /// own, apart from that of a file that holds `{}`.
+    /// Its content, for a function that takes a `Hash`. Unlike `.content`, it first checks the `File`.
     #[crate::export]
     async fn to_hash(store: &Store, file: File) -> Result<Hash, EngineError> {
         let file = checked(store, file).await?;

@@ -32,12 +32,18 @@ impl File {
     }
 
     /// The `File` for an entry that an import, a job or a folder gave.
-    pub fn of_entry(store: &Store, name: impl Into<String>, entry: &Entry) -> Self {
-        // A file may hold the very bytes of a listing, and `check` must not take it for that folder.
-        if entry.kind == StoredKind::Blob && entry.size > "{}".len() as u64 {
-            store.meant(entry.kind, &entry.hash);
-        }
-        Self::new(name, entry.kind, entry.hash)
+    pub fn of_entry(store: &Store, name: impl Into<String>, entry: &Entry) -> Result<Self, EngineError> {
+        Self::stored(store, name, entry.kind, &entry.hash)
+    }
+
+    /// A workflow may take the `content` out as a bare hash, so the store is told what that means. It blocks.
+    pub fn stored(
+        store: &Store,
+        name: impl Into<String>,
+        kind: StoredKind,
+        hash: &Hash,
+    ) -> Result<Self, EngineError> {
+        Ok(Self::new(name, kind, store.mean_apart(kind, hash)?))
     }
 
     /// Its kind, as the store and jobs spell it.

@@ -22,7 +22,7 @@ fn listing(store: &Store, folder: &File) -> Result<Tree, EngineError> {
 pub fn children(store: &Store, folder: &File) -> Result<Vec<File>, EngineError> {
     let mut entries = Vec::from_iter(listing(store, folder)?);
     entries.sort_by_cached_key(|(name, _)| numeric_key(name));
-    Ok(entries.into_iter().map(|(name, entry)| File::of_entry(store, name, &entry)).collect())
+    entries.into_iter().map(|(name, entry)| File::of_entry(store, name, &entry)).collect()
 }
 
 pub fn find(store: &Store, path: &str, folder: File) -> Result<Option<File>, EngineError> {
@@ -31,7 +31,7 @@ pub fn find(store: &Store, path: &str, folder: File) -> Result<Option<File>, Eng
     for name in path.split('/').filter(|name| !["", "."].contains(name)) {
         File::check_name(name)?;
         let Some(entry) = tree.get(name) else { return Ok(None) };
-        found = File::of_entry(store, name, entry);
+        found = File::of_entry(store, name, entry)?;
         tree = if found.is_folder() { store.get_tree(&found.content)? } else { Tree::new() };
     }
     Ok(Some(found))
@@ -53,7 +53,7 @@ pub fn glob(store: &Store, pattern: &str, folder: &File) -> Result<Vec<(String, 
                 pending.push((format!("{path}/"), depth + 1, store.get_tree(&entry.hash)?));
             }
             if glob.matches(&path) {
-                found.push((path, File::of_entry(store, name, &entry)));
+                found.push((path, File::of_entry(store, name, &entry)?));
             }
         }
     }
