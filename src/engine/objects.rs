@@ -66,9 +66,11 @@ impl Run {
                 Some(kind) => store.contains(&hash).unwrap_or(false).then_some(kind),
                 None => likely_kind(store, &hash),
             };
-            kind.inspect(|kind| store.meant_input(*kind, &hash));
             match kind {
-                Some(kind) => objects.push(Object { name: String::new(), hash, kind }),
+                Some(kind) => {
+                    store.meant_input(kind, &hash);
+                    objects.push(Object { name: String::new(), hash, kind });
+                }
                 None => missing = missing.or(Some(hash)),
             }
         }

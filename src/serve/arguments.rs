@@ -93,8 +93,8 @@ fn import(run: &Run, root: &Path, written: &str, ty: &Type) -> Result<Data> {
         other => Fault::of_job(&other.into()),
     })?;
     if !ty.is_file() {
-        let hash =
-            run.store.mean_input(entry.kind, &entry.hash).map_err(|error| Fault::of_job(&error.into()))?;
+        let hash = run.store.mean(entry.kind, &entry.hash).map_err(|error| Fault::of_job(&error.into()))?;
+        run.store.meant_input(entry.kind, &hash);
         return Ok(Data::Hash(hash.into()));
     }
     // The root's own name is the host's business.

@@ -47,11 +47,6 @@ impl Store {
         self.mean_beside(kind, *hash, |_| false)
     }
 
-    /// The same for an input, before the run has made any call.
-    pub fn mean_input(&self, kind: EntryKind, hash: &Hash) -> Result<Hash> {
-        self.mean(kind, hash).inspect(|hash| self.meant_input(kind, hash))
-    }
-
     /// The same, but an empty folder always gets a hash of its own.
     pub fn mean_apart(&self, kind: EntryKind, hash: &Hash) -> Result<Hash> {
         self.mean_beside(kind, *hash, |hash| *hash == *EMPTY_LISTING)

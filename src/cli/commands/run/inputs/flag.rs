@@ -30,7 +30,7 @@ impl Inputs<'_> {
         Ok(match argument {
             Argument::Plain(data) => data,
             Argument::Stored(entry, ty) => {
-                stored(self.run.store.mean_input(entry.kind, &entry.hash)?, ty, self.adts)
+                stored(self.run.store.mean(entry.kind, &entry.hash)?, ty, self.adts)
             }
             Argument::Some(inner) => Data::Option(Some(self.finish(*inner)?.into())),
             Argument::List(items) => {
