@@ -17,6 +17,7 @@ pub fn trials() -> Vec<Trial> {
         shared_collections_keep_their_values, strings_join_and_compare_as_their_bytes_do, tuples_sort_as_cmp_orders_them,
         an_update_leaves_the_old_record_as_it_was, dicts_agree_with_a_map, a_merge_prefers_the_changes, walking_a_list_spares_its_other_holders,
         a_recursion_builds_its_list_in_order, bind_joins_its_pieces_in_order, long_strings_grow_apart,
+        a_large_dict_may_be_searched_from_any_list,
     ];
     own.into_iter()
         .chain(peer::needed(suite!["language::properties": answers_are_those_of_the_peer]))
@@ -265,6 +266,42 @@ fn dicts_agree_with_a_map() {
             json!([Vec::from_iter(&full), Vec::from_iter(&less), [full.len(), less.len(), 0], answers]);
         assert_eq!(value_of(&source, &mut rng), expected, "seed {seed}");
     }
+}
+
+/// Beside a large dict, the machine looks at the coming items of a list. They need not be keys, or even be finished.
+fn a_large_dict_may_be_searched_from_any_list() {
+    const SIZE: usize = 110_000;
+    let mut rng = Rng::with_seed(0);
+    let asked: Vec<_> = (0..200).map(|_| rng.usize(..2 * SIZE)).collect();
+    // Keys are of each length that is stored or hashed in its own way.
+    let source = format!(
+        r#"{AFTER_A_CALL} import std.list (range);
+        type Row = {{ dose: f64, id: String }};
+        type Item = Named String | Nameless;
+        fn name n: u64 -> String = string_join "" (list_repeat (if n % 50 == 0 then 40 else n % 4) "éab") + show n;
+        let dict = dict_from_entries (map (\n -> (name n, n)) (range 0 {SIZE})),
+            asked = {asked:?},
+            names = map name asked,
+            rows = map (\id -> {{ dose = 0.1, id = later id }} is Row) names,
+            boxed = \item -> match item with {{ case Named key -> dict_get key dict; case Nameless -> None; }},
+            less = foldl (\d key -> dict_remove key d) dict names
+        in ([
+            map (\key -> dict_get key dict) names,
+            map (\key -> dict_get key dict) (map later names),
+            map (\(row: Row) -> dict_get row.id dict) rows,
+            map (\(row: Row) -> dict_get row.id dict) (map later rows),
+            map (\(key, _) -> dict_get key dict) (zip names asked),
+            map (\(_, key) -> dict_get key dict) (zip asked names),
+            map (\n -> let key = name n in dict_get key dict) asked,
+            map (\key -> let row = {{ dose = 0.1, id = key }} is Row in dict_get row.id dict) names,
+            bind (map (\key -> dict_get key dict)) (map (\key -> [key]) names),
+            map boxed (map Named names),
+        ], length less, length (foldl (\d key -> dict_insert key 0 d) less names))"#
+    );
+    let found: Vec<_> = asked.iter().map(|n| (*n < SIZE).then_some(n)).collect();
+    let (removed, added) = (BTreeSet::from_iter(found.iter().flatten()), BTreeSet::from_iter(&asked));
+    let left = SIZE - removed.len();
+    assert_eq!(value_of(&source, &mut rng), json!([vec![&found; 10], left, left + added.len()]));
 }
 
 /// Either side may be the larger.

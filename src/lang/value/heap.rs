@@ -125,10 +125,22 @@ impl Value {
     /// Starts to fetch the object into the processor's cache, for a use that is coming.
     #[inline(always)]
     pub fn prefetch(&self) {
+        self.prefetch_word(0);
+    }
+
+    /// The same for one of its slots. It does not wait for the header, so the slot need not exist.
+    #[inline(always)]
+    pub fn prefetch_slot(&self, slot: usize) {
+        self.prefetch_word(1 + slot);
+    }
+
+    #[inline(always)]
+    fn prefetch_word(&self, _word: usize) {
         #[cfg(target_arch = "x86_64")]
         if let Some(header) = self.header() {
-            // SAFETY: it is only a hint, and every x86-64 has it.
-            unsafe { std::arch::x86_64::_mm_prefetch(header.cast(), std::arch::x86_64::_MM_HINT_T0) };
+            use std::arch::x86_64::{_MM_HINT_T0, _mm_prefetch};
+            // SAFETY: it is only a hint, for any address, and every x86-64 has it.
+            unsafe { _mm_prefetch(header.wrapping_add(_word).cast(), _MM_HINT_T0) };
         }
     }
 

@@ -92,7 +92,7 @@ impl Value {
 
     /// The items of a slice, and nothing for any other list.
     #[inline]
-    fn run(&self) -> &[Self] {
+    pub fn run(&self) -> &[Self] {
         match (self.kind(), self.slots()) {
             (Some(Kind::SLICE), [buffer, start, length]) => {
                 &buffer.buffer_items()[number(start)..][..number(length)]

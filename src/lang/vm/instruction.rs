@@ -184,6 +184,12 @@ pub enum Instruction {
         items: Register,
         index: u32,
     },
+    /// Changes nothing. If the dictionary is large, it starts to fetch what coming turns of the loop may look up.
+    LookAhead {
+        dict: Register,
+        /// The field of an item that is its key, if the program names one.
+        field: Option<u32>,
+    },
 
     Call {
         count: u16,
@@ -313,6 +319,7 @@ impl Instruction {
             Push { dst, list: a, item: b, .. } => ([one(a), one(b)], one(dst)),
             Cons { dst, head: a, tail: b, .. } => ([one(a), one(b)], one(dst)),
             Jump { .. } | Fail { .. } | Finish => ([0..0, 0..0], 0..0),
+            LookAhead { dict, .. } => ([one(dict), 0..0], 0..0),
             Loop { params, .. } => ([0..params, 0..0], 0..0),
             JumpInteger { a, b, .. } | JumpFloat { a, b, .. } | JumpText { a, b, .. } => {
                 ([one(a), one(b)], 0..0)

@@ -16,6 +16,7 @@ use crate::source::Span;
 use crate::value::{Result, Stop};
 use crate::vm::code::{Code, Region, Site};
 use crate::vm::instruction::{Instruction, Operator, Register, Routine};
+use crate::vm::natives::looks_up_key;
 
 pub fn function(code: &mut Code, routine: Routine, lambda: &Lambda<'_>) -> Result<()> {
     Emitter::define(code, &mut FxHashMap::default(), routine, &[], lambda)
@@ -173,8 +174,11 @@ impl<'e> Emitter<'e> {
                 None => self.lifted_closure(variable, node.span, dst)?,
             },
             Ir::Lambda(lambda) => self.closure(lambda, node.span, dst)?,
-            Ir::Call(target, args) => {
-                let (args, count) = self.consecutive(args)?;
+            Ir::Call(target, operands) => {
+                let (args, count) = self.consecutive(operands)?;
+                if let Some(hint) = look_ahead(target, operands, args) {
+                    self.push(node.span, hint);
+                }
                 match target {
                     Target::Routine { routine, .. } => Instruction::Call { count, dst, args, routine },
                     Target::Native(index) => Instruction::Native { count, dst, args, index },
@@ -238,6 +242,17 @@ impl<'e> Emitter<'e> {
             Operator::Remainder => Remainder { ty, dst, a, b },
         })
     }
+}
+
+/// For a call that looks up a key which may be an item of a list, or a field of one. Its operands are from `args` on.
+fn look_ahead(target: Target, operands: &[Node<'_>], args: Register) -> Option<Instruction> {
+    let (Target::Native(index), [key, others @ ..]) = (target, operands) else { return None };
+    let field = match key.ir {
+        Ir::Variable(_) => None,
+        Ir::Field(_, field) => Some(field),
+        _ => return None,
+    };
+    looks_up_key(index).then(|| Instruction::LookAhead { dict: args + others.len() as u32, field })
 }
 
 /// A constant that fits an instruction, even when negated.

@@ -6,6 +6,7 @@
 //!
 //! The dictionary itself is a branch whose first word is its length. The empty one is a small integer.
 
+mod ahead;
 mod key;
 
 use std::mem::{replace, swap, take};
@@ -120,6 +121,10 @@ impl Dict {
     #[inline]
     pub fn take(value: &mut Value) -> Result<Self> {
         Self::prepare(value).map(|()| Self(take(value)))
+    }
+
+    pub fn as_value(&self) -> &Value {
+        &self.0
     }
 
     pub fn into_value(self) -> Value {

@@ -45,8 +45,13 @@ pub fn dict_entries(dict: &mut Value) -> Result<Value> {
 
 pub fn dict_of_entries(entries: &mut Value) -> Result<Value> {
     let mut dict = Dict::default();
+    let mut coming = entries.settled()?.run().iter();
     for entry in entries.items()? {
         interrupt::check()?;
+        coming.next();
+        if Dict::is_large(dict.as_value()) {
+            Dict::look_ahead(dict.as_value(), coming.as_slice(), None);
+        }
         let (key, value) = entry.as_pair()?;
         dict.insert(key, value.clone())?;
     }

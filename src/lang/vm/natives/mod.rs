@@ -74,6 +74,11 @@ pub fn native(name: &str) -> Option<u32> {
     NATIVES.iter().position(|(known, _)| *known == name).map(|index| index as u32)
 }
 
+/// Whether a native looks for its first argument in its last, which is a dictionary.
+pub fn looks_up_key(index: u32) -> bool {
+    matches!(NATIVES[index as usize].0, "dict_get" | "dict_has" | "dict_insert" | "dict_remove")
+}
+
 /// The leading argument for a type: the position of a primitive, or -1.
 pub fn type_argument(primitive: Option<Primitive>) -> i64 {
     primitive.map_or(-1, |primitive| primitive as i64)

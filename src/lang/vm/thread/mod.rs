@@ -15,6 +15,8 @@ pub struct Thread {
     frames: Vec<Frame>,
     pc: u32,
     base: u32,
+    /// Where in the stack the rest of the list is that a loop last took an item from. It is only a hint.
+    walked: u32,
 }
 
 /// A call that has not returned.
@@ -46,7 +48,7 @@ pub fn too_deep() -> Stop {
 
 impl Thread {
     pub fn new() -> Self {
-        Self { stack: vec![], frames: vec![], pc: Code::FINISH, base: 0 }
+        Self { stack: vec![], frames: vec![], pc: Code::FINISH, base: 0, walked: 0 }
     }
 
     pub fn pc(&self) -> u32 {

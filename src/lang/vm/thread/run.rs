@@ -5,7 +5,7 @@ use std::sync::atomic::{AtomicBool, Ordering};
 
 use super::window::Window;
 use super::{Exit, Frame, Thread};
-use crate::value::{Kind, Result, Stop, Value, memory};
+use crate::value::{Dict, Kind, Result, Stop, Value, memory};
 use crate::vm::arithmetic;
 use crate::vm::code::Code;
 use crate::vm::instruction::{Instruction, Operator, Routine};
@@ -229,6 +229,7 @@ impl Thread {
                         continue;
                     }
                     let (head, tail) = attempt!(registers.fetch(src, take).uncons());
+                    self.walked = base + dst + 1;
                     registers.set(dst, head);
                     registers.set(dst + 1, tail);
                 }
@@ -266,6 +267,12 @@ impl Thread {
                     let (mut object, value) = (take(registers.at(items)), take(registers.at(items + 1)));
                     *attempt!(object.own_slots().get_mut(index as usize).ok_or_else(Stop::ill_typed)) = value;
                     registers.set(dst, object);
+                }
+                LookAhead { dict, field } => {
+                    if Dict::is_large(registers.get(dict)) {
+                        // `walked` was a register of some frame, so it lies inside the stack.
+                        Dict::look_ahead(registers.get(dict), window(0).get(self.walked).run(), field);
+                    }
                 }
 
                 Call { dst, args, routine, .. } => {
