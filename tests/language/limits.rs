@@ -9,7 +9,8 @@ pub fn trials() -> Vec<Trial> {
     suite!["language::limits":
         chains_of_100_000_links_work, deep_data_is_freed_and_compared, nesting_is_limited, chains_are_limited,
         width_is_limited, types_that_double_are_refused, endless_instances_are_refused, memory_is_limited,
-        deep_json_is_refused_both_ways, errors_are_capped, sources_as_windows_saves_them, every_built_in_name_compiles,
+        deep_json_is_refused_both_ways,
+        too_many_waiting_expressions_are_named_as_the_cause, errors_are_capped, sources_as_windows_saves_them, every_built_in_name_compiles,
     ]
 }
 
@@ -99,6 +100,25 @@ fn memory_is_limited() {
         capped.args(["-c", "ulimit -v 300000 && exec \"$0\" run main.rex", REX]);
         Outcome::of(&mut capped).exits(1).says("needs more than its 97 MiB of memory").says("main.rex:1:");
     }
+}
+
+fn too_many_waiting_expressions_are_named_as_the_cause() {
+    let run = |result: &str| {
+        let sandbox = Sandbox::new();
+        sandbox.write(
+            "main.rex",
+            format!(
+                r#"import std.storage (get_string, put_string);
+                let dict = dict_singleton (get_string (put_string "a")) 1,
+                    count = \_ -> list_count (\key -> dict_has key dict) (list_repeat 2000000 "a")
+                in {result}"#
+            ),
+        );
+        let mut capped = sandbox.command("sh");
+        Outcome::of(capped.args(["-c", "ulimit -d 1200000 && exec \"$0\" run main.rex", REX]))
+    };
+    run("count ()").exits(1).says("MiB of memory").says("expressions were waiting for calls");
+    assert_eq!(run("if dict_is_empty dict then 0 else count ()").exits(0).json(), 2_000_000);
 }
 
 fn deep_json_is_refused_both_ways() {

@@ -355,12 +355,22 @@ impl<'a> Machine<'a> {
         }
     }
 
+    /// Where expressions that wait have filled the memory, the usual advice would mislead.
+    fn with_advice_on_waiting(&self, message: String) -> String {
+        let Some(count) = self.scheduler.crowd() else { return message };
+        format!(
+            "{}\n{count} expressions were waiting for calls. If a long loop needs one call's result, \
+             put the loop in a branch of an `if` or `match` on that result",
+            message.lines().next().unwrap_or_default()
+        )
+    }
+
     fn fail(&mut self, stop: Stop, trace: Trace) {
         let message = match *stop.0 {
             Reason::Failed(message) => message,
             Reason::Fatal(message) => {
                 self.stage = Stage::Over;
-                message
+                self.with_advice_on_waiting(message)
             }
             Reason::Interrupted => {
                 self.stage = Stage::Interrupted;

@@ -47,6 +47,12 @@ impl Scheduler {
         self.unfinished == 0
     }
 
+    /// How many futures are unfinished, if they take much of the memory that is in use.
+    pub fn crowd(&self) -> Option<usize> {
+        let bytes = self.unfinished * BYTES_PER_FUTURE as usize;
+        (self.unfinished > 10_000 && bytes > memory::used() / 2).then_some(self.unfinished)
+    }
+
     pub fn ready(&mut self, task: Task) {
         self.ready.push_back(task);
     }
