@@ -235,7 +235,11 @@ impl Driver<'_> {
                 continue;
             }
             self.release(machine);
-            match machine.step() {
+            let step = machine.step();
+            if machine.reads_hashes() {
+                self.run.store.may_mean_any();
+            }
+            match step {
                 Step::Done(result) if failures.is_empty() => return Ok(result),
                 Step::Failed(report) => failures.push(report),
                 Step::Note(note) => self.run.options.on_note.iter().for_each(|show| show(&note)),

@@ -57,11 +57,19 @@ fn likely_kind(store: &Store, hash: &Hash) -> Option<EntryKind> {
 }
 
 impl Run {
+    /// For arguments that were given as text, where others are imported and so might share a hash with them. It blocks.
+    pub fn note_written(&self, argument: &Data) {
+        hashes_in(argument).iter().for_each(|hash| self.store.meant_in_text(hash));
+    }
+
     /// Notes the kinds of its arguments, and keeps them from garbage collection.
     /// It gives the first hash among them that the store lacks, and it blocks.
     pub fn accept(&self, arguments: &[Data]) -> Option<Hash> {
         let (store, mut objects, mut missing) = (&self.store, Vec::new(), None);
         for (hash, stated) in arguments.iter().flat_map(all_hashes_in) {
+            if stated.is_none() && !store.has_meant(&hash) {
+                store.meant_in_text(&hash);
+            }
             let kind = match stated {
                 Some(kind) => store.contains(&hash).unwrap_or(false).then_some(kind),
                 None => likely_kind(store, &hash),

@@ -18,7 +18,8 @@ use crate::objects::no_object;
 pub enum Arguments {
     Values(Vec<Data>),
     /// The text is read again when its paths are imported, so nothing is imported for a request with a slip in it.
-    WithPaths(String),
+    /// The values lack what the paths stand for.
+    WithPaths(String, Vec<Data>),
 }
 
 impl Arguments {
@@ -34,14 +35,14 @@ impl Arguments {
             (false, _) => Err("this server takes no paths: name the file's content by its whole hash".into()),
         };
         let values = decode(signature, text, &note_path)?;
-        Ok(if has_paths.get() { Self::WithPaths(text.into()) } else { Self::Values(values) })
+        Ok(if has_paths.get() { Self::WithPaths(text.into(), values) } else { Self::Values(values) })
     }
 
     /// Whether `resolve` blocks.
     pub fn need_the_store(&self) -> bool {
         match self {
             Self::Values(values) => values.iter().any(|value| !all_hashes_in(value).is_empty()),
-            Self::WithPaths(_) => true,
+            Self::WithPaths(..) => true,
         }
     }
 
@@ -49,8 +50,9 @@ impl Arguments {
     pub fn resolve(self, signature: &Signature, run: &Run, root: Option<&Path>) -> Result<Vec<Data>> {
         let values = match (self, root) {
             (Self::Values(values), _) => values,
-            (Self::WithPaths(_), None) => return Err(Fault::internal()),
-            (Self::WithPaths(text), Some(root)) => {
+            (Self::WithPaths(..), None) => return Err(Fault::internal()),
+            (Self::WithPaths(text, written), Some(root)) => {
+                written.iter().for_each(|value| run.note_written(value));
                 let status = Cell::new(Status::InvalidInput);
                 let on_path = |text: &str, ty: &Type| {
                     import(run, root, &text[1..], ty).map_err(|fault| {

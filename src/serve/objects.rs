@@ -5,6 +5,7 @@ use std::io::{self, Read, Write};
 
 use rex_process::unblock;
 use rex_store::{BlobReader, BlobWriter, Entry, EntryKind, Error, Hash, Store, Tree};
+use serde::Deserialize;
 use smol::stream::Stream;
 
 use crate::Service;
@@ -59,18 +60,33 @@ impl<'a> Upload<'a> {
     }
 }
 
+/// An object that a new folder is to hold.
+#[derive(Deserialize)]
+#[serde(untagged, expecting = "a hash, or an object with a `hash` and a `kind` that is \"blob\" or \"tree\"")]
+enum Child {
+    Bare(String),
+    /// As the server gave it when the object was stored.
+    WithKind {
+        hash: String,
+        kind: EntryKind,
+    },
+}
+
 impl Service {
-    /// Stores a folder of objects that are here, given a JSON object from names to hashes.
+    /// Stores a folder of objects that are here, given a JSON object from names to children.
     pub(crate) async fn make_folder(&self, text: &str) -> Result<Entry> {
-        let children: BTreeMap<String, String> =
+        let children: BTreeMap<String, Child> =
             serde_json::from_str(text).map_err(|error| Status::InvalidInput.because(error.to_string()))?;
-        let children = children.into_iter().map(|(name, hash)| Ok((name, parse_hash(&hash)?)));
+        let children = children.into_iter().map(|(name, child)| match child {
+            Child::Bare(hash) => Ok((name, parse_hash(&hash)?, None)),
+            Child::WithKind { hash, kind } => Ok((name, parse_hash(&hash)?, Some(kind))),
+        });
         let children = children.collect::<Result<Vec<_>>>()?;
         self.with_store(move |store| {
             let mut entries = Vec::new();
-            for (name, hash) in children {
+            for (name, hash, kind) in children {
                 rex_store::check_name(&name)?;
-                entries.push((name, store.stored_kind(&hash)?, hash));
+                entries.push((name, kind.map_or_else(|| store.certain_kind(&hash), Ok)?, hash));
             }
             store.retain(entries.iter().map(|(_, kind, hash)| (*kind, *hash)))?;
             store.put_tree(entries)
@@ -91,7 +107,10 @@ impl Service {
         let (store, _hold) = (self.engine.store.clone(), self.holds.take());
         unblock(move || work(&store)).await.map_err(|error| match error {
             Error::Missing { hash, .. } => no_object(&hash),
-            Error::TooLarge => Status::InvalidInput.because(error.to_string()),
+            Error::TooLarge | Error::NotATree(_) => Status::InvalidInput.because(error.to_string()),
+            Error::Ambiguous(_) => {
+                Status::InvalidInput.because(format!("{error}. Give its `hash` with its `kind`"))
+            }
             other => self.fault_of(&rex_job::JobFailure::from(other).into()),
         })
     }

@@ -19,7 +19,7 @@ impl Store {
             let entry = entry.ok_or_else(|| Error::NoEntry { tree: reached.clone(), name: name.into() })?;
             (kind, hash, reached) = (Some(entry.kind), entry.hash, format!("{reached}/{name}"));
         }
-        Ok((kind.map_or_else(|| self.kind_of(&hash), Ok)?, hash))
+        Ok((kind.map_or_else(|| self.stored_kind(&hash), Ok)?, hash))
     }
 
     /// The hash at an address. A whole hash stands for itself, whether or not its object is here.

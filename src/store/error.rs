@@ -25,8 +25,8 @@ pub enum Error {
     #[error("object {0} is not a tree")]
     NotATree(Hash),
     #[error(
-        "cannot tell whether {0} is a file or a folder: this run holds both under that hash, such as an empty \
-         folder and a file that holds `{{}}`"
+        "cannot tell whether {0} is a file or a folder: both can have that hash, as an empty folder and a \
+         file that holds `{{}}` do"
     )]
     Ambiguous(Hash),
     #[error("{0} is a file, not a folder")]
@@ -92,7 +92,7 @@ impl Error {
                 "import the original again, or run `rex store verify --remove` so that its job runs again"
             }
             Self::Ambiguous(_) => {
-                "use a `File` of std.file, which carries its kind, in place of the bare `Hash`"
+                "use a `File` of std.file, which carries its kind, in place of the bare `Hash`; give an input as @PATH"
             }
             Self::NoEntry { .. } => "`rex store ls` lists the entries of a tree",
             Self::Incomplete(_) => {

@@ -1,7 +1,8 @@
 //! Whether a bare hash stands for a file or a folder.
 //!
 //! A tree is only JSON, so an empty folder and a file that holds `{}` have one hash. A run remembers which
-//! it meant, whatever other runs store meanwhile. Outside a run, it is whichever was stored last.
+//! it meant, whatever other runs store meanwhile. Given that hash as text, it takes it for both. Only the commands that
+//! look at the store take it for whichever was stored last.
 //!
 //! A folder can be given another hash, to make way for a file. That must not depend on which of two calls ends first,
 //! so it is done only for a file among the run's inputs or in the same result. Otherwise the hash stands for both,
@@ -93,21 +94,67 @@ impl Store {
         self.meanings().input_files.extend((kind == EntryKind::Blob).then_some(hash));
     }
 
-    /// What a bare hash stands for: what the run means by it, or else what it was last stored as.
+    /// Says that an input names this object in text, which does not tell its kind. A missing one is passed over.
+    pub fn meant_in_text(&self, hash: &Hash) {
+        match self.certain_kind(hash) {
+            Ok(kind) => self.meant_input(kind, hash),
+            Err(Error::Ambiguous(_)) => {
+                self.meant_input(EntryKind::Blob, hash);
+                self.meant_input(EntryKind::Tree, hash);
+            }
+            Err(_) => {}
+        }
+    }
+
+    /// Says that a run makes hashes out of text, and so may hold that of `{}` as either kind.
+    pub fn may_mean_any(&self) {
+        self.meanings().by_hash.insert(*EMPTY_LISTING, Meaning::Both);
+    }
+
+    /// Whether the run has said anything of this hash.
+    pub fn has_meant(&self, hash: &Hash) -> bool {
+        self.meanings().by_hash.contains_key(hash)
+    }
+
+    /// What a bare hash stands for: what the run means by it, or else the one thing that it can be.
     pub fn kind_of(&self, hash: &Hash) -> Result<EntryKind> {
         let meaning = self.meanings().by_hash.get(hash).copied();
         match meaning {
             Some(Meaning::Only(kind)) => self.open(hash).map(|_| kind),
             Some(Meaning::Both) => Err(Error::Ambiguous(*hash)),
-            None => self.stored_kind(hash),
+            None => self.certain_kind(hash),
         }
     }
 
     /// A tree if it reads as one, unless it was last stored as a file.
     pub fn stored_kind(&self, hash: &Hash) -> Result<EntryKind> {
-        let reads_as_tree = tree::parse(self.open(hash)?)?.is_some();
-        let is_tree = reads_as_tree && self.read_note(&format!("{FILES}/{hash}"))?.is_none();
+        let is_tree = self.may_be_folder(hash)? && !self.is_noted_as_file(hash)?;
         Ok(if is_tree { EntryKind::Tree } else { EntryKind::Blob })
+    }
+
+    /// The same, but it does not guess where a file and a folder may well share the hash.
+    pub fn certain_kind(&self, hash: &Hash) -> Result<EntryKind> {
+        if !self.may_be_folder(hash)? {
+            Ok(EntryKind::Blob)
+        } else if *hash == *EMPTY_LISTING || self.is_noted_as_file(hash)? {
+            Err(Error::Ambiguous(*hash))
+        } else {
+            Ok(EntryKind::Tree)
+        }
+    }
+
+    fn may_be_folder(&self, hash: &Hash) -> Result<bool> {
+        Ok(match tree::parse(self.open(hash)?)? {
+            // Many a file holds `{}` and a line break, which no folder is stored as.
+            Some(listing) if listing.is_empty() => {
+                self.get_bytes(hash)?.iter().filter(|byte| **byte != b'\t').eq(b"{}")
+            }
+            listing => listing.is_some(),
+        })
+    }
+
+    fn is_noted_as_file(&self, hash: &Hash) -> Result<bool> {
+        Ok(self.read_note(&format!("{FILES}/{hash}"))?.is_some())
     }
 
     /// Notes that `bytes` are stored as a file, if they could be taken for a tree.

@@ -6,7 +6,7 @@ use crate::{Error, Hash, Result, Store};
 impl Store {
     /// Keeps an object, and all beneath it, until it is unpinned.
     pub fn pin(&self, hash: &Hash) -> Result<()> {
-        let kind = self.kind_of(hash)?;
+        let kind = self.stored_kind(hash)?;
         if !self.retain([(kind, *hash)])? {
             return Err(Error::Incomplete(*hash));
         }

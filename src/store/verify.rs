@@ -31,7 +31,7 @@ impl Store {
         let children = || {
             self.check_metered(hash, Some(meter))?;
             meter.advance(1, 0);
-            match self.kind_of(hash)? {
+            match self.stored_kind(hash)? {
                 EntryKind::Tree => self.get_tree(hash),
                 EntryKind::Blob => Ok(Default::default()),
             }

@@ -13,7 +13,10 @@ pub fn trials() -> Vec<Trial> {
         the_order_of_calls_changes_no_hash,
         a_file_value_keeps_them_apart,
         a_parent_lists_the_usual_hash,
-        a_folder_given_by_its_hash_counts,
+        their_hash_as_text_is_refused,
+        their_hash_as_text_can_still_be_read,
+        braces_and_a_line_break_are_a_file,
+        an_empty_folder_is_not_passed_off_as_a_file,
         what_says_its_kind_needs_no_telling_apart,
         a_listing_keeps_its_children_apart,
         what_python_does_not_return_is_not_held,
@@ -67,9 +70,8 @@ fn a_folder_gives_way_to_an_input_file() {
             r#"{HEAD} fn main (first: Hash) -> {{ first: Hash, second: Hash }} =
                 let after = "", second = {folder} in {BOTH};"#
         ));
-        let input = if round % 2 == 0 { "@braces".into() } else { lab.import("braces") };
         let out = format!("out-{round}");
-        lab.go(&["--input", &format!("first={input}"), "--out", &out]).exits(0);
+        lab.go(&["--input", "first=@braces", "--out", &out]).exits(0);
         assert!(lab.path(&out).join("second").is_dir(), "{folder}");
         assert_eq!(files_in(&lab, &out), ["{}"], "{folder}");
     }
@@ -127,12 +129,79 @@ fn both_from_two_calls_are_refused() {
     .says("cannot tell whether");
 }
 
-fn a_folder_given_by_its_hash_counts() {
+/// A lab that has an empty folder `empty`, a file `braces`, and their one hash in `hash.txt`.
+fn lab_with_both() -> Lab {
     let lab = Lab::new();
     std::fs::create_dir(lab.path("empty")).unwrap();
-    let folder = format!("folder={}", lab.import("empty"));
-    lab.workflow(r#"fn main (folder: Hash) -> List Hash = [folder, unwrap (S.file "printf {} > $0" [])];"#);
-    lab.go(&["--input", &folder, "--out", "out"]).exits(1).says("cannot tell whether");
+    lab.write("braces", "{}");
+    lab.write("hash.txt", hash_of("{}"));
+    lab
+}
+
+/// Whatever was stored last, and whatever else the run holds.
+fn their_hash_as_text_is_refused() {
+    let (lab, hash) = (lab_with_both(), hash_of("{}"));
+    lab.write("inputs.json", json!({"x": hash}).to_string());
+    lab.write("sheet.csv", format!("it\n{hash}\n"));
+    let (typed, text) = (format!("x={hash}"), format!("x={hash:?}"));
+    let listed = format!("x=[{hash:?}]");
+    let ways: [(&str, &str, &[&str]); 8] = [
+        ("Hash", "x", &["--input", &typed]),
+        ("Hash", "x", &["--inputs", "inputs.json"]),
+        ("Hash", r#"(from_hash "it" x).content"#, &["--input", &typed]),
+        ("List Hash", "unwrap (list_get 0 x)", &["--input", &listed]),
+        ("List Row", "(unwrap (list_get 0 x)).it", &["--input", "x=@sheet.csv"]),
+        ("String", "unwrap (parse x)", &["--input", &typed]),
+        ("String", "unwrap (decode x)", &["--input", &text]),
+        ("File", "unwrap (parse (read_text x))", &["--input", "x=@hash.txt"]),
+    ];
+    for (ty, body, flags) in ways {
+        lab.workflow(&format!(
+            "import std.file (File, from_hash, read_text); import std.json (decode); type Row = {{ it: Hash }};
+            fn main (x: {ty}) -> (other: Option Hash) -> Hash = {body};"
+        ));
+        for stored in ["empty", "braces"] {
+            for other in ["other=null", "other=@empty", "other=@braces"] {
+                lab.import(stored);
+                let outcome = lab.go(&[flags, &["--input", other, "--out", "out"]].concat());
+                outcome.exits(1).says("cannot tell whether").says("@PATH");
+                assert!(!lab.path("out").exists(), "{body}");
+            }
+        }
+    }
+}
+
+fn their_hash_as_text_can_still_be_read() {
+    let lab = lab_with_both();
+    let input = format!("x={}", lab.import("braces"));
+    lab.workflow(
+        "type Outputs = { file: JsonFile, folder: Hash };
+        fn main (x: Hash) -> (String, u64, Outputs) =
+            (get_string x, length (get_tree x), { file = JsonFile { content = x }, folder = put_tree dict_empty });",
+    );
+    let result = lab.go(&["--input", &input, "--out", "out"]).exits(0).json();
+    assert_eq!([&result[0], &result[1]], [&json!("{}"), &json!(0)]);
+    assert!(lab.path("out/folder").is_dir());
+    assert_eq!(files_in(&lab, "out"), ["{}"]);
+}
+
+/// Even if only a folder's listing ever said so.
+fn braces_and_a_line_break_are_a_file() {
+    let lab = Lab::new();
+    lab.write("folder/it", "{}\n");
+    lab.import("folder");
+    lab.workflow("fn main (x: Hash) -> Dict Hash = { x };");
+    lab.go(&["--input", &format!("x={}", hash_of("{}\n")), "--out", "out"]).exits(0);
+    assert_eq!(files_in(&lab, "out"), ["{}\n"]);
+}
+
+fn an_empty_folder_is_not_passed_off_as_a_file() {
+    let lab = lab_with_both();
+    lab.workflow("import std.file (File); fn main (x: File) -> File = { x with { kind = Blob } };");
+    lab.go(&["--input", "x=@empty", "--out", "out"]).exits(1).says("its content is a folder");
+    lab.workflow("fn main (x: Hash) -> Hash = x;");
+    let outcome = lab.go(&["--input", "x=@empty", "--out", "out"]);
+    assert!(lab.path("out").is_dir() && !outcome.exits(0).stderr.contains("warning"));
 }
 
 fn what_says_its_kind_needs_no_telling_apart() {

@@ -92,6 +92,10 @@ def test_files_come_by_their_whole_hash():
         listed = server.call("names", folder={"name": "f", "content": folder, "kind": "Tree"})
         assert listed.json()["Ok"].strip() == "a.txt"
         server.post("/v1/folders", {"..": note["content"]}).fault(400, "invalid_input")
+        both = {"file": server.post("/v1/objects", "{}").json(201), "folder": server.post("/v1/folders", {}).json(201)}
+        assert server.get(f"/v1/objects/{server.post('/v1/folders', both).json(201)['hash']}").json() == both
+        assert "`kind`" in server.post("/v1/folders", {"a": both["file"]["hash"]}).fault(400, "invalid_input")
+        server.post("/v1/folders", {"a": {"hash": note["content"], "kind": "tree"}}).fault(400, "invalid_input")
         server.post("/v1/folders", {"a": NO_HASH}).fault(404, "not_found")
 
         prefix = note["content"][:12]

@@ -244,7 +244,7 @@ fn finished_files_are_moved_or_else_copied() {
     assert_eq!(metadata(&hashes[0]).ino(), inode);
     assert!(hashes.iter().map(metadata).all(|it| it.mode() & 0o7777 == 0o444 && it.nlink() == 1));
     assert_eq!(names_in(sandbox.path("job")), ["link", "linked", "other-name"]);
-    assert_eq!(store.kind_of(&hashes[3]).unwrap(), EntryKind::Blob);
+    assert_eq!(store.stored_kind(&hashes[3]).unwrap(), EntryKind::Blob);
     assert_sound(&sandbox.path("store"));
 }
 

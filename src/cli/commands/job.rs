@@ -133,7 +133,7 @@ fn input(text: &str, store: &Store) -> std::result::Result<Input, JobFailure> {
         error.caused_by(Cause::NotAnInput)
     })?;
     // A job may be planned on a host that lacks its inputs.
-    let kind = if store.contains(&hash)? { store.kind_of(&hash)? } else { EntryKind::Blob };
+    let kind = if store.contains(&hash)? { store.stored_kind(&hash)? } else { EntryKind::Blob };
     Ok(Input { name: name.into(), hash, kind })
 }
 

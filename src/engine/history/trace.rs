@@ -63,7 +63,7 @@ pub fn trace(store: &Store, hash: Hash, name: Option<&str>) -> Result<Trace> {
     let object = Object {
         name: name.unwrap_or(".").into(),
         hash,
-        kind: store.kind_of(&hash).unwrap_or(EntryKind::Blob),
+        kind: store.stored_kind(&hash).unwrap_or(EntryKind::Blob),
     };
     let whole = Tracer::follow(store, vec![object.clone()])?;
     if whole.objects[0].is_known() || object.kind == EntryKind::Blob {

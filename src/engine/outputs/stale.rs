@@ -107,6 +107,8 @@ impl Written {
     ) -> Result<BTreeSet<PathBuf>> {
         let own = ["", NAMED].into_iter().filter_map(|end| self.by_type.get(&(self.own_type.clone() + end)));
         let mut left: BTreeSet<_> = own.flat_map(Leaves::keys).cloned().collect();
+        // A result that is an empty folder is on record as the folder itself.
+        left.remove(Path::new(""));
         let mut strangers = Vec::new();
         let mut pending = vec![(PathBuf::new(), tree)];
         while let Some((path, hash)) = pending.pop() {

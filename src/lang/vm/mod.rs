@@ -177,6 +177,11 @@ impl<'a> Machine<'a> {
         }
     }
 
+    /// Whether the program may have made a `Hash` out of text so far, which the host then has not seen before.
+    pub fn reads_hashes(&self) -> bool {
+        self.compiler.reads_hashes
+    }
+
     /// Copies a call's arguments out of the machine, once. Until then, calls share them with the workflow
     /// and with each other, so ask only when the call is about to start.
     ///

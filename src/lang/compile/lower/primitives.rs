@@ -82,6 +82,7 @@ impl<'i> Lowering<'_, '_, 'i> {
                 return self.native("show_primitive", &[self.small(type_argument(Some(ty))), *a]);
             }
             ("parse", [a]) => {
+                self.compiler.reads_hashes |= ty == Primitive::Hash;
                 return self.native("parse_primitive", &[self.small(type_argument(Some(ty))), *a]);
             }
             (_, [a, b]) => {

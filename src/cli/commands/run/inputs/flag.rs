@@ -28,7 +28,10 @@ impl Inputs<'_> {
     /// Comes after all imports, since the hash of an empty folder has to give way to that of a file `{}`.
     pub(super) fn finish(&self, argument: Argument) -> Result<Data> {
         Ok(match argument {
-            Argument::Plain(data) => data,
+            Argument::Plain(data) => {
+                self.run.note_written(&data);
+                data
+            }
             Argument::Stored(entry, ty) => {
                 stored(self.run.store.mean(entry.kind, &entry.hash)?, ty, self.adts)
             }

@@ -65,6 +65,11 @@ impl Inputs<'_> {
         if !missing.is_empty() {
             return Err(self.missing(&missing));
         }
+        for (value, texts) in values.iter().zip(&given) {
+            if let (Some(value), []) = (value, &texts[..]) {
+                self.run.note_written(value);
+            }
+        }
         // Imports come last, so that a slip in a plain value is not found after a long one.
         let imports = |index: &usize| {
             Form::of(&self.params[*index].ty, self.adts) == Form::Path

@@ -83,7 +83,9 @@ impl File {
             Some(Err(Error::NotATree(_))) => Err(wrong("Tree", "a file")),
             Some(Err(error)) => Err(error.into()),
             // An empty folder and a file that holds `{}` are the same bytes, so either kind is right for them.
-            Some(Ok(listing)) if !self.is_folder() && !listing.is_empty() => Err(wrong("Blob", "a folder")),
+            Some(Ok(_)) if !self.is_folder() && store.get_bytes(content)? != b"{}" => {
+                Err(wrong("Blob", "a folder"))
+            }
             _ => Ok(()),
         }
     }
