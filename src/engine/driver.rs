@@ -20,6 +20,7 @@ use crate::call::Call;
 use crate::huge_pages;
 use crate::journal::Backlog;
 use crate::link::{Callee, Link};
+use crate::objects::note_read;
 use crate::run::is_success;
 use crate::{Run, outputs};
 
@@ -235,14 +236,11 @@ impl Driver<'_> {
                 continue;
             }
             self.release(machine);
-            let step = machine.step();
-            if machine.reads_hashes() {
-                self.run.store.may_mean_any();
-            }
-            match step {
+            match machine.step() {
                 Step::Done(result) if failures.is_empty() => return Ok(result),
                 Step::Failed(report) => failures.push(report),
                 Step::Note(note) => self.run.options.on_note.iter().for_each(|show| show(&note)),
+                Step::Read(value) => note_read(&self.run.store, &value),
                 Step::Call(call) => failures.extend(self.start(call).err()),
                 Step::Waiting if self.queues.iter().any(|queue| queue.unanswered > 0) => {
                     if let Ok(Ok(answered)) = self.cancel.or(self.answered.recv()).await {

@@ -67,6 +67,7 @@ impl Run {
     pub fn accept(&self, arguments: &[Data]) -> Option<Hash> {
         let (store, mut objects, mut missing) = (&self.store, Vec::new(), None);
         for (hash, stated) in arguments.iter().flat_map(all_hashes_in) {
+            store.restore_empty_folder(&hash);
             if stated.is_none() && !store.has_meant(&hash) {
                 store.meant_in_text(&hash);
             }
@@ -84,6 +85,14 @@ impl Run {
         }
         claim(store, &objects);
         missing
+    }
+}
+
+/// Notes the hashes that a workflow has read from text. It blocks only to store an empty folder, once.
+pub(crate) fn note_read(store: &Store, value: &Data) {
+    for (hash, stated) in all_hashes_in(value) {
+        store.restore_empty_folder(&hash);
+        store.meant_in_passing(stated, &hash);
     }
 }
 

@@ -1,6 +1,7 @@
 //! From a caller's JSON to values. A file comes by its whole hash or from beneath the root, and from nowhere else.
 
-use std::cell::Cell;
+use std::cell::{Cell, RefCell};
+use std::collections::HashMap;
 use std::io::ErrorKind;
 use std::path::Path;
 
@@ -8,7 +9,7 @@ use rex::engine::IntoRex;
 use rex::modules::std::file::File;
 use rex_engine::{Run, all_hashes_in};
 use rex_lang::host::{Data, Type, json};
-use rex_store::{Error, ImportOptions};
+use rex_store::{Entry, EntryKind, Error, ImportOptions};
 
 use crate::catalogue::Signature;
 use crate::fault::{Fault, Result, Status};
@@ -53,14 +54,15 @@ impl Arguments {
             (Self::WithPaths(..), None) => return Err(Fault::internal()),
             (Self::WithPaths(text, written), Some(root)) => {
                 written.iter().for_each(|value| run.note_written(value));
-                let status = Cell::new(Status::InvalidInput);
-                let on_path = |text: &str, ty: &Type| {
-                    import(run, root, &text[1..], ty).map_err(|fault| {
-                        status.set(fault.status);
-                        fault.message
-                    })
-                };
-                decode(signature, &text, &on_path).map_err(|fault| status.get().because(fault.message))?
+                // All are imported first, since the hash of an empty folder has to give way to that of a file `{}`.
+                let entries = RefCell::new(HashMap::new());
+                decode_paths(signature, &text, |path, _| {
+                    entries.borrow_mut().insert(path.to_owned(), import(run, root, path)?);
+                    Ok(Data::Unfinished)
+                })?;
+                decode_paths(signature, &text, |path, ty| {
+                    value_of(run, path, entries.borrow().get(path).ok_or_else(Fault::internal)?, ty)
+                })?
             }
         };
         run.accept(&values).map_or(Ok(values), |missing| Err(no_object(&missing)))
@@ -80,7 +82,23 @@ fn decode(signature: &Signature, text: &str, on_path: json::OnPath<'_>) -> Resul
     values.zip(&function.params).map(complete).collect()
 }
 
-fn import(run: &Run, root: &Path, written: &str, ty: &Type) -> Result<Data> {
+/// As `decode`, for a text whose paths begin with `@`. It keeps the status of a fault in one.
+fn decode_paths(
+    signature: &Signature,
+    text: &str,
+    on_path: impl Fn(&str, &Type) -> Result<Data>,
+) -> Result<Vec<Data>> {
+    let status = Cell::new(Status::InvalidInput);
+    let on_path = |text: &str, ty: &Type| {
+        on_path(&text[1..], ty).map_err(|fault| {
+            status.set(fault.status);
+            fault.message
+        })
+    };
+    decode(signature, text, &on_path).map_err(|fault| status.get().because(fault.message))
+}
+
+fn import(run: &Run, root: &Path, written: &str) -> Result<Entry> {
     let path = root.join(written);
     let options = ImportOptions { beneath: Some(root.into()), ..ImportOptions::default() };
     let entry = run.import(&path, &options).map_err(|error| match error {
@@ -94,12 +112,18 @@ fn import(run: &Run, root: &Path, written: &str, ty: &Type) -> Result<Data> {
         Error::Link(_) | Error::Unimportable { .. } => Status::Forbidden.because(error.to_string()),
         other => Fault::of_job(&other.into()),
     })?;
+    if entry.kind == EntryKind::Blob {
+        run.store.meant_input(entry.kind, &entry.hash);
+    }
+    Ok(entry)
+}
+
+fn value_of(run: &Run, written: &str, entry: &Entry, ty: &Type) -> Result<Data> {
     if !ty.is_file() {
         let hash = run.store.mean(entry.kind, &entry.hash).map_err(|error| Fault::of_job(&error.into()))?;
-        run.store.meant_input(entry.kind, &hash);
         return Ok(Data::Hash(hash.into()));
     }
     // The root's own name is the host's business.
     let name = Path::new(written).file_name().map_or("root".into(), |name| name.to_string_lossy());
-    File::of_entry(&run.store, name, &entry).map(IntoRex::into_rex).map_err(|error| Fault::of_error(&error))
+    File::of_entry(&run.store, name, entry).map(IntoRex::into_rex).map_err(|error| Fault::of_error(&error))
 }

@@ -92,7 +92,7 @@ impl Error {
                 "import the original again, or run `rex store verify --remove` so that its job runs again"
             }
             Self::Ambiguous(_) => {
-                "use a `File` of std.file, which carries its kind, in place of the bare `Hash`; give an input as @PATH"
+                "use a `File` of std.file, which carries its kind, in place of the bare `Hash`; or give an input as `--input NAME=@PATH`"
             }
             Self::NoEntry { .. } => "`rex store ls` lists the entries of a tree",
             Self::Incomplete(_) => {

@@ -12,7 +12,7 @@ use std::time::Duration;
 use serde::de::IgnoredAny;
 
 use crate::error::Context;
-use crate::layout::{CALLS, EXPORTS, FILES, KNOWN, LEASES, PRINTED, RUNNING, RUNS};
+use crate::layout::{CALLS, EXPORTS, FILES, KNOWN, LEASES, LISTINGS, PRINTED, RUNNING, RUNS};
 use crate::lease::Lease;
 use crate::stamp::{self, Nanos, Stamp};
 use crate::{Hash, Ownership, Result, Store, known, layout, parallel, tree};
@@ -269,10 +269,11 @@ impl Collector<'_> {
             matches!(ownership, Ok(Ownership::Abandoned(..) | Ownership::Absent))
         })?;
         // A note is written before its object, so only a store that nobody else is writing can tell.
-        self.remove_stale(FILES, |name, _| {
+        let is_gone = |name: &str, _: &str| {
             matches!(Stamp::at(&lease.root, name), Ok(None))
                 && store.names_in(LEASES).is_ok_and(|it| it.len() == 1)
-        })
+        };
+        [FILES, LISTINGS].into_iter().try_for_each(|folder| self.remove_stale(folder, is_gone))
     }
 
     fn remove_stale(&self, folder: &str, is_stale: impl Fn(&str, &str) -> bool) -> Result<()> {

@@ -1,6 +1,6 @@
 //! Files and folders into the store.
 
-use std::io::{self, Write};
+use std::io::{self, Seek, Write};
 use std::path::{Path, PathBuf};
 
 use cap_std::ambient_authority;
@@ -201,6 +201,10 @@ impl Import<'_> {
                 .cannot("import", path)?,
             _ => self.stream(&mut file, before.size, path)?,
         };
+        if before.size >= LARGE {
+            file.rewind().cannot("import", path)?;
+            self.store.note_listing(&entry.hash, &file)?;
+        }
         let after = Stamp::of(&file).cannot("import", path)?;
         if !after.has_content_of(&before) {
             return Err(refuse(path, CHANGED));
@@ -220,6 +224,7 @@ impl Import<'_> {
         // A signal to a whole pipeline also ends the writer of a pipe, which looks like the end of its data.
         self.store.check_stop()?;
         self.options.meter.advance(1, 0);
+        writer.note(|store, hash, bytes| store.note_listing(hash, bytes))?;
         self.batch.add_listed(writer.entry(), writer)
     }
 

@@ -13,8 +13,8 @@ use std::io::{Read, Write};
 use std::sync::{Arc, LazyLock, MutexGuard, PoisonError};
 
 use crate::error::Context;
-use crate::layout::FILES;
-use crate::{EntryKind, Error, Hash, Result, Store, Tree, tree};
+use crate::layout::{FILES, LISTINGS};
+use crate::{BlobWriter, EntryKind, Error, Hash, Result, Store, Tree, tree};
 
 /// The hash of an empty folder, and of a file that holds `{}`.
 static EMPTY_LISTING: LazyLock<Hash> = LazyLock::new(|| blake3::hash(b"{}"));
@@ -106,9 +106,21 @@ impl Store {
         }
     }
 
-    /// Says that a run makes hashes out of text, and so may hold that of `{}` as either kind.
-    pub fn may_mean_any(&self) {
-        self.meanings().by_hash.insert(*EMPTY_LISTING, Meaning::Both);
+    /// The same for text that a run reads as it goes, with the kind if that says one. It does not look in the store.
+    pub fn meant_in_passing(&self, kind: Option<EntryKind>, hash: &Hash) {
+        // A kind that was stated for any other hash may be wrong, and is checked where it is used.
+        if *hash == *EMPTY_LISTING {
+            self.meant(kind.unwrap_or(EntryKind::Blob), hash);
+            self.meant(kind.unwrap_or(EntryKind::Tree), hash);
+        }
+    }
+
+    /// No parent lists the empty folder's own hash, so no import brings it and no pin keeps it. This stores it if
+    /// `hash` is that. If it cannot, whatever needs the object says that it is missing.
+    pub fn restore_empty_folder(&self, hash: &Hash) {
+        if *hash == *EMPTY_FOLDER && !self.contains(hash).unwrap_or(true) {
+            let _ = self.put_with_tab(|writer| Ok(writer.write_all(b"{}")?));
+        }
     }
 
     /// Whether the run has said anything of this hash.
@@ -128,7 +140,7 @@ impl Store {
 
     /// A tree if it reads as one, unless it was last stored as a file.
     pub fn stored_kind(&self, hash: &Hash) -> Result<EntryKind> {
-        let is_tree = self.may_be_folder(hash)? && !self.is_noted_as_file(hash)?;
+        let is_tree = self.may_be_folder(hash)? && !self.is_noted(FILES, hash)?;
         Ok(if is_tree { EntryKind::Tree } else { EntryKind::Blob })
     }
 
@@ -136,7 +148,7 @@ impl Store {
     pub fn certain_kind(&self, hash: &Hash) -> Result<EntryKind> {
         if !self.may_be_folder(hash)? {
             Ok(EntryKind::Blob)
-        } else if *hash == *EMPTY_LISTING || self.is_noted_as_file(hash)? {
+        } else if *hash == *EMPTY_LISTING || self.is_noted(FILES, hash)? || self.is_noted(LISTINGS, hash)? {
             Err(Error::Ambiguous(*hash))
         } else {
             Ok(EntryKind::Tree)
@@ -153,16 +165,22 @@ impl Store {
         })
     }
 
-    fn is_noted_as_file(&self, hash: &Hash) -> Result<bool> {
-        Ok(self.read_note(&format!("{FILES}/{hash}"))?.is_some())
+    fn is_noted(&self, folder: &str, hash: &Hash) -> Result<bool> {
+        Ok(self.read_note(&format!("{folder}/{hash}"))?.is_some())
     }
 
     /// Notes that `bytes` are stored as a file, if they could be taken for a tree.
     pub(crate) fn note_file(&self, hash: &Hash, bytes: impl Read) -> Result<()> {
-        match tree::parse(bytes).cannot("read from the store", self.path())? {
-            Some(_) => self.mark(FILES, &hash.to_hex()),
-            None => Ok(()),
+        if self.note_listing(hash, bytes)? { self.mark(FILES, &hash.to_hex()) } else { Ok(()) }
+    }
+
+    /// Notes that some file holds `bytes`, if they list a folder that is not empty. Tells whether they read as a tree.
+    pub(crate) fn note_listing(&self, hash: &Hash, bytes: impl Read) -> Result<bool> {
+        let listing = tree::parse(bytes).cannot("read from the store", self.path())?;
+        if listing.as_ref().is_some_and(|listing| !listing.is_empty()) {
+            self.mark(LISTINGS, &hash.to_hex())?;
         }
+        Ok(listing.is_some())
     }
 
     pub(crate) fn note_folder(&self, hash: &Hash) -> Result<()> {
@@ -185,8 +203,12 @@ impl Store {
         if *tree == *EMPTY_LISTING && self.meanings().by_hash.contains_key(&EMPTY_FOLDER) {
             return Ok(*EMPTY_FOLDER);
         }
+        self.put_with_tab(|writer| self.open(tree)?.copy_to(writer).map(drop))
+    }
+
+    fn put_with_tab(&self, write_listing: impl FnOnce(&mut BlobWriter) -> Result<()>) -> Result<Hash> {
         let mut writer = self.writer();
-        self.open(tree)?.copy_to(&mut writer)?;
+        write_listing(&mut writer)?;
         writer.write_all(b"\t")?;
         let batch = self.batch();
         let entry = batch.add_listed(writer.entry(), writer)?;

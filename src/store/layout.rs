@@ -23,6 +23,8 @@ pub const LEASES: &str = ".rex/leases";
 pub const TEMPORARY: &str = ".rex/tmp";
 /// An empty file for each object that was stored as a file although it reads as a tree.
 pub const FILES: &str = ".rex/files";
+/// An empty file for each listing of a folder that a file has ever held, which makes its hash ambiguous.
+pub const LISTINGS: &str = ".rex/listings";
 /// The hashes of files outside the store that were imported or written, by their stamps.
 pub const KNOWN: &str = ".rex/known";
 /// For each folder that results were written to, what was written.

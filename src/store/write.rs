@@ -94,14 +94,18 @@ impl BlobWriter {
         spill.write(&self.buffer).and_then(|()| spill.close()).cannot("write to the store", self.store.path())
     }
 
-    fn note_as_file(&mut self) -> Result<()> {
+    /// Lets `note` read what has been written.
+    pub(crate) fn note<T>(
+        &mut self,
+        note: impl FnOnce(&Store, &Hash, &mut dyn io::Read) -> Result<T>,
+    ) -> Result<T> {
         let (store, hash) = (self.store.clone(), self.hasher.finalize());
         if self.spill.is_none() {
-            return store.note_file(&hash, &self.buffer[..]);
+            return note(&store, &hash, &mut &self.buffer[..]);
         }
         let file = &mut self.spill(&[])?.file;
         file.rewind().cannot("read from the store", store.path())?;
-        store.note_file(&hash, file)
+        note(&store, &hash, file)
     }
 }
 
@@ -211,7 +215,7 @@ struct Pending {
 impl Batch {
     /// Ends a writer from [`Store::writer`].
     pub fn add(&self, mut writer: BlobWriter) -> Result<Entry> {
-        writer.note_as_file()?;
+        writer.note(|store, hash, bytes| store.note_file(hash, bytes))?;
         self.add_listed(writer.entry(), writer)
     }
 

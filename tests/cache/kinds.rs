@@ -16,6 +16,8 @@ pub fn trials() -> Vec<Trial> {
         their_hash_as_text_is_refused,
         their_hash_as_text_can_still_be_read,
         braces_and_a_line_break_are_a_file,
+        a_manifest_of_files_keeps_their_kinds_in_another_store,
+        a_saved_listing_is_not_taken_for_its_folder,
         an_empty_folder_is_not_passed_off_as_a_file,
         what_says_its_kind_needs_no_telling_apart,
         a_listing_keeps_its_children_apart,
@@ -193,6 +195,46 @@ fn braces_and_a_line_break_are_a_file() {
     lab.workflow("fn main (x: Hash) -> Dict Hash = { x };");
     lab.go(&["--input", &format!("x={}", hash_of("{}\n")), "--out", "out"]).exits(0);
     assert_eq!(files_in(&lab, "out"), ["{}\n"]);
+}
+
+/// A store that has imported the same folder, but has never run the workflow.
+fn a_manifest_of_files_keeps_their_kinds_in_another_store() {
+    let lab_with_data = || {
+        let lab = Lab::new();
+        lab.write("data/braces", "{}");
+        std::fs::create_dir(lab.path("data/empty")).unwrap();
+        lab.import("data");
+        lab
+    };
+    let first = lab_with_data();
+    first.workflow("import std.file (File, children); fn main (x: File) -> List File = children x;");
+    let manifest = first.go(&["--input", "x=@data"]).exits(0).json();
+    for (ty, files) in [("List File", "x"), ("String", "unwrap (decode x)")] {
+        let lab = lab_with_data();
+        lab.workflow(&format!(
+            "import std.file (File, from_hash); import std.json (decode);
+            fn main (x: {ty}) -> List File = map (\\(it: File) -> from_hash it.name it.content) ({files});"
+        ));
+        lab.go(&["--input", &format!("x={manifest}"), "--out", "out"]).exits(0);
+        assert!(lab.path("out/empty").is_dir(), "{ty}");
+        assert_eq!(files_in(&lab, "out"), ["{}"], "{ty}");
+    }
+}
+
+fn a_saved_listing_is_not_taken_for_its_folder() {
+    let lab = Lab::new();
+    lab.write("data/folder/a", "a");
+    let hash = lab.import("data/folder");
+    let listing = lab.rex(&["store", "cat", &hash]).exits(0).stdout.clone();
+    lab.write("data/listing", &listing);
+    lab.import("data");
+    lab.import("data/folder");
+    lab.workflow("fn main (x: Hash) -> Hash = x;");
+    lab.go(&["--input", &format!("x={hash}"), "--out", "out"]).exits(1).says("cannot tell whether");
+    lab.workflow("import std.file (File); fn main (x: File) -> File = x;");
+    let file = json!({"name": "it", "content": hash, "kind": "Blob"});
+    lab.go(&["--input", &format!("x={file}"), "--out", "out"]).exits(0);
+    assert_eq!(files_in(&lab, "out"), [listing]);
 }
 
 fn an_empty_folder_is_not_passed_off_as_a_file() {

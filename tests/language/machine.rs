@@ -72,7 +72,7 @@ pub fn run(program: &Program, mut choose: impl FnMut(&mut Vec<Call>) -> Vec<Call
                     .into_iter()
                     .for_each(|mut call| machine.answer(call.id, call.args.remove(0)));
             }
-            Step::Note(_) => {}
+            Step::Note(_) | Step::Read(_) => {}
             Step::Interrupted => panic!("nothing interrupted the machine"),
             Step::Failed(report) => return Err(report.to_string()),
             Step::Done(data) => {

@@ -107,6 +107,17 @@ def test_files_come_by_their_whole_hash():
             assert "takes no paths" in server.call("size", file=path).fault(400, "invalid_input")
 
 
+def test_an_empty_folder_gives_way_to_a_later_file():
+    Path("root/empty").mkdir(parents=True)
+    Path("root/braces").write_text("{}")
+    Path("kinds.rex").write_text(
+        'import std.file (File, from_hash); fn main (a: Hash, b: Hash) -> List File = map (from_hash "it") [a, b];'
+    )
+    with Server("kinds.rex", "--root", "root") as server:
+        files = server.post("/v1/workflows/kinds", {"a": "@empty", "b": "@braces"}).json()
+        assert [file["kind"] for file in files] == ["Tree", "Blob"]
+
+
 def test_paths_stay_beneath_the_root():
     Path("root/sub").mkdir(parents=True)
     Path("root/linked").mkdir()

@@ -35,8 +35,6 @@ pub struct Compiler<'p> {
     /// The constant with each shape's list of names.
     field_names: FxHashMap<ShapeId, u32>,
     pub splitters: Vec<Option<Routine>>,
-    /// Some code that is compiled makes a `Hash` out of text.
-    pub reads_hashes: bool,
     /// What turned out to be wrong at the types that some code is used with.
     faults: Vec<Diagnostic>,
     steps_per_function: u64,
@@ -62,7 +60,6 @@ impl<'p> Compiler<'p> {
     pub fn new(program: &'p Program) -> Self {
         Self {
             definitions: &program.definitions,
-            reads_hashes: false,
             types: program.types.clone(),
             concrete: FxHashMap::default(),
             concrete_forms: FxHashMap::default(),

@@ -108,6 +108,11 @@ impl Code {
         self.constants.len() as u32 - 1
     }
 
+    pub fn host_function(&mut self, signature: Signature) -> u32 {
+        self.host_functions.push(signature);
+        self.host_functions.len() as u32 - 1
+    }
+
     pub fn define(&mut self, routine: Routine, body: &[Instruction], sites: &[Site]) {
         let arity = self.entries[routine as usize].arity;
         let (start, frame) = self.append(body, sites);

@@ -13,6 +13,8 @@ pub struct Signature {
     pub params: Vec<Type>,
     pub result: Type,
     pub adts: Adts,
+    /// It is built in and may make hashes out of text, of which the host must learn.
+    pub reads_hashes: bool,
 }
 
 pub enum Target {
@@ -26,6 +28,12 @@ pub enum Target {
 pub type TypedNative = fn(&Signature, &[Value]) -> Result<Value>;
 
 impl Signature {
+    pub fn new(target: Target, params: Vec<Type>, result: Type, adts: Adts) -> Self {
+        let reads_hashes = matches!(target, Target::BuiltIn(_))
+            && adts.reaches(&result, |ty| *ty == Type::Primitive(Primitive::Hash), |_| true);
+        Self { target, params, result, adts, reads_hashes }
+    }
+
     pub fn arguments(&self, values: &[Value]) -> Result<Vec<Data>> {
         values.iter().zip(&self.params).map(|(value, ty)| to_data(value, ty, &self.adts)).collect()
     }

@@ -76,6 +76,8 @@ pub enum Step {
     Call(Call),
     /// Show this to the user, and step again.
     Note(Note),
+    /// The program has read this from text, and it may hold hashes that the host has not seen. Step again.
+    Read(Data),
     /// Nothing can go on until a call is answered.
     Waiting,
     /// A run-time error. Stepping again goes on with whatever does not depend on it.
@@ -175,11 +177,6 @@ impl<'a> Machine<'a> {
             }
             return Step::Waiting;
         }
-    }
-
-    /// Whether the program may have made a `Hash` out of text so far, which the host then has not seen before.
-    pub fn reads_hashes(&self) -> bool {
-        self.compiler.reads_hashes
     }
 
     /// Copies a call's arguments out of the machine, once. Until then, calls share them with the workflow
@@ -289,7 +286,12 @@ impl<'a> Machine<'a> {
         let signature = &code.host_functions[index as usize];
         let values = &mut self.thread.registers(code)[args as usize..][..count.into()];
         let (value, step) = match &signature.target {
-            Target::BuiltIn(function) => (function(signature, values)?, None),
+            Target::BuiltIn(function) => {
+                let value = function(signature, values)?;
+                let read = || convert::to_data(&value, &signature.result, &signature.adts).ok();
+                let step = signature.reads_hashes.then(read).flatten().map(Step::Read);
+                (value, step)
+            }
             Target::Trace | Target::Warning => {
                 let message = values[0].as_text()?.to_owned();
                 values.fill(Value::UNIT);

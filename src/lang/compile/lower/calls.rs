@@ -3,7 +3,7 @@
 use super::Lowering;
 use crate::compile::Job;
 use crate::compile::ir::{Ir, Lambda, Node, Pattern, Target};
-use crate::host::{Primitive, Type};
+use crate::host::Primitive;
 use crate::typed::{Body, ClassId, Constructor, ExprId, ExprKind, FunctionId, Known, MethodId};
 use crate::types::{Con, Printer, Reflector, Selection, Ty};
 use crate::value::{Kind, Result, Stop};
@@ -173,11 +173,7 @@ impl<'p, 'i> Lowering<'_, 'p, 'i> {
             let mut reflector = Reflector::new(&mut self.compiler.types, self.definitions);
             let (params, result) =
                 (params.into_iter().map(|ty| reflector.describe(ty)).collect(), reflector.describe(result));
-            let adts = reflector.finish();
-            self.compiler.reads_hashes |= matches!(target, convert::Target::BuiltIn(_))
-                && adts.reaches(&result, |ty| *ty == Type::Primitive(Primitive::Hash), |_| true);
-            self.compiler.code.host_functions.push(Signature { target, params, result, adts });
-            self.compiler.code.host_functions.len() as u32 - 1
+            self.compiler.code.host_function(Signature::new(target, params, result, reflector.finish()))
         });
         self.compiler.host_functions.insert((id, key), index);
         Action::Call(Target::Host(index), &[])

@@ -6,7 +6,7 @@ use crate::host::Primitive;
 use crate::types::Ty;
 use crate::value::{Result, Stop, Value};
 use crate::vm::instruction::{Operator, Outcomes};
-use crate::vm::natives::{native, type_argument};
+use crate::vm::natives::{native, parse_hash, type_argument};
 
 /// The tags of `Ordering`.
 pub const LESS: i64 = 0;
@@ -81,8 +81,11 @@ impl<'i> Lowering<'_, '_, 'i> {
             ("show", [a]) => {
                 return self.native("show_primitive", &[self.small(type_argument(Some(ty))), *a]);
             }
+            ("parse", [_]) if ty == Primitive::Hash => {
+                let index = self.compiler.code.host_function(parse_hash());
+                return Ok(self.node(Ir::Call(Target::Host(index), args)));
+            }
             ("parse", [a]) => {
-                self.compiler.reads_hashes |= ty == Primitive::Hash;
                 return self.native("parse_primitive", &[self.small(type_argument(Some(ty))), *a]);
             }
             (_, [a, b]) => {

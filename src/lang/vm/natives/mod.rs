@@ -13,7 +13,7 @@ mod text;
 mod time;
 mod typed;
 
-pub use typed::typed_native;
+pub use typed::{parse_hash, typed_native};
 
 use crate::host::Primitive;
 use crate::value::{Result, Stop, Value};

@@ -1,9 +1,9 @@
 //! The natives that are directed by a whole type, and so work on `Data`.
 
 use crate::host::table::{self, Layout};
-use crate::host::{Data, Type, json};
+use crate::host::{Adts, Data, Primitive, Type, json};
 use crate::value::{Reason, Result, Stop, Value};
-use crate::vm::convert::{Signature, TypedNative, to_data, to_value};
+use crate::vm::convert::{Signature, Target, TypedNative, to_data, to_value};
 
 pub fn typed_native(name: &str) -> Option<TypedNative> {
     Some(match name {
@@ -27,6 +27,17 @@ pub fn typed_native(name: &str) -> Option<TypedNative> {
         "write_with" => write_table,
         _ => return None,
     })
+}
+
+/// `parse` for a `Hash`. Unlike the plain native, it has a signature, and so the host learns of what it gives.
+pub fn parse_hash() -> Signature {
+    let parse: TypedNative = |signature, args| {
+        let text = args.first().ok_or_else(Stop::ill_typed)?.as_text()?;
+        let hash = Data::parse(Primitive::Hash, text).map(Box::new);
+        to_value(Data::Option(hash), &signature.result, &signature.adts)
+    };
+    let result = Type::Option(Type::Primitive(Primitive::Hash).into());
+    Signature::new(Target::BuiltIn(parse), vec![Type::Primitive(Primitive::String)], result, Adts::default())
 }
 
 type Outcome<T> = std::result::Result<T, String>;

@@ -69,6 +69,7 @@ impl File {
     pub fn check(&self, store: &Store) -> Result<(), EngineError> {
         let Self { name, content, .. } = self;
         Self::check_name(name)?;
+        store.restore_empty_folder(content);
         let wrong = |said: &str, found: &str| {
             EngineError::new(format!("the File {name:?} has the kind {said}, but its content is {found}"))
                 .hint("make it with `from_hash` of std.file, which finds the kind")
