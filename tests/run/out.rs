@@ -356,6 +356,8 @@ fn nothing_is_replaced_unasked() {
 fn a_result_without_files_says_so() {
     let (sandbox, digest) = (Sandbox::new(), format!("(unwrap (parse {:?}) is Hash)", "ab".repeat(32)));
     sandbox.run(&digest, &["--out", "out"]).exits(0).says("holds no files");
+    let beside_a_file = format!("{HEAD} [{digest}, put_string \"a\"]");
+    sandbox.run(&beside_a_file, &["--out", "both"]).exits(0).says("not written: abab");
     sandbox
         .run(&format!("{HEAD} Pdf {{ content = {digest} }}"), &["--out", "out"])
         .exits(1)

@@ -73,6 +73,8 @@ pub struct Layout<'a> {
     pub adts: &'a Adts,
     /// How many objects have been found.
     pub objects: usize,
+    /// The bare hashes that name no stored object.
+    pub unstored: Vec<Hash>,
 }
 
 impl Layout<'_> {
@@ -90,9 +92,13 @@ impl Layout<'_> {
         match (data, ty) {
             _ if ty.is_file() => Ok(Node::Plain),
             (Data::Unfinished, _) if self.may_hold_objects(ty) => Ok(Node::Unfinished),
-            // A hash on its own may be only a digest.
             (Data::Hash(hash), _) if self.store.contains(&(*hash).into())? => {
                 self.object((*hash).into(), None, false)
+            }
+            // A hash on its own may be only a digest.
+            (Data::Hash(hash), _) => {
+                self.unstored.push((*hash).into());
+                Ok(Node::Plain)
             }
             (Data::Option(Some(value)), Type::Option(ty))
             | (Data::Result(Ok(value)), Type::Result(ty, _)) => self.node(value, ty),

@@ -14,7 +14,7 @@ use std::time::SystemTime;
 
 use rex::engine::EngineError;
 use rex_lang::host::{Adts, Data, Type};
-use rex_store::{Entry, EntryKind, ExportOptions, Leaves, Meter, Store};
+use rex_store::{Entry, EntryKind, ExportOptions, Hash, Leaves, Meter, Store};
 
 use files::Files;
 use layout::Layout;
@@ -48,13 +48,15 @@ pub struct Outputs {
     pub left: BTreeSet<PathBuf>,
     /// Whether `sync` could remove any of those.
     pub sync_would_help: bool,
+    /// The bare hashes in the result that have no file, because the store lacks them.
+    pub unstored: Vec<Hash>,
 }
 
 /// The objects in a result, under the paths that [`write`] would give them.
 pub(crate) fn list(store: &Store, result: &Data, ty: &Type, adts: &Adts) -> Vec<Object> {
     let named = || -> Result<_> {
         let mut entries = vec![];
-        let root = Layout { store, adts, objects: 0 }.root(result, ty)?;
+        let root = Layout { store, adts, objects: 0, unstored: vec![] }.root(result, ty)?;
         names::list(store, &root, Path::new(""), &mut entries)?;
         let files = Files::of(store, result, ty, adts, Path::new(""))?;
         entries.extend(files.placed.into_iter().map(|(path, file)| (path, file.entry)));
@@ -70,10 +72,10 @@ pub(crate) fn list(store: &Store, result: &Data, ty: &Type, adts: &Adts) -> Vec<
 
 pub fn write(store: &Store, result: &Data, ty: &Type, adts: &Adts, to: &Destination) -> Result<Outputs> {
     let Destination { folder, force, sync, is_complete, inputs, meter } = *to;
-    let mut layout = Layout { store, adts, objects: 0 };
+    let mut layout = Layout { store, adts, objects: 0, unstored: vec![] };
     let root = layout.root(result, ty)?;
     let files = Files::of(store, result, ty, adts, folder)?;
-    let objects = layout.objects + files.placed.len();
+    let (objects, unstored) = (layout.objects + files.placed.len(), layout.unstored);
     let mut written = Written::load(store, folder, ty);
     let mut earlier = written.all();
     // In a folder that was moved or copied, rex cannot tell its own files from the user's.
@@ -86,7 +88,8 @@ pub fn write(store: &Store, result: &Data, ty: &Type, adts: &Adts, to: &Destinat
     };
     if objects == 0 && stale.is_empty() {
         let left = written.not_in(store, None, &root, folder, doubts_all)?;
-        return Ok(Outputs { sync_would_help: would_help(&left, &earlier), left, ..Outputs::default() });
+        let sync_would_help = would_help(&left, &earlier);
+        return Ok(Outputs { sync_would_help, left, unstored, ..Outputs::default() });
     }
 
     let batch = store.batch();
@@ -116,5 +119,5 @@ pub fn write(store: &Store, result: &Data, ty: &Type, adts: &Adts, to: &Destinat
     left.retain(|path| !exported.edited.contains(path));
     let sync_would_help = would_help(&left, &options.earlier);
     left.extend(exported.edited);
-    Ok(Outputs { written: objects, removed: exported.removed.len(), left, sync_would_help })
+    Ok(Outputs { written: objects, removed: exported.removed.len(), left, sync_would_help, unstored })
 }

@@ -21,10 +21,14 @@ pub fn write(
     let Destination { folder, meter, .. } = *to;
     let (ty, adts) = (&program.interface().functions[0].result, program.adts());
     let write = || outputs::write(store, result, ty, adts, to);
-    let Outputs { written, removed, left, sync_would_help } =
+    let Outputs { written, removed, left, sync_would_help, unstored } =
         progress.metered(format!("writing {}", folder.display()), meter, write)?;
     if written == 0 && to.is_complete {
         output::tell("warning", "the result holds no files, so --out wrote nothing");
+    }
+    if !unstored.is_empty() {
+        let listed = super::list_some(unstored.iter().map(ToString::to_string), unstored.len());
+        output::tell("warning", format_args!("not in the store, and so not written: {listed}"));
     }
     if !left.is_empty() {
         let paths = left.iter().map(|path| folder.join(path).display().to_string());
