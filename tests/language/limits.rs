@@ -102,6 +102,7 @@ fn memory_is_limited() {
     }
 }
 
+/// The dict's type is stated, since a generic one would be made twice, and only one of the two waited for.
 fn too_many_waiting_expressions_are_named_as_the_cause() {
     let run = |result: &str| {
         let sandbox = Sandbox::new();
@@ -109,7 +110,7 @@ fn too_many_waiting_expressions_are_named_as_the_cause() {
             "main.rex",
             format!(
                 r#"import std.storage (get_string, put_string);
-                let dict = dict_singleton (get_string (put_string "a")) 1,
+                let dict = dict_singleton (get_string (put_string "a")) 1 is Dict i32,
                     count = \_ -> list_count (\key -> dict_has key dict) (list_repeat 2000000 "a")
                 in {result}"#
             ),
