@@ -58,7 +58,7 @@ fn likely_kind(store: &Store, hash: &Hash) -> Option<EntryKind> {
 
 impl Run {
     /// For arguments that were given as text, where others are imported and so might share a hash with them. It blocks.
-    pub fn note_written(&self, argument: &Data) {
+    pub fn note_typed_hashes(&self, argument: &Data) {
         hashes_in(argument).iter().for_each(|hash| self.store.meant_in_text(hash));
     }
 
@@ -92,7 +92,7 @@ impl Run {
 pub(crate) fn note_read(store: &Store, value: &Data) {
     for (hash, stated) in all_hashes_in(value) {
         store.restore_empty_folder(&hash);
-        store.meant_in_passing(stated, &hash);
+        store.meant_when_read(stated, &hash);
     }
 }
 

@@ -52,8 +52,8 @@ impl Arguments {
         let values = match (self, root) {
             (Self::Values(values), _) => values,
             (Self::WithPaths(..), None) => return Err(Fault::internal()),
-            (Self::WithPaths(text, written), Some(root)) => {
-                written.iter().for_each(|value| run.note_written(value));
+            (Self::WithPaths(text, typed), Some(root)) => {
+                typed.iter().for_each(|value| run.note_typed_hashes(value));
                 // All are imported first, since the hash of an empty folder has to give way to that of a file `{}`.
                 let entries = RefCell::new(HashMap::new());
                 decode_paths(signature, &text, |path, _| {

@@ -1,8 +1,8 @@
 //! Whether a bare hash stands for a file or a folder.
 //!
 //! A tree is only JSON, so an empty folder and a file that holds `{}` have one hash. A run remembers which
-//! it meant, whatever other runs store meanwhile. Given that hash as text, it takes it for both. Only the commands that
-//! look at the store take it for whichever was stored last.
+//! it meant, whatever other runs store meanwhile. If the hash came as text, it stands for both. Only `rex store` and
+//! `rex job` take it for whichever was stored last.
 //!
 //! A folder can be given another hash, to make way for a file. That must not depend on which of two calls ends first,
 //! so it is done only for a file among the run's inputs or in the same result. Otherwise the hash stands for both,
@@ -107,7 +107,7 @@ impl Store {
     }
 
     /// The same for text that a run reads as it goes, with the kind if that says one. It does not look in the store.
-    pub fn meant_in_passing(&self, kind: Option<EntryKind>, hash: &Hash) {
+    pub fn meant_when_read(&self, kind: Option<EntryKind>, hash: &Hash) {
         // A kind that was stated for any other hash may be wrong, and is checked where it is used.
         if *hash == *EMPTY_LISTING {
             self.meant(kind.unwrap_or(EntryKind::Blob), hash);
@@ -200,7 +200,7 @@ impl Store {
 
     fn respell(&self, tree: &Hash) -> Result<Hash> {
         // A run may meet thousands of empty folders, and storing waits for the disk.
-        if *tree == *EMPTY_LISTING && self.meanings().by_hash.contains_key(&EMPTY_FOLDER) {
+        if *tree == *EMPTY_LISTING && self.has_meant(&EMPTY_FOLDER) {
             return Ok(*EMPTY_FOLDER);
         }
         self.put_with_tab(|writer| self.open(tree)?.copy_to(writer).map(drop))

@@ -29,7 +29,7 @@ impl Inputs<'_> {
     pub(super) fn finish(&self, argument: Argument) -> Result<Data> {
         Ok(match argument {
             Argument::Plain(data) => {
-                self.run.note_written(&data);
+                self.run.note_typed_hashes(&data);
                 data
             }
             Argument::Stored(entry, ty) => {

@@ -67,7 +67,7 @@ impl Inputs<'_> {
         }
         for (value, texts) in values.iter().zip(&given) {
             if let (Some(value), []) = (value, &texts[..]) {
-                self.run.note_written(value);
+                self.run.note_typed_hashes(value);
             }
         }
         // Imports come last, so that a slip in a plain value is not found after a long one.
